@@ -1,0 +1,72 @@
+package topic
+
+import (
+	"slices"
+	"strings"
+)
+
+// Overlap reports whether some topic matches both plain filters.
+func Overlap(a, b string) bool {
+	if strings.HasPrefix(a, "$") != strings.HasPrefix(b, "$") {
+		return false
+	}
+	for {
+		levelA, restA, moreA := strings.Cut(a, "/")
+		levelB, restB, moreB := strings.Cut(b, "/")
+		if levelA == "#" || levelB == "#" {
+			return true
+		}
+		if levelA != levelB && levelA != "+" && levelB != "+" {
+			return false
+		}
+		if !moreA || !moreB {
+			return moreA == moreB || restA == "#" || restB == "#"
+		}
+		a, b = restA, restB
+	}
+}
+
+// Disjoint returns sorted filters that match every topic that the given ones
+// match, and none twice. Filters that overlap in part become one wider filter:
+// a/+/c and a/b/+ give a/+/+. Only filters of the same share are merged.
+func Disjoint(filters []string) []string {
+	var set []string
+	for _, filter := range filters {
+		share, plain := Unshare(filter)
+		overlaps := func(other string) bool {
+			otherShare, otherPlain := Unshare(other)
+			return share == otherShare && Overlap(plain, otherPlain)
+		}
+		for i := slices.IndexFunc(set, overlaps); i >= 0; i = slices.IndexFunc(set, overlaps) {
+			plain = widen(plain, Plain(set[i]))
+			set = slices.Delete(set, i, i+1)
+		}
+		if share != "" {
+			plain = sharePrefix + share + "/" + plain
+		}
+		set = append(set, plain)
+	}
+	slices.Sort(set)
+	return set
+}
+
+// widen returns the narrowest filter that covers two overlapping ones.
+func widen(a, b string) string {
+	levelsA, levelsB := strings.Split(a, "/"), strings.Split(b, "/")
+	var levels []string
+	for i := range max(len(levelsA), len(levelsB)) {
+		if i == len(levelsA) || i == len(levelsB) || levelsA[i] == "#" || levelsB[i] == "#" {
+			levels = append(levels, "#")
+			break
+		}
+		if levelsA[i] == levelsB[i] {
+			levels = append(levels, levelsA[i])
+		} else {
+			levels = append(levels, "+")
+		}
+	}
+	return strings.Join(levels, "/")
+}
+
+// Covers reports whether the plain filter wide matches every topic that narrow does.
+func Covers(wide, narrow string) bool { return Overlap(wide, narrow) && widen(wide, narrow) == wide }
