@@ -1,0 +1,181 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"weir/internal/topic"
+)
+
+var brokerDefaults = map[string]string{
+	"url": "tcp://localhost:1883", "client_id": "", "username": "", "password": "", "password_file": "",
+	"keepalive": "30s", "version": "3.1.1", "max_rate": "",
+	"tls.ca_file": "", "tls.cert_file": "", "tls.key_file": "", "tls.server_name": "", "tls.alpn": "",
+}
+
+// Broker says how to reach an MQTT broker. Values compare with ==.
+type Broker struct {
+	Address Address
+	// ClientID is empty if Weir is to generate one.
+	ClientID  string
+	Username  string
+	Password  Secret
+	TLS       TLS
+	KeepAlive time.Duration
+	MQTT5     bool
+	// Pace is the least time between two publishes, or zero.
+	Pace time.Duration
+}
+
+// Secret is text that formats as a placeholder. Convert it to string to use it.
+type Secret string
+
+// String implements fmt.Stringer.
+func (Secret) String() string { return "(hidden)" }
+
+// Address is a broker's URL, without credentials.
+type Address struct {
+	TLS, WebSocket bool
+	Host, Port     string
+	// Path includes any query, which may be a token and so is never shown.
+	Path Secret
+}
+
+// String returns the URL for messages.
+func (a Address) String() string {
+	path, _, _ := strings.Cut(string(a.Path), "?")
+	return a.scheme() + "://" + a.HostPort() + path
+}
+
+// URL returns the whole URL, for dialling.
+func (a Address) URL() string { return a.scheme() + "://" + a.HostPort() + string(a.Path) }
+
+// HostPort returns the address to dial.
+func (a Address) HostPort() string { return net.JoinHostPort(a.Host, a.Port) }
+
+func (a Address) scheme() string {
+	switch {
+	case a.WebSocket && a.TLS:
+		return "wss"
+	case a.WebSocket:
+		return "ws"
+	case a.TLS:
+		return "mqtts"
+	}
+	return "tcp"
+}
+
+var schemes = map[string]Address{
+	"tcp": {Port: "1883"}, "mqtt": {Port: "1883"},
+	"ssl": {TLS: true, Port: "8883"}, "tls": {TLS: true, Port: "8883"}, "mqtts": {TLS: true, Port: "8883"},
+	"ws": {WebSocket: true, Port: "80"}, "wss": {WebSocket: true, TLS: true, Port: "443"},
+}
+
+// sameAs reports whether both plainly lead to one broker. Another user name may
+// be another tenant.
+func (b *Broker) sameAs(other *Broker) bool {
+	local := func(host string) bool { return host == "localhost" || host == "127.0.0.1" || host == "::1" }
+	x, y := b.Address, other.Address
+	return x.Port == y.Port && b.Username == other.Username && (x.Host == y.Host || (local(x.Host) && local(y.Host)))
+}
+
+func (s *settings) broker(prefix string) Broker {
+	get := func(key string) node { return s.get(prefix + key) }
+	b := Broker{
+		ClientID:  parsed(get("client_id"), parseMQTTString),
+		KeepAlive: parsed(get("keepalive"), parseKeepAlive),
+		MQTT5:     strings.HasPrefix(get("version").word("3.1.1", "5", "5.0"), "5"),
+		Pace:      parsed(get("max_rate"), parseRate),
+	}
+	parsed(get("url"), func(text string) (struct{}, error) { return struct{}{}, b.setURL(text) })
+	if username := get("username"); username.present() {
+		b.Username = parsed(username, parseMQTTString)
+	}
+	b.readPassword(get("password"), get("password_file"))
+	b.readTLS(get)
+	if s.given(prefix+"tls.") && b.Address.Host != "" && !b.Address.TLS {
+		get("url").fail("tls is set, but this URL is not encrypted; start it with mqtts:// or wss://")
+	}
+	return b
+}
+
+// setURL never quotes the URL, which may hold a password.
+func (b *Broker) setURL(text string) error {
+	const accepted = "write a URL such as tcp://localhost:1883, with the scheme tcp, mqtt, ssl, tls, mqtts, ws or wss"
+	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+		if strings.Contains(text, ":") && net.ParseIP(text) != nil {
+			text = "[" + text + "]"
+		}
+		text = "tcp://" + text
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		return errors.New("this is no URL with a host; " + accepted)
+	}
+	address, known := schemes[u.Scheme]
+	if !known {
+		return fmt.Errorf("the scheme %q is not known; %s", u.Scheme, accepted)
+	}
+	address.Host = strings.ToLower(u.Hostname())
+	if u.Port() != "" {
+		port, err := strconv.ParseUint(u.Port(), 10, 16)
+		if err != nil || port == 0 {
+			return errors.New("the port is not from 1 to 65535")
+		}
+		address.Port = strconv.FormatUint(port, 10)
+	}
+	if address.WebSocket {
+		address.Path = Secret(u.RequestURI())
+	} else if u.RequestURI() != "/" {
+		return errors.New("only ws and wss URLs take a path; topics belong in pipelines")
+	}
+	password, _ := u.User.Password()
+	b.Address, b.Username, b.Password = address, u.User.Username(), Secret(password)
+	return nil
+}
+
+func (b *Broker) readPassword(password, file node) {
+	if password.present() && file.present() && password.fromEnv == file.fromEnv {
+		file.fail("password is set too; write one of them")
+	}
+	source := password
+	if file.present() && (file.fromEnv || !password.present()) {
+		source = file
+		if path := file.file(); path != "" && file.parser.online {
+			data, err := readLimited(path)
+			if err != nil {
+				file.fail("cannot read it: %v", err)
+			}
+			text := strings.TrimPrefix(string(data), "\uFEFF")
+			b.Password = Secret(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"))
+		}
+	} else if text, ok := password.text(); ok {
+		b.Password = Secret(text)
+	}
+	if len(b.Password) > topic.MaxLength {
+		source.fail("the password is longer than MQTT's %d bytes", topic.MaxLength)
+	}
+	if b.Password != "" && b.Username == "" && !b.MQTT5 && source.parser.online {
+		source.fail("MQTT 3.1.1 sends a password only with a user name; set username too")
+	}
+}
+
+func parseMQTTString(text string) (string, error) {
+	if len(text) > topic.MaxLength-len("-out") || strings.ContainsFunc(text, topic.Forbidden) {
+		return "", errors.New("this is too long for MQTT or holds a control character; write plain text")
+	}
+	return text, nil
+}
+
+func parseKeepAlive(text string) (time.Duration, error) {
+	d, err := parseDuration(text)
+	if err == nil && (d < time.Second || d > 18*time.Hour || d%time.Second != 0) {
+		err = fmt.Errorf("%q is out of range; write whole seconds from 1s to 18h", text)
+	}
+	return d, err
+}

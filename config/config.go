@@ -1,0 +1,119 @@
+// Package config turns a YAML file and the environment into validated settings
+// and pipelines. It reports every problem at once, each with its file and line.
+package config
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.uber.org/zap/zapcore"
+)
+
+// maxFileSize is far above any real configuration; it stops a capture passed by mistake.
+const maxFileSize = 4 << 20
+
+// Config is a valid configuration.
+type Config struct {
+	Broker Broker
+	// OutputBroker is nil when to publishes on Broker.
+	OutputBroker *Broker
+	State        State
+	// HTTPListen is empty when HTTP is off.
+	HTTPListen string
+	Log        Log
+	Limits     Limits
+	Pipelines  []Pipeline
+
+	warnings []Problem
+	crons    []cronUse
+}
+
+// State says where and how the daemon stores its state.
+type State struct {
+	Enabled bool
+	Dir     string
+	// Sync is zero to sync before every acknowledgement.
+	Sync time.Duration
+}
+
+// Log configures the daemon's log.
+type Log struct {
+	Level zapcore.Level
+	JSON  bool
+}
+
+// Limits bound memory. Groups counts per pipeline; the others are bytes.
+type Limits struct {
+	Payload, Groups, Held, Outbox int64
+}
+
+// Load reads the file at path, the environment, and the password and TLS files
+// that they name. A bad configuration gives Problems.
+func Load(path string) (*Config, error) { return load(path, true) }
+
+// LoadOffline is Load for work without a broker: it opens no password or TLS file.
+func LoadOffline(path string) (*Config, error) { return load(path, false) }
+
+func load(path string, online bool) (*Config, error) {
+	text, err := readLimited(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	return parse(path, text, online)
+}
+
+// Parse is LoadOffline for text that is already read from path.
+func Parse(path string, text []byte) (*Config, error) { return parse(path, text, false) }
+
+func parse(path string, text []byte, online bool) (*Config, error) {
+	p := &parser{file: path, dir: filepath.Dir(path), online: online}
+	root, ok := p.document(text)
+	if !ok {
+		return nil, p.sortedProblems()
+	}
+	settings := newSettings(root)
+	cfg := settings.config()
+	pipelines := p.pipelines(settings.pipelines)
+	checkShares(pipelines)
+	checkLoops(pipelines, cfg.OutputReturns())
+	if len(p.problems) > 0 {
+		return nil, p.sortedProblems()
+	}
+	for _, located := range pipelines {
+		cfg.Pipelines = append(cfg.Pipelines, located.Pipeline)
+	}
+	cfg.warnings, cfg.crons = p.warnings, p.crons
+	return cfg, nil
+}
+
+func readLimited(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileSize>>20)
+	}
+	return data, err
+}
+
+// OutputReturns reports whether what goes to to is published where Weir subscribes.
+func (c *Config) OutputReturns() bool {
+	return c.OutputBroker == nil || c.OutputBroker.sameAs(&c.Broker)
+}
+
+// Warnings returns what is allowed but probably not meant, as of now.
+func (c *Config) Warnings(now time.Time) []Problem {
+	warnings := append([]Problem(nil), c.warnings...)
+	for _, use := range c.crons {
+		if use.schedule.Next(now).IsZero() {
+			warnings = append(warnings, use.ended)
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,95 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// parser collects what is wrong while a configuration is read. Reading goes on
+// after a problem, with zero values, so that all are found in one run.
+type parser struct {
+	file     string
+	dir      string
+	online   bool
+	zone     string // the top-level timezone
+	visited  int
+	problems Problems
+	warnings []Problem
+	crons    []cronUse
+}
+
+var (
+	syntaxErrorPattern = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+	anchorPattern      = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	quotedOrComment    = regexp.MustCompile(`"[^"]*"|'[^']*'|\s#.*`)
+)
+
+// document parses text as one YAML document.
+func (p *parser) document(text []byte) (root node, ok bool) {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	var first yaml.Node
+	err := decoder.Decode(&first)
+	for err == nil {
+		var next yaml.Node
+		if err = decoder.Decode(&next); err == nil && next.Content[0].Tag != "!!null" {
+			node{parser: p, line: next.Line}.fail("a second YAML document starts here; a configuration is one document")
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		p.syntaxError(err, text)
+		return node{}, false
+	}
+	root = node{parser: p, line: 1}
+	if len(first.Content) == 0 || first.Content[0].Kind != yaml.MappingNode {
+		root.fail("the file holds no keys; a configuration needs at least pipelines")
+		return node{}, false
+	}
+	return root.child("", first.Content[0]), true
+}
+
+// syntaxError never quotes the text, which may be a password.
+func (p *parser) syntaxError(err error, text []byte) {
+	lines := strings.Split(string(text), "\n")
+	reported, cause := 1, err.Error()
+	if match := syntaxErrorPattern.FindStringSubmatch(cause); match != nil {
+		reported, _ = strconv.Atoi(match[1])
+		cause = match[2]
+	}
+	line := faultyLine(lines, reported, err)
+	if anchorPattern.MatchString(cause) {
+		cause = "a value starts with * but names no anchor"
+	}
+	switch bare := quotedOrComment.ReplaceAllString(lines[line-1], ""); {
+	case strings.HasPrefix(strings.TrimLeft(bare, " "), "\t"):
+		cause += "; indent with spaces, not tabs"
+	case strings.ContainsAny(bare, "{*@%?`") || strings.Count(bare, ": ") > 1:
+		cause += `; if a value here holds {, *, @ or other punctuation, quote the value, as in to: "{topic}/slow"`
+	}
+	node{parser: p, line: line}.fail("not valid YAML: %s", cause)
+}
+
+// faultyLine finds the first line at which the text fails as the whole does. The
+// YAML library often reports where the enclosing block starts, or no line at all.
+func faultyLine(lines []string, reported int, whole error) int {
+	low, high := min(max(reported, 1), len(lines)), len(lines)
+	for low < high {
+		middle := (low + high) / 2
+		var ignored yaml.Node
+		err := yaml.Unmarshal([]byte(strings.Join(lines[:middle], "\n")+"\n"), &ignored)
+		if err != nil && err.Error() == whole.Error() {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	if low == len(lines) && reported > 0 && strings.TrimSpace(lines[low-1]) == "" {
+		return min(reported, len(lines))
+	}
+	return low
+}

@@ -1,0 +1,175 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"weir/internal/message"
+	"weir/internal/ref"
+	"weir/internal/topic"
+)
+
+// A hop is one pipeline's output entering a pipeline.
+type hop struct {
+	source, target int
+	key            string // to, blocked_to or errors_to
+	output, filter string
+}
+
+// checkLoops refuses output that can come back to the pipeline that published it.
+// Payload values are taken to match no literal level; the processor stops the
+// messages whose values do.
+func checkLoops(pipelines []locatedPipeline, outputReturns bool) {
+	hops := make([][]hop, len(pipelines))
+	for i := range pipelines {
+		p := &pipelines[i]
+		if outputReturns {
+			hops[i] = findHops(pipelines, i, "to", p.To)
+		}
+		hops[i] = append(hops[i], findHops(pipelines, i, "blocked_to", p.BlockedTo)...)
+		hops[i] = append(hops[i], findHops(pipelines, i, "errors_to", p.ErrorsTo)...)
+	}
+	for start := range pipelines {
+		visited := make([]bool, len(pipelines))
+		for _, first := range hops[start] {
+			if loop := findLoop(hops, start, []hop{first}, visited); loop != nil {
+				reportLoop(pipelines, loop)
+			}
+		}
+	}
+}
+
+// findLoop extends path back to start. It leaves out earlier pipelines, so that a
+// loop is reported once, at its first.
+func findLoop(hops [][]hop, start int, path []hop, visited []bool) []hop {
+	at := path[len(path)-1].target
+	if at == start {
+		return path
+	}
+	if at < start || visited[at] {
+		return nil
+	}
+	visited[at] = true
+	for _, next := range hops[at] {
+		if loop := findLoop(hops, start, append(path, next), visited); loop != nil {
+			return loop
+		}
+	}
+	return nil
+}
+
+func reportLoop(pipelines []locatedPipeline, loop []hop) {
+	links := make([]string, len(loop))
+	for i, h := range loop {
+		links[i] = fmt.Sprintf("%s of pipeline %q feeds %s of pipeline %q",
+			h.output, pipelines[h.source].Name, h.filter, pipelines[h.target].Name)
+	}
+	pipelines[loop[0].source].keys.get(loop[0].key).fail(
+		"messages would loop: %s; publish elsewhere, leave the output out with except, or use a separate output_broker",
+		strings.Join(links, ", and "))
+}
+
+func findHops(pipelines []locatedPipeline, source int, key string, outputs []ref.Template) []hop {
+	var hops []hop
+	for _, output := range outputs {
+		reach := output.Reach()
+		for target := range pipelines {
+			for _, filter := range pipelines[target].From {
+				plain := topic.Plain(filter)
+				if (reach == "#" || topic.Overlap(reach, plain)) &&
+					feeds(&pipelines[source].Pipeline, &output, &pipelines[target].Pipeline, plain) {
+					hops = append(hops, hop{source, target, key, output.String(), filter})
+					break
+				}
+			}
+		}
+	}
+	return hops
+}
+
+// Stand-ins, from a private-use plane, for topic levels and payload values not yet known.
+const (
+	firstUnknownLevel = '\U000F0000'
+	unknownValue      = "\U00100000"
+	unknownLevels     = `[\x{F0000}-\x{FFFFD}]`
+)
+
+var unknownLevelPattern = regexp.MustCompile(unknownLevels)
+
+// feeds looks for a topic that source takes and turns into one that target takes
+// through filter.
+func feeds(source *Pipeline, output *ref.Template, target *Pipeline, filter string) bool {
+	const spareDepth = 12 // for templates that drop leading levels
+	wanted := strings.Split(filter, "/")
+	for _, from := range source.From {
+		for depth := range len(wanted) + spareDepth {
+			input := sampleTopic(topic.Plain(from), depth)
+			for i, level := range wanted {
+				if levels := strings.Split(sketch(output, input), "/"); i < len(levels) && !topic.HasWildcard(level) {
+					input = bind(input, levels[i], level)
+				}
+			}
+			if published := sketch(output, input); published != "" && topic.Match(filter, published) &&
+				source.Takes(input) && target.Takes(published) {
+				return true
+			}
+			if !strings.HasSuffix(from, "#") {
+				break
+			}
+		}
+	}
+	return false
+}
+
+// sampleTopic fills a filter's wildcards with unknown levels, depth of them for a #.
+func sampleTopic(filter string, depth int) string {
+	levels := strings.Split(filter, "/")
+	if last := len(levels) - 1; levels[last] == "#" {
+		levels = levels[:last]
+		for range depth {
+			levels = append(levels, "+")
+		}
+	}
+	for i, level := range levels {
+		if level == "+" {
+			levels[i] = string(firstUnknownLevel + rune(i))
+		}
+	}
+	return strings.Join(levels, "/")
+}
+
+// sketch returns the topic that output gives for input, or "" if it gives none.
+func sketch(output *ref.Template, input string) string {
+	failed := input == ""
+	name := output.Sketch(func(r *ref.Reference) string {
+		if r.ReadsPayload() {
+			return unknownValue
+		}
+		value, fault := r.Text(&message.Message{Topic: input})
+		failed = failed || fault.Failed()
+		return value
+	})
+	if failed {
+		return ""
+	}
+	return name
+}
+
+// bind settles the unknown levels of input so that level reads as wanted, if it can.
+func bind(input, level, wanted string) string {
+	unknowns := unknownLevelPattern.FindAllString(level, -1)
+	if len(unknowns) == 0 {
+		return input
+	}
+	pattern, err := regexp.Compile("^" + unknownLevelPattern.ReplaceAllString(regexp.QuoteMeta(level), "(.*)") + "$")
+	if err != nil {
+		return input
+	}
+	if values := pattern.FindStringSubmatch(wanted); values != nil {
+		for i, unknown := range unknowns {
+			input = strings.ReplaceAll(input, unknown, values[i+1])
+		}
+	}
+	return input
+}

@@ -1,0 +1,210 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/viper"
+	"go.uber.org/zap/zapcore"
+	"go.yaml.in/yaml/v3"
+)
+
+// defaults holds every key outside pipelines. An empty default is none.
+var defaults = func() map[string]string {
+	keys := map[string]string{
+		"timezone":       "Local",
+		"state.dir":      "weir-state",
+		"state.sync":     "always",
+		"state.enabled":  "true",
+		"http.listen":    "127.0.0.1:9347",
+		"log.level":      "info",
+		"log.format":     "console",
+		"limits.payload": "1MiB",
+		"limits.groups":  "1000000",
+		"limits.held":    "256MiB",
+		"limits.outbox":  "256MiB",
+	}
+	for key, value := range brokerDefaults {
+		keys["broker."+key], keys["output_broker."+key] = value, value
+	}
+	return keys
+}()
+
+// settings layers the environment over the file over the defaults. Viper is given
+// text only, since it would read 30 as 30ns and the password 0123 as 83.
+type settings struct {
+	root      node
+	layers    *viper.Viper
+	inFile    map[string]node
+	pipelines node
+}
+
+func newSettings(root node) *settings {
+	s := &settings{
+		root:      root,
+		layers:    viper.New(),
+		inFile:    map[string]node{},
+		pipelines: node{parser: root.parser, path: "pipelines", line: root.line},
+	}
+	for key, value := range defaults {
+		s.layers.MustBindEnv(key, variableFor(key))
+		if value != "" {
+			s.layers.SetDefault(key, value)
+		}
+	}
+	s.collect(root, "")
+	for key, value := range s.inFile {
+		if s.overridden(key) {
+			continue
+		}
+		if text, ok := settingText(key, value); ok {
+			if err := s.layers.MergeConfigMap(map[string]any{key: text}); err != nil {
+				value.fail("%v", err)
+			}
+		}
+	}
+	return s
+}
+
+func variableFor(key string) string {
+	return "WEIR_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+}
+
+func (s *settings) overridden(key string) bool { return os.Getenv(variableFor(key)) != "" }
+
+// settingText joins the one setting that may be a list as the environment would hold it.
+func settingText(key string, value node) (string, bool) {
+	if !strings.HasSuffix(key, ".alpn") {
+		return value.text()
+	}
+	return strings.Join(parsedEach(value.someItems(), func(s string) (string, error) { return s, nil }), ","), true
+}
+
+// collect files the values under section by their dotted keys.
+func (s *settings) collect(section node, prefix string) {
+	previous := ""
+	for _, e := range section.entries() {
+		key := prefix + e.key
+		_, isSetting := defaults[key]
+		_, repeated := s.inFile[key]
+		below := keysUnder(key + ".")
+		switch {
+		case key == "pipelines":
+			s.pipelines = e.node
+		case repeated:
+			e.fail("this key is already set on line %d; write each key once", s.inFile[key].line)
+		case isSetting:
+			e.variable = variableFor(key)
+			s.inFile[key] = e.node
+		case len(below) > 0 && e.is(yaml.MappingNode):
+			s.collect(e.node, key+".")
+		case len(below) > 0:
+			e.mapping(below...)
+		case strings.Contains(e.key, "password:") || strings.HasPrefix(e.key, "password "),
+			strings.HasSuffix(previous, "password") && section.yaml.Style&yaml.FlowStyle != 0:
+			// The supposed key may be part of the password.
+			e.path = section.pathTo("password")
+			e.fail("an unknown key follows; put a space after the colon, and quote the value")
+		default:
+			e.fail("%s", unknownKey(e.key, keysUnder(prefix)))
+		}
+		if isSetting {
+			previous = key
+		}
+	}
+}
+
+// keysUnder returns the keys that may directly follow a dotted prefix.
+func keysUnder(prefix string) []string {
+	keys := map[string]bool{}
+	if prefix == "" {
+		keys["pipelines"] = true
+	}
+	for key := range defaults {
+		if rest, ok := strings.CutPrefix(key, prefix); ok {
+			next, _, _ := strings.Cut(rest, ".")
+			keys[next] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(keys))
+}
+
+// get returns the value in force, placed where it came from.
+func (s *settings) get(key string) node {
+	n := node{parser: s.root.parser, path: key, line: s.root.line, variable: variableFor(key), fromEnv: s.overridden(key)}
+	if inFile, ok := s.inFile[key]; ok {
+		n.line = inFile.line
+	}
+	if s.layers.IsSet(key) {
+		n.yaml = &yaml.Node{Kind: yaml.ScalarNode, Value: s.layers.GetString(key)}
+	}
+	return n
+}
+
+// given reports whether the file or the environment sets any key under prefix.
+func (s *settings) given(prefix string) bool {
+	for key := range defaults {
+		if _, inFile := s.inFile[key]; strings.HasPrefix(key, prefix) && (inFile || s.overridden(key)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *settings) config() *Config {
+	const maxPayload, maxBytes = 255 << 20, 1 << 40
+	s.root.parser.zone = s.get("timezone").zone()
+	cfg := &Config{
+		Broker: s.broker("broker."),
+		State: State{
+			Enabled: s.get("state.enabled").boolean(),
+			Dir:     s.get("state.dir").file(),
+			Sync:    parsed(s.get("state.sync"), parseSync),
+		},
+		HTTPListen: parsed(s.get("http.listen"), parseListen),
+		Log:        Log{JSON: s.get("log.format").word("console", "json") == "json"},
+		Limits: Limits{
+			Payload: s.get("limits.payload").size(maxPayload),
+			Groups:  s.get("limits.groups").integer(1, 1e9, 0),
+			Held:    s.get("limits.held").size(maxBytes),
+			Outbox:  s.get("limits.outbox").size(maxBytes),
+		},
+	}
+	cfg.Log.Level, _ = zapcore.ParseLevel(s.get("log.level").word("info", "debug", "warn", "warning", "error"))
+	if s.given("output_broker.") {
+		output := s.broker("output_broker.")
+		cfg.OutputBroker = &output
+		if id := cfg.Broker.ClientID; id != "" && cfg.OutputReturns() && (output.ClientID == id || output.ClientID == id+"-out") {
+			s.get("output_broker.client_id").fail("broker already connects there with this id; write another")
+		}
+	}
+	return cfg
+}
+
+func parseSync(text string) (time.Duration, error) {
+	if strings.EqualFold(text, "always") {
+		return 0, nil
+	}
+	d, err := parsePositiveDuration(text)
+	if err != nil {
+		return 0, fmt.Errorf("%w, or always", err)
+	}
+	return d, nil
+}
+
+func parseListen(text string) (string, error) {
+	if strings.EqualFold(text, "off") || strings.EqualFold(text, "false") {
+		return "", nil
+	}
+	_, port, _ := net.SplitHostPort(text)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", fmt.Errorf("%q is no address; write HOST:PORT, such as 127.0.0.1:9347, or off", text)
+	}
+	return text, nil
+}

@@ -1,0 +1,89 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Hours passes messages from minute Start to minute End of the day, both whole.
+type Hours struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+	// Days has bit 1<<time.Weekday set for each allowed day.
+	Days uint8  `json:"days"`
+	Zone string `json:"timezone"`
+}
+
+const everyDay = 1<<7 - 1
+
+func readHours(n node) Hours {
+	m := n.mapping("start", "end", "days", "timezone")
+	h := Hours{Start: 9 * 60, End: 17 * 60, Days: everyDay, Zone: m.get("timezone").zone()}
+	if start := m.get("start"); start.present() {
+		h.Start = parsed(start, parseTimeOfDay)
+	}
+	if end := m.get("end"); end.present() {
+		h.End = parsed(end, parseTimeOfDay)
+	}
+	if days := m.get("days"); days.present() {
+		h.Days = 0
+		for _, set := range parsedEach(days.someItems(), parseDays) {
+			h.Days |= set
+		}
+	}
+	return h
+}
+
+func parseTimeOfDay(text string) (int, error) {
+	t, err := time.Parse("15:04", strings.TrimSpace(text))
+	if err != nil {
+		return 0, fmt.Errorf("%q is no time of day; write hours and minutes from 00:00 to 23:59", text)
+	}
+	return t.Hour()*60 + t.Minute(), nil
+}
+
+// parseDays reads days and ranges of days, separated by commas.
+func parseDays(text string) (uint8, error) {
+	var days uint8
+	for item := range strings.SplitSeq(text, ",") {
+		firstName, lastName, isRange := strings.Cut(item, "-")
+		if !isRange {
+			lastName = firstName
+		}
+		first, firstKnown := parseWeekday(firstName)
+		last, lastKnown := parseWeekday(lastName)
+		if !firstKnown || !lastKnown {
+			return 0, fmt.Errorf("%q is no day; write Mon, Tue, Wed, Thu, Fri, Sat or Sun, or a range such as Mon-Fri", strings.TrimSpace(item))
+		}
+		for offset := range (last-first+7)%7 + 1 {
+			days |= 1 << ((first + offset) % 7)
+		}
+	}
+	return days, nil
+}
+
+func parseWeekday(name string) (time.Weekday, bool) {
+	name = strings.ToLower(strings.TrimSpace(name))
+	for weekday := range time.Weekday(7) {
+		if len(name) >= 3 && strings.HasPrefix(strings.ToLower(weekday.String()), name) {
+			return weekday, true
+		}
+	}
+	return 0, false
+}
+
+func (h Hours) describe() string {
+	days := "every day"
+	if h.Days != everyDay {
+		var names []string
+		for i := range time.Weekday(7) {
+			if weekday := (time.Monday + i) % 7; h.Days&(1<<weekday) != 0 {
+				names = append(names, weekday.String()[:3])
+			}
+		}
+		days = "on " + joinWords(names, "and")
+	}
+	return fmt.Sprintf("passes messages from %02d:%02d through %02d:%02d %s, in %s",
+		h.Start/60, h.Start%60, h.End/60, h.End%60, days, describeZone(h.Zone))
+}
