@@ -1,0 +1,71 @@
+package processor
+
+import (
+	"weir/internal/clock"
+	"weir/internal/message"
+	"weir/internal/ref"
+)
+
+// Kind says what an Effect is.
+type Kind uint8
+
+// The kinds of effect.
+const (
+	// PublishOutput asks to publish to one of a pipeline's to topics.
+	PublishOutput Kind = iota
+	// PublishSide asks to publish to blocked_to or errors_to.
+	PublishSide
+	// Failed reports a message that is an error. Fault says why.
+	Failed
+	// UnknownControl reports a control message that a gate does not understand.
+	UnknownControl
+	// ReleasedEarly reports a group given up to the limit named in Reason.
+	ReleasedEarly
+	// Received reports a message entering its group, under Options.Trace.
+	Received
+	// Passed reports a message leaving the last step, under Options.Trace.
+	Passed
+	// Blocked reports a message that a step discards, under Options.Trace.
+	Blocked
+)
+
+// Effect is something for the engine's caller to do or to know.
+type Effect struct {
+	// Outgoing is what to publish or, in a report, the message as it came.
+	message.Outgoing
+	Kind Kind
+	At   clock.Instant
+	// Step is the step that blocked or could not read the message, if one did.
+	Step   Place
+	Reason string
+	Fault  ref.Fault
+	// Group is the group's key in readable form, under Options.Trace.
+	Group string
+	// Arrival is the same in all reports of one message in one pipeline.
+	Arrival uint64
+}
+
+// Place names a step by its kind and its number in the pipeline, from 1.
+type Place struct {
+	Kind   string
+	Number int
+}
+
+// Publishes reports whether the effect asks to publish.
+func (e *Effect) Publishes() bool { return e.Kind == PublishOutput || e.Kind == PublishSide }
+
+func (e *Engine) publishedSince(mark int) bool {
+	for i := mark; i < len(e.effects); i++ {
+		if e.effects[i].Publishes() {
+			return true
+		}
+	}
+	return false
+}
+
+// report adds an effect about m and returns it for the caller to complete.
+func (p *pipeline) report(kind Kind, m *message.Message) *Effect {
+	e := p.engine
+	e.effects = append(e.effects, Effect{Kind: kind, At: e.now, Outgoing: message.Outgoing{Message: *m, Pipeline: p.spec.Name}})
+	return &e.effects[len(e.effects)-1]
+}

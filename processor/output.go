@@ -1,0 +1,86 @@
+package processor
+
+import (
+	"slices"
+
+	"weir/internal/message"
+	"weir/internal/ref"
+	"weir/internal/topic"
+)
+
+// publish takes a message that has passed checkTopics for the same templates.
+// Topics are filled in twice so that a held message need not keep them.
+func (p *pipeline) publish(kind Kind, templates []ref.Template, m *message.Message) {
+	e := p.engine
+	for i := range templates {
+		e.scratch, _ = templates[i].Topic(e.scratch, m)
+		effect := p.report(kind, m)
+		effect.Topic, effect.QoS, effect.Retain = string(e.scratch), p.spec.QoS, p.spec.Retain && kind == PublishOutput
+	}
+}
+
+// publishIfPossible publishes to those topics that can be filled in, and reports
+// whether there was one.
+func (p *pipeline) publishIfPossible(kind Kind, templates []ref.Template, m *message.Message) (published bool) {
+	for i := range templates {
+		if one := templates[i : i+1]; !p.checkTopics(kind, one, m).Failed() {
+			p.publish(kind, one, m)
+			published = true
+		}
+	}
+	return published
+}
+
+// checkTopics says why m cannot be published to all of the templates.
+func (p *pipeline) checkTopics(kind Kind, templates []ref.Template, m *message.Message) (fault ref.Fault) {
+	e := p.engine
+	for i := range templates {
+		if e.scratch, fault = templates[i].Topic(e.scratch, m); fault.Failed() {
+			return fault
+		}
+		if p.mayFeed && (kind == PublishSide || e.outputReturns) &&
+			e.comesBack([]*pipeline{p}, message.Message{Topic: string(e.scratch), Payload: m.Payload}) {
+			return ref.Fault{Subject: templates[i].String(), Cause: ref.Loop}
+		}
+	}
+	return fault
+}
+
+// comesBack follows m, published by the last pipeline of path, and reports whether
+// it can reach the first. Payloads never change, so its way is known in advance.
+func (e *Engine) comesBack(path []*pipeline, m message.Message) bool {
+	for _, i := range e.routes.Lookup(m.Topic, nil) {
+		next := e.pipelines[i]
+		switch {
+		case !next.spec.Takes(m.Topic):
+			continue
+		case next == path[0]:
+			return true
+		case !next.mayFeed || slices.Contains(path, next):
+			continue
+		}
+		for _, template := range next.returningOutputs() {
+			name, fault := template.Topic(nil, &m)
+			if !fault.Failed() && e.comesBack(append(path, next), message.Message{Topic: string(name), Payload: m.Payload}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// returningOutputs returns the templates that publish where Weir subscribes.
+func (p *pipeline) returningOutputs() []ref.Template {
+	templates := slices.Concat(p.spec.BlockedTo, p.spec.ErrorsTo)
+	if p.engine.outputReturns {
+		templates = append(templates, p.spec.To...)
+	}
+	return templates
+}
+
+func (p *pipeline) mayFeedAny(filters []string) bool {
+	return slices.ContainsFunc(p.returningOutputs(), func(template ref.Template) bool {
+		reach := template.Reach()
+		return reach == "#" || slices.ContainsFunc(filters, func(filter string) bool { return topic.Overlap(reach, filter) })
+	})
+}
