@@ -1,0 +1,54 @@
+// Package admin serves the daemon's metrics, health checks and status page. All is
+// read-only, and nothing shown holds a payload, a key or a secret.
+package admin
+
+import (
+	"context"
+	"time"
+
+	"weir/config"
+	"weir/mqttio"
+	"weir/processor"
+)
+
+// Source returns the daemon's status, or fails if ctx ends first.
+type Source func(ctx context.Context) (*Status, error)
+
+// Status is a copy of the daemon's state at one moment.
+type Status struct {
+	Version string
+	Started time.Time
+	// NotReady is empty when the daemon is connected, subscribed and taking input.
+	NotReady    string
+	Connections []Connection
+	// Pipelines and Specs are in the same order.
+	Pipelines []processor.Stats
+	Specs     []config.Pipeline
+	Outboxes  []Outbox
+	Limits    config.Limits
+
+	HeldBytes, StateBytes int64
+	// Paused says that input has stopped at limits.outbox; Pauses counts such stops.
+	Paused bool
+	Pauses uint64
+	// DiskFailing says that the state cannot be written; DiskErrors counts the attempts.
+	DiskFailing bool
+	DiskErrors  uint64
+
+	ReloadFailed bool
+	// Loaded is when the configuration in force was loaded.
+	Loaded time.Time
+}
+
+// Connection is the state of the subscriber or of a publisher.
+type Connection struct {
+	Role string
+	mqttio.Status
+}
+
+// Outbox is the size of one broker's outbox.
+type Outbox struct {
+	Broker   string
+	Messages int
+	Bytes    int64
+}
