@@ -52,24 +52,26 @@ type Limits struct {
 
 // Load reads the file at path, the environment, and the password and TLS files
 // that they name. A bad configuration gives Problems.
-func Load(path string) (*Config, error) { return load(path, true) }
+func Load(path string) (*Config, error) {
+	return load(&parser{file: path, environment: true, online: true})
+}
 
 // LoadOffline is Load for work without a broker: it opens no password or TLS file.
-func LoadOffline(path string) (*Config, error) { return load(path, false) }
+func LoadOffline(path string) (*Config, error) { return load(&parser{file: path, environment: true}) }
 
-func load(path string, online bool) (*Config, error) {
-	text, err := readLimited(path)
+func load(p *parser) (*Config, error) {
+	text, err := readLimited(p.file)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
-	return parse(path, text, online)
+	return p.parse(text)
 }
 
-// Parse is LoadOffline for text that is already read from path.
-func Parse(path string, text []byte) (*Config, error) { return parse(path, text, false) }
+// Parse reads text as if it stood at path. It looks at no file and no environment.
+func Parse(path string, text []byte) (*Config, error) { return (&parser{file: path}).parse(text) }
 
-func parse(path string, text []byte, online bool) (*Config, error) {
-	p := &parser{file: path, dir: filepath.Dir(path), online: online}
+func (p *parser) parse(text []byte) (*Config, error) {
+	p.dir = filepath.Dir(p.file)
 	root, ok := p.document(text)
 	if !ok {
 		return nil, p.sortedProblems()

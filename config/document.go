@@ -14,14 +14,16 @@ import (
 // parser collects what is wrong while a configuration is read. Reading goes on
 // after a problem, with zero values, so that all are found in one run.
 type parser struct {
-	file     string
-	dir      string
-	online   bool
-	zone     string // the top-level timezone
-	visited  int
-	problems Problems
-	warnings []Problem
-	crons    []cronUse
+	file   string
+	dir    string
+	online bool
+	// environment says that WEIR_ variables count.
+	environment bool
+	zone        string // the top-level timezone
+	visited     int
+	problems    Problems
+	warnings    []Problem
+	crons       []cronUse
 }
 
 var (

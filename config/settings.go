@@ -53,7 +53,9 @@ func newSettings(root node) *settings {
 		pipelines: node{parser: root.parser, path: "pipelines", line: root.line},
 	}
 	for key, value := range defaults {
-		s.layers.MustBindEnv(key, variableFor(key))
+		if root.parser.environment {
+			s.layers.MustBindEnv(key, variableFor(key))
+		}
 		if value != "" {
 			s.layers.SetDefault(key, value)
 		}
@@ -76,7 +78,9 @@ func variableFor(key string) string {
 	return "WEIR_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 }
 
-func (s *settings) overridden(key string) bool { return os.Getenv(variableFor(key)) != "" }
+func (s *settings) overridden(key string) bool {
+	return s.root.parser.environment && os.Getenv(variableFor(key)) != ""
+}
 
 // settingText joins the one setting that may be a list as the environment would hold it.
 func settingText(key string, value node) (string, bool) {

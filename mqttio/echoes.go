@@ -130,6 +130,9 @@ func (e *Echoes) Starved() bool {
 	return !e.waiting.IsZero()
 }
 
+// Pending reports whether any output is on its way back.
+func (e *Echoes) Pending() bool { return e.expecting.Load() }
+
 // GiveUp stops waiting for the pending echoes.
 func (e *Echoes) GiveUp() {
 	e.mutex.Lock()

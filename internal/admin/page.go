@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"io/fs"
 	"net/http"
+	"strings"
 	"time"
 
 	"weir/internal/ref"
+	"weir/internal/theme"
 )
 
 //go:embed page
@@ -20,6 +22,10 @@ func pageHandler() http.Handler {
 		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src data:")
 		server.ServeHTTP(w, r)
 	})
+}
+
+func serveTheme(w http.ResponseWriter, r *http.Request) {
+	http.ServeContent(w, r, "theme.css", time.Time{}, strings.NewReader(theme.CSS))
 }
 
 // pageData is what the status page polls.

@@ -83,6 +83,7 @@ func Handler(source Source, extra ...prometheus.Collector) http.Handler {
 		}
 		fmt.Fprintln(w, "ready")
 	}))
+	routes.HandleFunc("GET /theme.css", serveTheme)
 	routes.Handle("GET /", pageHandler())
 	return routes
 }

@@ -31,9 +31,8 @@ type Status struct {
 	// Paused says that input has stopped at limits.outbox; Pauses counts such stops.
 	Paused bool
 	Pauses uint64
-	// DiskFailing says that the state cannot be written; DiskErrors counts the attempts.
-	DiskFailing bool
-	DiskErrors  uint64
+	// DiskErrors counts the failed attempts to write the state.
+	DiskErrors uint64
 
 	ReloadFailed bool
 	// Loaded is when the configuration in force was loaded.

@@ -34,13 +34,15 @@ func sizeInOutbox(m *message.Outgoing) int64 { return int64(m.Size()) + outboxOv
 
 func (o *Outbox) tail() uint64 { return o.head + uint64(len(o.messages)) }
 
-// Add queues m. The publisher gets it after the next Commit and Release.
-func (o *Outbox) Add(m message.Outgoing) {
+// Add queues m, and returns what it counts against limits.outbox. The publisher
+// gets it after the next Commit and Release.
+func (o *Outbox) Add(m message.Outgoing) int64 {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	o.messages = append(o.messages, m)
 	o.bytes += sizeInOutbox(&m)
 	o.peak = max(o.peak, len(o.messages))
+	return sizeInOutbox(&m)
 }
 
 // Size returns what is waiting to be published or acknowledged.

@@ -1,0 +1,37 @@
+package daemon
+
+import (
+	"math"
+	"time"
+
+	"weir/internal/clock"
+)
+
+// never is the deadline of something that is not due.
+const never clock.Steady = math.MaxInt64
+
+// alarm is the daemon's one timer.
+type alarm struct {
+	*time.Timer
+	at clock.Steady
+}
+
+func newAlarm() alarm {
+	timer := time.NewTimer(time.Hour)
+	timer.Stop()
+	return alarm{Timer: timer, at: never}
+}
+
+func (a *alarm) set(at clock.Steady, system *clock.System) {
+	switch {
+	case at == a.at:
+	case at == never:
+		a.Stop()
+	default:
+		a.Reset(at.Sub(system.Steady()))
+	}
+	a.at = at
+}
+
+// rang must be called after each receive from C.
+func (a *alarm) rang() { a.at = never }
