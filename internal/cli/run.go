@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+
+	systemd "github.com/coreos/go-systemd/v22/daemon"
+	"github.com/spf13/cobra"
+
+	"weir/config"
+	"weir/internal/admin"
+	"weir/internal/daemon"
+)
+
+func runCommand(p Process) *cobra.Command {
+	var path string
+	command := &cobra.Command{
+		Use:   "run",
+		Short: "Run the daemon",
+		Long:  "Run the daemon. SIGHUP reloads the configuration; SIGTERM or Ctrl-C stops it cleanly.",
+		Args:  cobra.NoArgs,
+		RunE: failsWith(func([]string) error {
+			stopping, reloads := p.CatchSignals()
+			tuneRuntime()
+			load := func() (*config.Config, error) { return config.Load(path) }
+			cfg, err := load()
+			if err != nil {
+				return err
+			}
+			return daemon.Run(stopping, cfg, daemon.Options{
+				Version: version(), Log: p.Err, Load: load, Reloads: reloads,
+				// Brokers are not waited for: one that is down must not fail the service's start.
+				Started: func(string, admin.Source) { _, _ = systemd.SdNotify(false, systemd.SdNotifyReady) },
+			})
+		}),
+	}
+	configFlag(command, &path)
+	return command
+}
+
+// tuneRuntime sets the defaults that suit the daemon. A message passes through
+// several goroutines, and waking a second thread for each hop costs more than the work.
+func tuneRuntime() {
+	const gcPercent = 50
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+}

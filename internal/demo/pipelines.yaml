@@ -1,0 +1,17 @@
+pipelines:
+  - name: boiler
+    from: sensors/boiler
+    steps:
+      - window: {time: 1s, select: last}
+    urgent: {crosses: payload.temperature > 80}
+    to: thinned/boiler
+  - name: meter
+    from: sensors/meter
+    steps:
+      - deadband: {field: power, change: 100}
+    to: thinned/meter
+  - name: door
+    from: sensors/door
+    steps:
+      - debounce: {quiet: 400ms}
+    to: thinned/door
