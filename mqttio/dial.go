@@ -33,11 +33,11 @@ func dial(ctx context.Context, broker *config.Broker, inbox *Inbox) (*link, erro
 	if err != nil {
 		return nil, err
 	}
-	gathering := newGatherer(socket)
+	socket, gathering := tune(socket)
 	if secure == nil {
-		return newLink(gathering, socket, gathering, inbox, broker.MQTT5), nil
+		return newLink(socket, socket, gathering, inbox, broker.MQTT5), nil
 	}
-	conn := tls.Client(gathering, secure)
+	conn := tls.Client(socket, secure)
 	if err := conn.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()
 		return nil, fmt.Errorf("the TLS handshake failed: %w", err)

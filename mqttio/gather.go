@@ -1,7 +1,6 @@
 package mqttio
 
 import (
-	"net"
 	"sync/atomic"
 	"time"
 )
@@ -35,17 +34,14 @@ func (t *tally) add(size int, qos byte) {
 	}
 }
 
-// gatherer is a socket that, while it is busy, lets messages gather in the kernel
-// before it reads them. Waking up costs far more than a message does, and so does a
-// disk sync. A quiet connection is read at once.
+// gatherer decides how many bytes a busy socket lets gather in the kernel before it
+// reads them. Waking up costs far more than a message does, and so does a disk sync.
+// A quiet connection is read at once.
 type gatherer struct {
-	net.Conn
-	wait func(bytes int) (timedOut bool) // nil where the system cannot do it
-
-	// lowWater is how many bytes the next read waits for, or zero.
-	lowWater atomic.Int64
-	// drained and timedOut describe the last read.
-	drained, timedOut atomic.Bool
+	// wanted is how many bytes the next read waits for, or zero.
+	wanted atomic.Int64
+	// timedOut says that the last read had to make do with fewer.
+	timedOut atomic.Bool
 
 	periodStart          time.Time
 	inPeriod             int
@@ -58,22 +54,9 @@ type gatherer struct {
 	smallest int
 }
 
-func newGatherer(socket net.Conn) *gatherer {
-	return &gatherer{Conn: socket, wait: lowWaterWait(socket), target: gatherAcknowledged}
-}
-
-func (g *gatherer) Read(p []byte) (int, error) {
-	if bytes := g.lowWater.Load(); bytes > 0 && g.drained.Load() {
-		g.timedOut.Store(g.wait(int(bytes)))
-	}
-	n, err := g.Conn.Read(p)
-	g.drained.Store(n < len(p))
-	return n, err
-}
-
 // observe decides on the next wait. It does nothing on a nil gatherer.
 func (g *gatherer) observe(t tally) {
-	if g == nil || g.wait == nil {
+	if g == nil {
 		return
 	}
 	if t.acknowledged > 0 {
@@ -93,10 +76,10 @@ func (g *gatherer) observe(t tally) {
 	}
 	switch {
 	case !g.busy:
-		g.lowWater.Store(0)
+		g.wanted.Store(0)
 	case g.smallest > 0:
-		g.lowWater.Store(int64(min(g.target*g.smallest, gatherBytes)))
+		g.wanted.Store(int64(min(g.target*g.smallest, gatherBytes)))
 	default:
-		g.lowWater.Store(gatherBytes)
+		g.wanted.Store(gatherBytes)
 	}
 }

@@ -39,14 +39,19 @@ func runCommand(p Process) *cobra.Command {
 	return command
 }
 
+// ballast keeps a small heap from being collected many times a second. It is never
+// touched, so it takes no real memory.
+var ballast []byte //nolint:unused // it only needs to be reachable
+
 // tuneRuntime sets the defaults that suit the daemon. A message passes through
 // several goroutines, and waking a second thread for each hop costs more than the work.
 func tuneRuntime() {
-	const gcPercent = 50
+	const gcPercent, ballastSize = 50, 16 << 20
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
+		ballast = make([]byte, ballastSize)
 	}
 }

@@ -95,7 +95,7 @@ func (d *Directory) Open(name string) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return osFile{file}, nil
+	return newFile(file), nil
 }
 
 // Rename implements Disk.

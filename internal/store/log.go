@@ -17,6 +17,8 @@ type logFile struct {
 	synced   int64
 	unsynced []byte
 	written  int // of unsynced
+	// padded is where the zeros after the last record end, if there are any.
+	padded int64
 }
 
 func newLogFile(disk Disk, name string) *logFile {
@@ -65,6 +67,7 @@ func (l *logFile) sync() error {
 	if err := l.write(); err != nil {
 		return err
 	}
+	l.pad()
 	// After a failed sync the system may take the pages for clean: write them again.
 	l.written = 0
 	if err := l.file.Sync(); err != nil {
@@ -80,9 +83,24 @@ func (l *logFile) sync() error {
 	return nil
 }
 
+// pad writes zeros ahead of a run of small records. Overwriting them does not change
+// the file's size, which halves the cost of each sync.
+func (l *logFile) pad() {
+	const page, maxPadding, minRecords = 4 << 10, 256 << 10, 4
+	end := l.size()
+	if padding := min(end/8, maxPadding); end > l.padded && padding >= max(page, minRecords*int64(len(l.unsynced))) {
+		l.padded = end + padding
+		_, _ = l.file.WriteAt(make([]byte, padding), end) // a full disk only makes syncs slower
+	}
+}
+
 // close loses nothing that was synced. The next write opens the file again.
 func (l *logFile) close() {
 	if l.file != nil {
+		if l.padded > l.size() {
+			_ = l.file.Truncate(l.size()) // or the next Open does it
+			l.padded = 0
+		}
 		_ = l.file.Close()
 		l.file = nil
 	}

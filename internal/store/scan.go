@@ -2,6 +2,7 @@ package store
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -95,6 +96,12 @@ func hasUnwrittenSector(file io.ReaderAt, from, to int64) bool {
 		}
 	}
 	return false
+}
+
+// unpaddedLength counts the bytes from start to end, less any zeros that end them.
+func unpaddedLength(file io.ReaderAt, start, end int64) (int64, error) {
+	tail, err := io.ReadAll(io.NewSectionReader(file, start, end-start))
+	return int64(len(bytes.TrimRight(tail, "\x00"))), err
 }
 
 type recordReader struct {

@@ -94,7 +94,10 @@ func (s *Store) load() (err error) {
 	if err != nil {
 		return err
 	}
-	if s.Torn = size - end; s.Torn > 0 {
+	if end < size {
+		if s.Torn, err = unpaddedLength(log.file, end, size); err != nil {
+			return err
+		}
 		if err := log.file.Truncate(end); err != nil {
 			return err
 		}

@@ -1,0 +1,114 @@
+package mqttio
+
+import (
+	"io"
+	"net"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// tunedSocket is a TCP connection that wakes as few threads as it can, since a
+// wake-up costs as much as several messages.
+//
+// Its system calls are raw. They never block, and an ordinary one would wake the
+// Go runtime's monitor thread each time that the process comes out of idleness.
+type tunedSocket struct {
+	net.Conn
+	raw syscall.RawConn
+	gatherer
+	alarm *socketAlarm
+
+	reading  sync.Mutex
+	lowWater int
+	drained  bool
+}
+
+// tune returns the socket to use in place of the given one, and its gatherer.
+// Where that cannot be done it returns the socket itself, and nil.
+func tune(socket net.Conn) (net.Conn, *gatherer) {
+	tcp, isTCP := socket.(*net.TCPConn)
+	if !isTCP {
+		return socket, nil
+	}
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return socket, nil
+	}
+	alarm, err := newSocketAlarm(raw)
+	if err != nil {
+		return socket, nil
+	}
+	s := &tunedSocket{Conn: socket, raw: raw, alarm: alarm, lowWater: 1}
+	return s, &s.gatherer
+}
+
+func (s *tunedSocket) Read(p []byte) (n int, err error) {
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	if bytes := int(s.wanted.Load()); bytes > 0 && s.drained {
+		_ = s.raw.Control(func(fd uintptr) { s.setLowWater(fd, bytes) })
+		s.timedOut.Store(!s.alarm.wait(gatherTime))
+	}
+	var errno syscall.Errno
+	err = s.raw.Read(func(fd uintptr) (done bool) {
+		if n, errno = transfer(unix.SYS_READ, fd, p); errno == unix.EAGAIN {
+			s.setLowWater(fd, 1)
+		}
+		return errno != unix.EAGAIN
+	})
+	s.drained = n < len(p)
+	switch {
+	case err != nil:
+		return 0, err
+	case errno != 0:
+		return 0, errno
+	case n == 0 && len(p) > 0:
+		return 0, io.EOF
+	}
+	return n, nil
+}
+
+func (s *tunedSocket) Write(p []byte) (written int, err error) {
+	var errno syscall.Errno
+	err = s.raw.Write(func(fd uintptr) (done bool) {
+		for errno = 0; written < len(p) && errno == 0; {
+			var n int
+			n, errno = transfer(unix.SYS_WRITE, fd, p[written:])
+			written += n
+		}
+		return errno != unix.EAGAIN
+	})
+	if err == nil && errno != 0 {
+		err = errno
+	}
+	return written, err
+}
+
+func (s *tunedSocket) Close() error {
+	s.alarm.close()
+	return s.Conn.Close()
+}
+
+// setLowWater makes the kernel wake nobody before the socket holds that many bytes.
+// A read still returns what there is. An error is left for it to report.
+func (s *tunedSocket) setLowWater(fd uintptr, bytes int) {
+	if bytes != s.lowWater {
+		s.lowWater = bytes
+		_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVLOWAT, bytes)
+	}
+}
+
+func transfer(call, fd uintptr, p []byte) (int, syscall.Errno) {
+	for {
+		n, _, errno := unix.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+		if errno == 0 {
+			return int(n), 0
+		}
+		if errno != unix.EINTR {
+			return 0, errno
+		}
+	}
+}
