@@ -1,7 +1,7 @@
 package mqttio
 
 import (
-	"sync/atomic"
+	"sync"
 	"time"
 )
 
@@ -10,8 +10,8 @@ const (
 	busyMessages = 40
 	busyPeriod   = 20 * time.Millisecond
 
-	// gatherTime is the longest that a read waits for company.
-	gatherTime = 3 * time.Millisecond
+	// A read waits for company for a time between these.
+	minPatience, maxPatience = 200 * time.Microsecond, 5 * time.Millisecond
 	// gatherBytes ends that wait at QoS 0.
 	gatherBytes = 16 << 10
 	// gatherAcknowledged ends it at QoS 1, short of the 20 messages after which
@@ -34,52 +34,80 @@ func (t *tally) add(size int, qos byte) {
 	}
 }
 
-// gatherer decides how many bytes a busy socket lets gather in the kernel before it
-// reads them. Waking up costs far more than a message does, and so does a disk sync.
-// A quiet connection is read at once.
+// gatherer decides how much a busy socket lets gather in the kernel before it reads.
+// Waking up costs far more than a message does, and so does a disk sync. A quiet
+// connection is read at once. It is safe for concurrent use.
 type gatherer struct {
-	// wanted is how many bytes the next read waits for, or zero.
-	wanted atomic.Int64
-	// timedOut says that the last read had to make do with fewer.
-	timedOut atomic.Bool
+	mutex sync.Mutex
+	// timedOut says that the last wait ended before its bytes had come.
+	timedOut bool
 
 	periodStart          time.Time
 	inPeriod             int
 	acknowledgedInPeriod bool
 	busy                 bool
-	// target is how many QoS 1 messages to wait for. It falls when the broker sends
-	// fewer, as one with a lower in-flight limit does, and then creeps up again.
-	target int
+
 	// smallest is the size of a small recent QoS 1 message, or zero if there are none.
 	smallest int
+	// target is how many QoS 1 messages to wait for, and patience how long.
+	target   int
+	patience time.Duration
 }
 
-// observe decides on the next wait. It does nothing on a nil gatherer.
-func (g *gatherer) observe(t tally) {
+func newGatherer() *gatherer { return &gatherer{target: gatherAcknowledged, patience: maxPatience} }
+
+// plan returns how many bytes the next read should wait for, or zero, and how long.
+func (g *gatherer) plan() (bytes int, patience time.Duration) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	switch {
+	case !g.busy:
+		return 0, 0
+	case g.smallest > 0:
+		return min(g.target*g.smallest, gatherBytes), g.patience
+	}
+	return gatherBytes, maxPatience
+}
+
+func (g *gatherer) noteTimeout() {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.timedOut = true
+}
+
+// observe takes the outcome of each read, at the time now. It does nothing on a nil gatherer.
+func (g *gatherer) observe(t tally, now time.Time) {
 	if g == nil {
 		return
 	}
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
 	if t.acknowledged > 0 {
-		if g.smallest = t.smallest; g.timedOut.Swap(false) {
-			g.target = min(t.acknowledged, gatherAcknowledged)
+		g.smallest, g.acknowledgedInPeriod = t.smallest, true
+		if g.timedOut {
+			g.adapt(t.acknowledged)
 		}
-		g.acknowledgedInPeriod = true
 	}
+	g.timedOut = false
 	g.inPeriod += t.messages
-	if elapsed := time.Since(g.periodStart); elapsed >= busyPeriod {
+	if elapsed := now.Sub(g.periodStart); elapsed >= busyPeriod {
 		g.busy = float64(g.inPeriod)/elapsed.Seconds() >= busyMessages/busyPeriod.Seconds()
 		if !g.acknowledgedInPeriod {
 			g.smallest = 0
 		}
-		g.periodStart, g.inPeriod, g.acknowledgedInPeriod = time.Now(), 0, false
-		g.target = min(g.target+2, gatherAcknowledged)
+		g.periodStart, g.inPeriod, g.acknowledgedInPeriod = now, 0, false
+		g.target = min(g.target+1, gatherAcknowledged)
 	}
+}
+
+// adapt keeps a wait from slowing a broker that is itself waiting for acknowledgements.
+func (g *gatherer) adapt(arrived int) {
 	switch {
-	case !g.busy:
-		g.wanted.Store(0)
-	case g.smallest > 0:
-		g.wanted.Store(int64(min(g.target*g.smallest, gatherBytes)))
-	default:
-		g.wanted.Store(gatherBytes)
+	case arrived >= g.target: // they were held back on the broker's side, by Nagle's algorithm
+		g.patience = max(g.patience*7/8, minPatience)
+	case g.patience < maxPatience:
+		g.patience = min(g.patience*9/8, maxPatience)
+	default: // the broker may allow no more in flight
+		g.target = arrived
 	}
 }

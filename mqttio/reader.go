@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 const (
@@ -88,7 +89,7 @@ func (r *packetReader) scan() error {
 	var found tally
 	defer func() {
 		r.announced.Add(uint64(found.messages))
-		r.gathering.observe(found)
+		r.gathering.observe(found, time.Now())
 	}()
 	for {
 		if dropped := min(r.discard, r.end-r.whole); dropped > 0 {

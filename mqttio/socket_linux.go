@@ -17,9 +17,9 @@ import (
 // Go runtime's monitor thread each time that the process comes out of idleness.
 type tunedSocket struct {
 	net.Conn
-	raw syscall.RawConn
-	gatherer
-	alarm *socketAlarm
+	raw       syscall.RawConn
+	gathering *gatherer
+	alarm     *socketAlarm
 
 	reading  sync.Mutex
 	lowWater int
@@ -41,16 +41,15 @@ func tune(socket net.Conn) (net.Conn, *gatherer) {
 	if err != nil {
 		return socket, nil
 	}
-	s := &tunedSocket{Conn: socket, raw: raw, alarm: alarm, lowWater: 1}
-	return s, &s.gatherer
+	s := &tunedSocket{Conn: socket, raw: raw, gathering: newGatherer(), alarm: alarm, lowWater: 1}
+	return s, s.gathering
 }
 
 func (s *tunedSocket) Read(p []byte) (n int, err error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	if bytes := int(s.wanted.Load()); bytes > 0 && s.drained {
-		_ = s.raw.Control(func(fd uintptr) { s.setLowWater(fd, bytes) })
-		s.timedOut.Store(!s.alarm.wait(gatherTime))
+	if s.drained {
+		s.gather()
 	}
 	var errno syscall.Errno
 	err = s.raw.Read(func(fd uintptr) (done bool) {
@@ -69,6 +68,19 @@ func (s *tunedSocket) Read(p []byte) (n int, err error) {
 		return 0, io.EOF
 	}
 	return n, nil
+}
+
+func (s *tunedSocket) gather() {
+	bytes, patience := s.gathering.plan()
+	if bytes == 0 {
+		return
+	}
+	_ = s.raw.Control(func(fd uintptr) { s.setLowWater(fd, bytes) })
+	if !s.alarm.wait(patience) {
+		s.gathering.noteTimeout()
+		// A sender that uses Nagle's algorithm holds messages back until TCP acknowledges the last.
+		_ = s.raw.Control(func(fd uintptr) { setOption(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
+	}
 }
 
 func (s *tunedSocket) Write(p []byte) (written int, err error) {
@@ -93,12 +105,17 @@ func (s *tunedSocket) Close() error {
 }
 
 // setLowWater makes the kernel wake nobody before the socket holds that many bytes.
-// A read still returns what there is. An error is left for it to report.
+// A read still returns what there is.
 func (s *tunedSocket) setLowWater(fd uintptr, bytes int) {
 	if bytes != s.lowWater {
 		s.lowWater = bytes
-		_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_RCVLOWAT, bytes)
+		setOption(fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, int32(bytes))
 	}
+}
+
+// setOption leaves an error for the next read to report.
+func setOption(fd, level, option uintptr, value int32) {
+	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, fd, level, option, uintptr(unsafe.Pointer(&value)), unsafe.Sizeof(value), 0)
 }
 
 func transfer(call, fd uintptr, p []byte) (int, syscall.Errno) {

@@ -3,6 +3,7 @@ package processor
 import (
 	"slices"
 
+	"weir/config"
 	"weir/internal/message"
 	"weir/internal/ref"
 	"weir/internal/topic"
@@ -29,6 +30,37 @@ func (p *pipeline) publishIfPossible(kind Kind, templates []ref.Template, m *mes
 		}
 	}
 	return published
+}
+
+// checkOutputs says why m, whose key is in p.key, cannot go to all of to and blocked_to.
+func (p *pipeline) checkOutputs(m *message.Message) ref.Fault {
+	if len(p.key)+len(m.Topic) < p.safeLength && !p.mayFeed {
+		return ref.Fault{}
+	}
+	if fault := p.checkTopics(PublishOutput, p.spec.To, m); fault.Failed() {
+		return fault
+	}
+	return p.checkTopics(PublishSide, p.spec.BlockedTo, m)
+}
+
+// safeLength spares most pipelines reading a field twice. If their output topics hold
+// only text, the topic and parts of the key, it returns the length of key and topic
+// below which those cannot fail. Otherwise it returns zero.
+func safeLength(spec *config.Pipeline) int {
+	const maxEscaped = len("%2F")
+	safe := topic.MaxLength
+	for _, template := range slices.Concat(spec.To, spec.BlockedTo) {
+		names := template.References()
+		fixed := len(template.Sketch(func(*ref.Reference) string { return "" }))
+		unknown := func(name string) bool {
+			return name != "topic" && !slices.Contains(spec.GroupBy, config.Key{Field: name})
+		}
+		if fixed == 0 || slices.ContainsFunc(names, unknown) {
+			return 0
+		}
+		safe = min(safe, (topic.MaxLength-fixed)/max(1, maxEscaped*len(names)))
+	}
+	return safe
 }
 
 // checkTopics says why m cannot be published to all of the templates.

@@ -24,8 +24,9 @@ type pipeline struct {
 	seen  *table
 	gates []*controlGate
 	// mayFeed says that some output topic may be one that a pipeline takes.
-	mayFeed bool
-	retired bool
+	mayFeed    bool
+	safeLength int
+	retired    bool
 
 	counters Counters
 	held     int
@@ -37,7 +38,7 @@ func (e *Engine) newPipeline(id uint64, spec config.Pipeline) (*pipeline, error)
 	if err != nil {
 		return nil, err
 	}
-	p := &pipeline{engine: e, id: id, spec: spec, definition: string(definition)}
+	p := &pipeline{engine: e, id: id, spec: spec, definition: string(definition), safeLength: safeLength(&spec)}
 	stages, err := p.newStages()
 	if err == nil {
 		p.keys, err = newKeyer(spec.GroupBy)
@@ -99,10 +100,7 @@ func (p *pipeline) admit(in *message.Incoming) (fault ref.Fault) {
 	if p.key, fault = p.keys.append(p.key[:0], &in.Message); fault.Failed() {
 		return fault
 	}
-	if fault = p.checkTopics(PublishOutput, p.spec.To, &in.Message); fault.Failed() {
-		return fault
-	}
-	return p.checkTopics(PublishSide, p.spec.BlockedTo, &in.Message)
+	return p.checkOutputs(&in.Message)
 }
 
 // trace reports m if tracing is on, and returns nil otherwise.

@@ -62,16 +62,17 @@ func (e *Engine) noteRetired(p *pipeline) {
 	}
 }
 
-// Unsaved reports whether changes are waiting for a Save of everything.
+// Unsaved reports whether changes are waiting for a Save with room for them.
 func (e *Engine) Unsaved() bool { return len(e.journal.waiting) > 0 }
 
 // Save appends a record of the changes since the last Save, or nothing if there
 // are none.
 //
-// It always covers the groups that published or took a message above QoS 0. The
-// rest wait until everything is asked for, so that a busy QoS 0 group is written
-// once for many messages. Groups are independent, so either record is consistent.
-func (e *Engine) Save(out *wire.Encoder, everything bool) {
+// It always covers the groups that published or took a message above QoS 0. It adds
+// the others only while out holds less than fill bytes, so that a busy QoS 0 group
+// can be written once for many messages, and in records of any size. Groups are
+// independent, so every record is consistent.
+func (e *Engine) Save(out *wire.Encoder, fill int) {
 	j := &e.journal
 	out.Bytes = append(out.Bytes, j.entries.Bytes...)
 	j.entries.Bytes = nil
@@ -80,12 +81,10 @@ func (e *Engine) Save(out *wire.Encoder, everything bool) {
 		e.saveChanges(out, g)
 	}
 	j.pressing = emptied(j.pressing)
-	if everything {
-		for _, g := range j.waiting {
-			g.inWaiting = false
-			e.saveChanges(out, g)
-		}
-		j.waiting = emptied(j.waiting)
+	for last := len(j.waiting) - 1; last >= 0 && len(out.Bytes) < fill; last-- {
+		g := j.waiting[last]
+		g.inWaiting, j.waiting[last], j.waiting = false, nil, j.waiting[:last]
+		e.saveChanges(out, g)
 	}
 }
 
@@ -172,8 +171,8 @@ type Snapshot struct {
 	groups []*group
 }
 
-// Snapshot appends the first piece. Like Snapshot.Next, it must directly follow a
-// Save of everything.
+// Snapshot appends the first piece. Like Snapshot.Next, it may be called only
+// right after a Save that left nothing Unsaved.
 func (e *Engine) Snapshot(out *wire.Encoder) *Snapshot {
 	groups := make([]*group, 0, e.groupCount)
 	for _, p := range e.pipelines {

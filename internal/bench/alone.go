@@ -53,6 +53,14 @@ func (b *bench) throttleDelay(name string, l load) measure {
 	}}
 }
 
+// brokerDelay is the part of a lone message's delay that is there without Weir.
+func (b *bench) brokerDelay(name string, l load) measure {
+	return measure{[]string{name}, func() ([]float64, error) {
+		delay, err := b.brokerAlone(l)
+		return []float64{milliseconds(delay)}, err
+	}}
+}
+
 // withReadyWeir gives use a Weir whose windows stay open.
 func (b *bench) withReadyWeir(use func(*rig) error) error {
 	return b.withRig(b.weirStep(noOutput, "window: {time: 1h}"), defaultInFlight, func(r *rig) error {
@@ -88,7 +96,9 @@ func (b *bench) holding(name string, groups int) measure {
 			if err != nil {
 				return err
 			}
-			taken := func() bool { return testbed.Metric(r.httpAddress, "weir_messages_received_total") == float64(len(log.after)) }
+			taken := func() bool {
+				return testbed.Metric(r.httpAddress, "weir_messages_received_total") == float64(len(log.after))
+			}
 			if !testbed.Until(taken) || testbed.Metric(r.httpAddress, "weir_held_messages") != float64(groups) {
 				return fmt.Errorf("%w: it does not hold %d messages", errWrong, groups)
 			}

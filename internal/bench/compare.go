@@ -75,7 +75,7 @@ func (b *bench) compareRate(subjects []*subject) error {
 			return err
 		}
 	}
-	if err := search("Mosquitto, to a subscriber that only reads", b.brokerAlone); err != nil {
+	if err := search("Mosquitto, to a subscriber that only reads", func(l load) error { _, err := b.brokerAlone(l); return err }); err != nil {
 		return err
 	}
 	printHeading("Highest sustained rate, QoS 0", "Thousand messages a second")
@@ -106,9 +106,10 @@ func highestRate(from float64, attempt func(rate int) error) (float64, error) {
 	return good, nil
 }
 
-func (b *bench) brokerAlone(l load) error {
+// brokerAlone is a trial with no subject. It returns the 99th percentile of the delay.
+func (b *bench) brokerAlone(l load) (delay time.Duration, err error) {
 	l.length += warmUp
-	return b.withRig(nil, defaultInFlight, func(r *rig) error {
+	err = b.withRig(nil, defaultInFlight, func(r *rig) error {
 		if err := r.listener.Subscribe("sensors/+/telemetry"); err != nil {
 			return err
 		}
@@ -119,6 +120,12 @@ func (b *bench) brokerAlone(l load) error {
 		if time.Sleep(maxAge); len(r.heard()) < l.messages() {
 			return errBehind
 		}
+		delays := make([]time.Duration, l.messages())
+		for n, a := range r.heard() {
+			delays[n] = a.at.Sub(log.at(n))
+		}
+		delay = percentile99(delays)
 		return l.checkPace(log)
 	})
+	return delay, err
 }

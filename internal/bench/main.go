@@ -81,7 +81,7 @@ type part struct {
 }
 
 func (b *bench) parts(subjects []*subject) []part {
-	const loneRate = 50
+	lone := load{rate: 50, devices: 100, length: b.length}
 	return []part{
 		{"qos0", func() error { return b.compareCost(subjects, "QoS 0", 0, defaultInFlight) }},
 		{"qos1", func() error { return b.compareCost(subjects, "QoS 1, 20 in flight", 1, defaultInFlight) }},
@@ -91,7 +91,8 @@ func (b *bench) parts(subjects []*subject) []part {
 			return b.report("A leading throttle's pass, p99 in ms",
 				b.throttleDelay("10,000 a second, QoS 0", load{standardRate, standardDevices, 0, b.length}),
 				b.throttleDelay("10,000 a second, QoS 1", load{standardRate, standardDevices, 1, b.length}),
-				b.throttleDelay("A lone message, QoS 0", load{loneRate, 2 * loneRate, 0, b.length}))
+				b.throttleDelay("A lone message, QoS 0", lone),
+				b.brokerDelay("The same through Mosquitto alone", lone))
 		}},
 		{"memory", func() error {
 			return b.report("Footprint", b.idle(),

@@ -86,7 +86,9 @@ func (l load) judge(t timing, log *sent, arrivals []arrival) (time.Duration, err
 		}
 		numbers[i], latest[device] = n, n
 		counts[device]++
-		ages = append(ages, a.at.Sub(log.at(n)))
+		if since := a.at.Sub(log.start); since >= warmUp && since < l.length {
+			ages = append(ages, a.at.Sub(log.at(n)))
+		}
 	}
 	if age := percentile99(ages); age > maxAge {
 		return 0, fmt.Errorf("%w: output is %v old", errBehind, age)

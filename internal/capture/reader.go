@@ -71,7 +71,7 @@ func (r *Reader) Read() (Record, error) {
 }
 
 func parseLine(line []byte) (record Record, err error) {
-	if line[0] != '{' || !json.Valid(line) {
+	if line[0] != '{' || !isJSON(line) {
 		return record, errors.New("it is not one whole JSON object; make captures with mosquitto_sub -F %j")
 	}
 	// gjson, unlike encoding/json, leaves bytes that are not UTF-8 as they are.
@@ -106,6 +106,15 @@ func parseLine(line []byte) (record Record, err error) {
 	record.Topic, record.Payload, record.Retained = strings.Clone(name.Str), strings.Clone(text(payload)), retain.Bool()
 	record.At, err = parseTime(text(stamp))
 	return record, err
+}
+
+// isJSON prefers gjson, which is three times as fast, but recurses without a limit.
+func isJSON(line []byte) bool {
+	const maxRecursion = 8 << 10
+	if len(line) <= maxRecursion {
+		return gjson.ValidBytes(line)
+	}
+	return json.Valid(line)
 }
 
 func missing(key string) error {

@@ -69,6 +69,7 @@ func (a *replayArguments) run(p Process) error {
 	if err != nil {
 		return err
 	}
+	tuneCollector()
 	options := replay.Options{Explain: a.explain}
 	plotter := report.NewPlotter(a.field)
 	if a.report != "" {

@@ -1,10 +1,6 @@
 package cli
 
 import (
-	"os"
-	"runtime"
-	"runtime/debug"
-
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
@@ -22,7 +18,8 @@ func runCommand(p Process) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: failsWith(func([]string) error {
 			stopping, reloads := p.CatchSignals()
-			tuneRuntime()
+			useOneThread()
+			tuneCollector()
 			load := func() (*config.Config, error) { return config.Load(path) }
 			cfg, err := load()
 			if err != nil {
@@ -37,21 +34,4 @@ func runCommand(p Process) *cobra.Command {
 	}
 	configFlag(command, &path)
 	return command
-}
-
-// ballast keeps a small heap from being collected many times a second. It is never
-// touched, so it takes no real memory.
-var ballast []byte //nolint:unused // it only needs to be reachable
-
-// tuneRuntime sets the defaults that suit the daemon. A message passes through
-// several goroutines, and waking a second thread for each hop costs more than the work.
-func tuneRuntime() {
-	const gcPercent, ballastSize = 50, 16 << 20
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(1)
-	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-		ballast = make([]byte, ballastSize)
-	}
 }

@@ -21,7 +21,7 @@ const (
 	wallCheck = 5 * time.Second
 	// After a batch of busyBatch messages, timers wait up to busySlack to share the next one's turn.
 	busyBatch = 8
-	busySlack = 4 * time.Millisecond
+	busySlack = 2 * time.Millisecond
 )
 
 // turn does all that can be done now. The order is the delivery guarantee: a

@@ -95,6 +95,16 @@ func (t *Template) Sketch(value func(*Reference) string) string {
 	return text.String()
 }
 
+// References returns the references as they were written, in order.
+func (t *Template) References() (names []string) {
+	for _, p := range t.parts {
+		if p.ref != nil {
+			names = append(names, p.ref.text)
+		}
+	}
+	return names
+}
+
 // Reach returns a filter that matches every topic that the template can give,
 // those starting with a referenced $ aside.
 func (t *Template) Reach() string {

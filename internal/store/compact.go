@@ -8,8 +8,8 @@ import (
 const (
 	// slack is the history that is never worth a compaction.
 	slack = 2 << 20
-	// pieceSize is about how much one call of Compact writes.
-	pieceSize = 512 << 10
+	// pieceSize is about how much one call of Compact writes, and one record of QoS 0 state holds.
+	pieceSize = 256 << 10
 )
 
 // compaction writes the live state to a new log, a piece at a time so that
@@ -32,6 +32,9 @@ func (c *compaction) follow(stamp, changes []byte, outboxBytes int) {
 	if c.log != nil {
 		c.log.append(stamp, changes)
 		c.owed += outboxBytes
+		if len(c.log.unsynced) > maxUnsynced {
+			_ = c.log.sync() // the next piece tries again, and reports
+		}
 	}
 }
 

@@ -22,7 +22,7 @@ const (
 )
 
 // maxUnsynced bounds the bytes kept in memory for writing again.
-const maxUnsynced = 8 << 20
+const maxUnsynced = 512 << 10
 
 // Session is what must be remembered of the subscriber's MQTT session.
 type Session struct {
@@ -170,8 +170,8 @@ const (
 	Clock
 )
 
-// Commit writes one record, which from then on survives the process; Sync makes it
-// survive a power cut. After an error the record is kept, and Sync tries it again.
+// Commit writes what has changed, which from then on survives the process; Sync makes
+// it survive a power cut. After an error it is kept, and Sync tries it again.
 func (s *Store) Commit(now clock.Instant, scope Scope) (wrote bool, err error) {
 	if s.log == nil {
 		for _, o := range s.outboxes() {
@@ -179,11 +179,31 @@ func (s *Store) Commit(now clock.Instant, scope Scope) (wrote bool, err error) {
 		}
 		return false, nil
 	}
+	for more := true; more; more = scope >= Everything && s.engine.Unsaved() {
+		if !s.appendRecord(now, scope) {
+			continue
+		}
+		if wrote = true; err == nil && len(s.log.unsynced) > maxUnsynced {
+			err = s.log.sync()
+		}
+	}
+	if wrote && err == nil {
+		err = s.log.write()
+	}
+	return wrote, err
+}
+
+// appendRecord reports whether there was anything to record.
+func (s *Store) appendRecord(now clock.Instant, scope Scope) bool {
+	fill := 0
+	if scope >= Everything {
+		fill = pieceSize
+	}
 	s.changes.Bytes = append(reuse(s.changes.Bytes), entryEngine)
-	s.engine.Save(&s.changes, scope >= Everything)
+	s.engine.Save(&s.changes, fill)
 	added, settled := s.progress()
 	if len(s.changes.Bytes) == 1 && !added && !s.sessionChanged && scope != Clock && (!settled || scope == Pressing) {
-		return false, nil
+		return false
 	}
 	s.entries.Bytes = reuse(s.entries.Bytes)
 	if s.sessionChanged {
@@ -195,10 +215,7 @@ func (s *Store) Commit(now clock.Instant, scope Scope) (wrote bool, err error) {
 	}
 	s.log.append(s.stampOf(now), s.entries.Bytes, s.changes.Bytes)
 	s.compaction.follow(s.stamp.Bytes, s.changes.Bytes, len(s.entries.Bytes))
-	if len(s.log.unsynced) > maxUnsynced {
-		return true, s.log.sync()
-	}
-	return true, s.log.write()
+	return true
 }
 
 func (s *Store) stampOf(now clock.Instant) []byte {
