@@ -33,7 +33,7 @@ func NewMosquitto(dir string, settings ...string) (*Mosquitto, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := fmt.Sprintf("user %s\npersistence_location %s/\n%s\nallow_anonymous true\n%s\n",
+	text := fmt.Sprintf("per_listener_settings true\nuser %s\npersistence_location %s/\n%s\nallow_anonymous true\n%s\n",
 		me.Username, dir, Listener(m.Address), strings.Join(settings, "\n"))
 	return m, os.WriteFile(m.configFile, []byte(text), 0o600)
 }
