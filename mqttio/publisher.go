@@ -129,7 +129,7 @@ func (p *Publisher) send(conn *connection) (retryIn time.Duration, heldForEchoes
 		window = 1
 	}
 	// Refilling a window only once it is half empty keeps the writes large.
-	if len(p.flight) > window/2 {
+	if n := len(p.flight); n > window/2 || (n > 0 && p.mustFinishFirst(&p.flight[n-1].Outgoing)) {
 		return 0, false
 	}
 	for i := range p.flight {
@@ -138,7 +138,7 @@ func (p *Publisher) send(conn *connection) (retryIn time.Duration, heldForEchoes
 	available := p.batch[:p.queue.Peek(len(p.flight), p.batch[:window-len(p.flight)])]
 	defer clear(available)
 	count := 0
-	for ; count < len(available); count++ {
+	for ; count < len(available) && (count == 0 || !p.mustFinishFirst(&available[count-1])); count++ {
 		m := &available[count]
 		if bytes += m.Size(); bytes > maxBytesInFlight && len(p.flight)+count > 0 {
 			break
@@ -157,6 +157,13 @@ func (p *Publisher) send(conn *connection) (retryIn time.Duration, heldForEchoes
 		p.flight = append(p.flight, inFlight{conn.publish(&available[i]), available[i]})
 	}
 	return retryIn, heldForEchoes
+}
+
+// mustFinishFirst reports whether nothing may follow m while it is in flight. Mosquitto
+// acknowledges and drops what exceeds its limit of unfinished QoS 2 publishes, and
+// MQTT 3.1.1 does not tell that limit.
+func (p *Publisher) mustFinishFirst(m *message.Outgoing) bool {
+	return m.QoS == 2 && !p.endpoint.Broker.MQTT5
 }
 
 func (p *Publisher) untilNextTurn() time.Duration {

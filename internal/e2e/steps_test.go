@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,7 +49,7 @@ func TestEachPipelineSeesEachMessageOnceHoweverFiltersOverlap(t *testing.T) {
   - {name: a, from: [in/+/x, in/1/+], to: out/a}
   - {name: b, from: in/1/#, except: in/1/y, to: out/b}`)
 		p := join(t, b.address, "out/#")
-		p.say("in/1/x 1", "in/2/z 2", "in/1/y 3", "in/1 4")
+		p.say("in/1/x 1", "in/2/z 2", "in/1/y 3", "in/1/v/w 4")
 		p.expect("out/a 1", "out/b 1", "out/a 3", "out/b 4")
 	})
 }
@@ -74,13 +75,14 @@ func TestRetainedMessagesAreProcessedOnceOrNotAtAll(t *testing.T) {
 
 func TestEveryQoSIsPublished(t *testing.T) {
 	overVersions(t, func(t *testing.T, version string) {
-		b := startMosquitto(t, door{})
+		b := startMosquitto(t, door{}, "max_inflight_messages 1", "set_tcp_nodelay true")
 		w := startWeir(t, on(b.address, version)+`pipelines:
+  - {name: one, from: in, to: out/1}
   - {name: zero, from: in, qos: 0, to: out/0}
   - {name: two, from: in, qos: 2, to: out/2}`)
 		p := join(t, b.address, "out/#")
 		p.say(numbered("in %d", 150)...)
-		p.expectInAnyOrder(append(numbered("out/0 %d", 150), numbered("out/2 %d", 150)...)...)
+		p.expectInAnyOrder(slices.Concat(numbered("out/0 %d", 150), numbered("out/1 %d", 150), numbered("out/2 %d", 150))...)
 		w.awaitMetric("outbox_messages", 0)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -33,8 +34,10 @@ func NewMosquitto(dir string, settings ...string) (*Mosquitto, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := fmt.Sprintf("per_listener_settings true\nuser %s\npersistence_location %s/\n%s\nallow_anonymous true\n%s\n",
-		me.Username, dir, Listener(m.Address), strings.Join(settings, "\n"))
+	// Only where needed: with it, Mosquitto 2.0.20 queues nothing for a client that is away.
+	perListener := slices.ContainsFunc(settings, func(s string) bool { return strings.HasPrefix(s, "listener ") })
+	text := fmt.Sprintf("per_listener_settings %t\nuser %s\npersistence_location %s/\n%s\nallow_anonymous true\n%s\n",
+		perListener, me.Username, dir, Listener(m.Address), strings.Join(settings, "\n"))
 	return m, os.WriteFile(m.configFile, []byte(text), 0o600)
 }
 
