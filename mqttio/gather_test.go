@@ -1,0 +1,41 @@
+package mqttio
+
+import (
+	"testing"
+	"time"
+)
+
+// feed gives the gatherer a read of the same messages every millisecond.
+func feed(g *gatherer, now *time.Time, reads, messages int, qos byte, timedOut bool) {
+	for range reads {
+		var t tally
+		for range messages {
+			t.add(100, qos)
+		}
+		if timedOut {
+			g.noteTimeout()
+		}
+		*now = now.Add(time.Millisecond)
+		g.observe(t, *now)
+	}
+}
+
+func TestOnlyABusyConnectionWaits(t *testing.T) {
+	g, now := newGatherer(), time.Unix(0, 0)
+	for _, phase := range []struct{ perMillisecond, wantBytes int }{{1, 0}, {10, gatherBytes}, {1, 0}} {
+		feed(g, &now, 50, phase.perMillisecond, 0, false)
+		if bytes, _ := g.plan(); bytes != phase.wantBytes {
+			t.Errorf("at %d,000 messages a second it waits for %d bytes", phase.perMillisecond, bytes)
+		}
+	}
+}
+
+func TestAWaitNeverNeedsMoreThanTheBrokerAllowsInFlight(t *testing.T) {
+	for _, inFlight := range []int{20, 10, 3} {
+		g, now := newGatherer(), time.Unix(0, 0)
+		feed(g, &now, 50, inFlight, 1, true)
+		if bytes, _ := g.plan(); bytes == 0 || bytes > 100*inFlight {
+			t.Errorf("with %d messages of 100 bytes in flight it waits for %d bytes", inFlight, bytes)
+		}
+	}
+}

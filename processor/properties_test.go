@@ -1,0 +1,169 @@
+package processor_test
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/tidwall/gjson"
+	"pgregory.net/rapid"
+
+	"weir/internal/clock"
+	"weir/internal/wire"
+	"weir/processor"
+)
+
+// books follows each message by what is published, apart from the engine's own counters.
+type books struct {
+	*rapid.T
+	scenario
+	// fates counts the times that each received message has left, on any topic.
+	fates    map[int64]int
+	topics   map[string]uint64
+	lastOut  map[string]int64
+	lastTime clock.Steady
+}
+
+func (b *books) enter(engine *processor.Engine) {
+	for _, effect := range engine.Effects() {
+		n := gjson.Get(effect.Payload, "n").Int()
+		if effect.Kind == processor.Received || (effect.Kind == processor.Failed && effect.Step.Number == 0) {
+			b.fates[n] = 0
+		}
+		if !effect.Publishes() {
+			continue
+		}
+		if effect.Payload != b.events[n].Payload || effect.At.Steady < max(b.lastTime, b.events[n].at.Steady) {
+			b.Fatalf("message %d leaves altered or early: %+v", n, effect)
+		}
+		b.lastTime = effect.At.Steady
+		b.fates[n]++
+		b.topics[effect.Topic]++
+		if id := gjson.Get(effect.Payload, "id").Raw; effect.Topic == "out" && !b.has("pause", "await") {
+			if n < b.lastOut[id] {
+				b.Fatalf("message %d follows %d in its group", n, b.lastOut[id])
+			}
+			b.lastOut[id] = n
+		}
+	}
+	stats := engine.Stats()[0]
+	if stats.Received != uint64(len(b.fates)) || stats.Passed != b.topics["out"] || stats.Blocked != b.topics["blocked"] || stats.ErrorCount() != b.topics["errors"] ||
+		stats.Received+stats.Copies != stats.Passed+stats.Blocked+stats.ErrorCount()+uint64(stats.Held) {
+		b.Fatalf("the counters %+v do not add up, with %d received and %v published", stats, len(b.fates), b.topics)
+	}
+}
+
+func TestEveryMessageIsAccountedForOnceAndInOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t)
+		b := &books{T: t, scenario: s, fates: map[int64]int{}, topics: map[string]uint64{}, lastOut: map[string]int64{}}
+		engine, limits := newEngine(t, s.config, processor.Options{Trace: true}), parse(t, s.config).Limits
+		for _, e := range s.events {
+			engine.Add(e.at, e.Incoming)
+			b.enter(engine)
+			if engine.HeldBytes() > limits.Held || int64(engine.Stats()[0].Groups) > limits.Groups {
+				t.Fatalf("past a limit: %d bytes, %+v", engine.HeldBytes(), engine.Stats())
+			}
+		}
+		engine.Advance(muchLater)
+		b.enter(engine)
+		engine.ReleaseAll(muchLater)
+		b.enter(engine)
+		for n, times := range b.fates {
+			if times == 0 || (times > 1 && !s.has("repeat")) {
+				t.Fatalf("message %d left %d times", n, times)
+			}
+		}
+		if _, pending := engine.NextDeadline(); pending || engine.HeldBytes() != 0 || engine.Stats()[0].Groups != 0 {
+			t.Fatalf("left behind: %d bytes, %+v", engine.HeldBytes(), engine.Stats())
+		}
+	})
+}
+
+func TestThinningNeverDiscardsAnUrgentMessage(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t)
+		if !s.has("payload.v == 5") {
+			return
+		}
+		engine := newEngine(t, s.config, processor.Options{Trace: true})
+		for _, e := range append(s.events, event{at: muchLater}) {
+			engine.Add(e.at, e.Incoming)
+			for _, effect := range engine.Effects() {
+				if gjson.Get(effect.Payload, "v").Raw == "5" && slices.Contains([]string{"window", "throttle", "debounce", "deadband"}, effect.Step.Kind) {
+					t.Fatalf("%+v", effect)
+				}
+			}
+		}
+	})
+}
+
+// diary keeps an engine's records as the store does, compactions included.
+type diary struct {
+	records, compacted [][]byte
+	snapshot           *processor.Snapshot
+}
+
+func (d *diary) save(engine *processor.Engine, fill int) {
+	var out wire.Encoder
+	engine.Save(&out, fill)
+	d.records, d.compacted = append(d.records, out.Bytes), append(d.compacted, out.Bytes)
+}
+
+func (d *diary) compactOneGroup(engine *processor.Engine) {
+	d.save(engine, math.MaxInt)
+	var out wire.Encoder
+	if d.snapshot == nil {
+		d.snapshot, d.compacted = engine.Snapshot(&out), nil
+	}
+	done := d.snapshot.Next(&out, len(out.Bytes)+1)
+	if d.compacted = append(d.compacted, out.Bytes); done {
+		d.records, d.compacted, d.snapshot = d.compacted, nil, nil
+	}
+}
+
+func (d *diary) restore(t fataler, now clock.Instant, config string) *processor.Engine {
+	engine := processor.New(processor.Options{Durable: true})
+	for _, record := range d.records {
+		if err := engine.Restore(record); err != nil {
+			t.Fatalf("%v", err)
+		}
+	}
+	configure(t, engine, now, config)
+	d.snapshot = nil
+	return engine
+}
+
+func TestSavingAndRestoringAtAnyPointChangesNoOutput(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t)
+		if s.has("groups: 2", "held: 500B") {
+			return // a message that changes nothing is not stored, so a restart may pick another group to release early
+		}
+		var d diary
+		steady, restarted := newEngine(t, s.config, processor.Options{}), newEngine(t, s.config, processor.Options{Durable: true})
+		for i, e := range append(s.events, event{at: muchLater}) {
+			steady.Add(e.at, e.Incoming)
+			restarted.Add(e.at, e.Incoming)
+			if want, got := published(steady), published(restarted); !slices.Equal(got, want) || steady.HeldBytes() != restarted.HeldBytes() {
+				t.Fatalf("at event %d: published %q and holds %d bytes, want %q and %d", i, got, restarted.HeldBytes(), want, steady.HeldBytes())
+			}
+			switch oneOf(t, "then", "nothing", "save what presses", "save a little", "compact", "restart") {
+			case "save what presses":
+				d.save(restarted, 0)
+			case "save a little":
+				d.save(restarted, 1)
+			case "compact":
+				d.compactOneGroup(restarted)
+			case "restart":
+				d.save(restarted, math.MaxInt)
+				restarted = d.restore(t, e.at, s.config)
+			}
+		}
+		steady.ReleaseAll(muchLater)
+		restarted.ReleaseAll(muchLater)
+		if want, got := published(steady), published(restarted); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
+			t.Fatalf("still held %q, want %q", got, want)
+		}
+	})
+}

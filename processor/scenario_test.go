@@ -1,0 +1,93 @@
+package processor_test
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"weir/internal/clock"
+	"weir/internal/message"
+	"weir/processor"
+)
+
+// TestMain seeds the property tests. -rapid.seed and -rapid.checks search further.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "1500", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
+
+// Times are whole seconds, so that deadlines and arrivals often tie.
+var everyStep = []string{
+	"window: {time: 3s}", "window: {time: 2s, select: all}", "window: {time: 4s, select: [first, min, max, last], field: v}",
+	"window: {length: 3, select: first}", "window: {length: 2, timeout: 3s, select: max, field: v}", "window: {cron: '*/5 * * * * ?'}",
+	"throttle: {interval: 3s}", "throttle: {interval: 3s, mode: trailing}", "throttle: {interval: 2s, mode: both}", "throttle: {interval: 2s, mode: queue}",
+	"debounce: {quiet: 2s}", "debounce: {quiet: 2s, max_wait: 3s}",
+	"deadband: {field: v, change: 2}", "deadband: {field: v, change: 50%, heartbeat: 4s}", "deadband: {ignore: n}",
+	"gate: {topic: control}", "gate: {when: payload.v != 3}", "hours: {start: '00:00', end: '00:00'}",
+	"delay: 0s", "delay: 2s", "repeat: {count: 0}", "repeat: {count: 2}", "repeat: {count: 3, pause: 2s}",
+	"await: {topics: [in/a, in/b]}", "await: {topics: [in/b, in/+], timeout: 3s}",
+}
+
+// scenario is a random pipeline and timeline. Each payload holds its own number n.
+type scenario struct {
+	config string
+	events []event
+}
+
+type event struct {
+	at clock.Instant
+	message.Incoming
+}
+
+func oneOf[T any](t *rapid.T, name string, choices ...T) T {
+	return rapid.SampledFrom(choices).Draw(t, name)
+}
+
+func drawScenario(t *rapid.T) scenario {
+	s := scenario{config: fmt.Sprintf(
+		"limits: {%s}\npipelines: [{name: p, from: in/+, group_by: id, steps: [%s], %s %s to: out, blocked_to: blocked, errors_to: errors}]",
+		oneOf(t, "limits", "", "", "groups: 2", "held: 500B"),
+		strings.Join(rapid.SliceOfN(rapid.SampledFrom(everyStep), 1, 4).Draw(t, "steps"), ", "),
+		oneOf(t, "urgent", "", "urgent: {when: payload.v == 5},", "urgent: {crosses: payload.v > 3},", "urgent: {changed: topic},"),
+		oneOf(t, "retained", "", "retained: process,"))}
+	seconds := oneOf(t, "start", 0.0, 45) // hours closes at 60
+	for n := range rapid.IntRange(1, 50).Draw(t, "events") {
+		seconds += oneOf(t, "gap", 0.0, 0, 1, 1, 2, 3, 7)
+		in := message.Incoming{QoS: oneOf[byte](t, "qos", 0, 1), Retained: oneOf(t, "replay", false, false, false, false, true)}
+		if in.Topic = oneOf(t, "topic", "in/a", "in/a", "in/a", "in/b", "in/b", "in/c", "control"); in.Topic == "control" {
+			in.Payload = oneOf(t, "control", "open", "closed")
+		} else {
+			in.Payload = fmt.Sprintf(`{"n":%d,"id":%s,"v":%s}`, n, oneOf(t, "id", "1", "1", "1", "2", "2", "3", "null"), oneOf(t, "v", "1", "2", "3", "4", "5", "nan"))
+		}
+		s.events = append(s.events, event{at(seconds), in})
+	}
+	return s
+}
+
+func (s scenario) has(words ...string) bool {
+	for _, word := range words {
+		if strings.Contains(s.config, word) {
+			return true
+		}
+	}
+	return false
+}
+
+var muchLater = at(1e5)
+
+// published returns a line for each publication since the last call.
+func published(engine *processor.Engine) (lines []string) {
+	for _, effect := range engine.Effects() {
+		if effect.Publishes() {
+			lines = append(lines, fmt.Sprint(effect.At.Wall().Sub(monday), " ", effect.Topic, " ", effect.Payload))
+		}
+	}
+	return lines
+}
