@@ -79,8 +79,10 @@ func (p *parser) parse(text []byte) (*Config, error) {
 	settings := newSettings(root)
 	cfg := settings.config()
 	pipelines := p.pipelines(settings.pipelines)
-	checkShares(pipelines)
-	checkLoops(pipelines, cfg.OutputReturns())
+	if p.visited < maxNodes {
+		checkShares(pipelines)
+		checkLoops(pipelines, cfg.OutputReturns())
+	}
 	if len(p.problems) > 0 {
 		return nil, p.sortedProblems()
 	}

@@ -31,43 +31,57 @@ type Record struct {
 
 // Reader streams a capture. Its records never go back in time.
 type Reader struct {
-	lines  *bufio.Scanner
+	source *bufio.Reader
+	line   []byte
 	number int
 	latest time.Time
 }
 
 // NewReader reads a capture from source.
 func NewReader(source io.Reader) *Reader {
-	lines := bufio.NewScanner(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(make([]byte, 256<<10), MaxLine)
-	return &Reader{lines: lines}
+	return &Reader{source: bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))}
 }
 
 // Read returns the next record, or io.EOF. Any other error names its line.
 func (r *Reader) Read() (Record, error) {
-	for r.lines.Scan() {
+	line, err := r.nextLine()
+	if errors.Is(err, io.EOF) {
+		return Record{}, io.EOF
+	}
+	var record Record
+	if err == nil {
+		record, err = parseLine(line)
+	}
+	if err != nil {
+		return record, fmt.Errorf("line %d: %w", r.number, err)
+	}
+	if record.At.Before(r.latest) {
+		record.At = r.latest
+	}
+	r.latest = record.At
+	return record, nil
+}
+
+// nextLine skips blank lines. A bufio.Scanner would search a long line anew after each read.
+func (r *Reader) nextLine() ([]byte, error) {
+	for {
 		r.number++
-		line := bytes.TrimSpace(r.lines.Bytes())
-		if len(line) == 0 {
-			continue
+		r.line = r.line[:0]
+		err := bufio.ErrBufferFull
+		for errors.Is(err, bufio.ErrBufferFull) {
+			var piece []byte
+			piece, err = r.source.ReadSlice('\n')
+			if r.line = append(r.line, piece...); len(r.line) > MaxLine {
+				return nil, fmt.Errorf("it is longer than %d MiB", MaxLine>>20)
+			}
 		}
-		record, err := parseLine(line)
+		if line := bytes.TrimSpace(r.line); len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {
+			return line, nil
+		}
 		if err != nil {
-			return record, fmt.Errorf("line %d: %w", r.number, err)
+			return nil, err
 		}
-		if record.At.Before(r.latest) {
-			record.At = r.latest
-		}
-		r.latest = record.At
-		return record, nil
 	}
-	switch err := r.lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return Record{}, fmt.Errorf("line %d: it is longer than %d MiB", r.number+1, MaxLine>>20)
-	case err != nil:
-		return Record{}, fmt.Errorf("line %d: %w", r.number+1, err)
-	}
-	return Record{}, io.EOF
 }
 
 func parseLine(line []byte) (record Record, err error) {
