@@ -46,10 +46,10 @@ function duration(seconds) {
 }
 
 function drawChart(card) {
-  const peak = Math.max(1, ...card.rates.flatMap((rate) => [rate.in, rate.out]));
+  const peak = Math.max(0, ...card.rates.flatMap((rate) => [rate.in, rate.out]));
   const step = chartWidth / Math.max(card.rates.length - 1, 1);
   for (const series of ["in", "out"]) {
-    const points = card.rates.map((rate, i) => `${i * step},${chartHeight * (1 - rate[series] / peak)}`);
+    const points = card.rates.map((rate, i) => `${i * step},${chartHeight * (1 - rate[series] / (peak || 1))}`);
     card.element.querySelector(`polyline.${series}`).setAttribute("points", points.join(" "));
     setText(card.element.querySelector(`.legend .${series}`), `━ ${series} ${number(card.rates.at(-1)?.[series] ?? 0)}/s`);
   }
