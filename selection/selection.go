@@ -32,7 +32,7 @@ func Parse(name string) (Roles, error) {
 			return 1 << bit, nil
 		}
 	}
-	return 0, fmt.Errorf("%q is no selection; use first, last, all, min or max, or a list of them", name)
+	return 0, fmt.Errorf("%q is no selection; alone or in a list, write first, last, all, min or max", name)
 }
 
 // List returns the names of the roles in r.

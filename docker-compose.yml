@@ -1,0 +1,33 @@
+# Mosquitto and Weir, reachable from this machine only: docker compose up --build
+services:
+  mosquitto:
+    image: eclipse-mosquitto:2.0
+    restart: unless-stopped
+    ports:
+      - 127.0.0.1:1883:1883
+    volumes:
+      - ./deploy/mosquitto.conf:/mosquitto/config/mosquitto.conf:ro
+      - mosquitto-data:/mosquitto/data
+
+  weir:
+    build: .
+    restart: unless-stopped
+    depends_on: [mosquitto]
+    environment:
+      WEIR_BROKER_URL: tcp://mosquitto:1883
+    ports:
+      - 127.0.0.1:9347:9347
+    volumes:
+      - ./config.example.yaml:/etc/weir/config.yaml:ro
+      - weir-state:/var/lib/weir
+    healthcheck:
+      test: [CMD, /usr/bin/weir, ready]
+      interval: 30s
+      start_period: 30s
+    stop_grace_period: 30s
+    read_only: true
+    cap_drop: [ALL]
+
+volumes:
+  mosquitto-data:
+  weir-state:
