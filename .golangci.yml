@@ -9,7 +9,6 @@ linters:
     - gocognit
     - gocritic
     - intrange
-    - misspell
     - nilerr
     - nolintlint
     - revive

@@ -57,7 +57,7 @@ func (s *Subscriber) Run(ctx context.Context) {
 		err := s.serve(ctx, conn)
 		s.inbox.echoes.expect(s.wanted.Load().Wanted, false)
 		s.inbox.notify() // the last batch may never have been completed
-		if ctx.Err() != nil {
+		if isDone(ctx.Done()) {
 			return nil
 		}
 		return err

@@ -91,7 +91,7 @@ func (r *rewriter) binary(node *ast.Node, n *ast.BinaryNode) {
 	case "==", "!=":
 		r.matchLiteral(&n.Left, &n.Right)
 		r.matchLiteral(&n.Right, &n.Left)
-		var test ast.Node = call(equalFunction, n.Left, n.Right)
+		test := call(equalFunction, n.Left, n.Right)
 		if n.Operator == "!=" {
 			test = &ast.UnaryNode{Operator: "!", Node: test}
 		}

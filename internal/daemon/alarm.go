@@ -23,9 +23,9 @@ func newAlarm() alarm {
 }
 
 func (a *alarm) set(at clock.Steady, system *clock.System) {
-	switch {
-	case at == a.at:
-	case at == never:
+	switch at {
+	case a.at:
+	case never:
 		a.Stop()
 	default:
 		a.Reset(at.Sub(system.Steady()))

@@ -102,11 +102,10 @@ func (r *run) advanceTo(limit clock.Steady) {
 
 // feedBack does the broker's part: it delivers output to the pipelines that take it.
 func (r *run) feedBack(now clock.Instant) {
-	for i := 0; i < len(r.returning); i++ {
-		r.engine.Add(now, message.Incoming{Message: r.returning[i]})
+	for ; len(r.returning) > 0; r.returning = r.returning[1:] {
+		r.engine.Add(now, message.Incoming{Message: r.returning[0]})
 		r.drain()
 	}
-	r.returning = r.returning[:0]
 }
 
 func (r *run) drain() {
