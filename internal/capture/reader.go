@@ -39,6 +39,7 @@ type Reader struct {
 
 // NewReader reads a capture from source.
 func NewReader(source io.Reader) *Reader {
+	source = bufio.NewReaderSize(source, 256<<10) // the decoder reads only 4 KiB at a time
 	return &Reader{source: bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))}
 }
 
