@@ -16,7 +16,7 @@ const sharePrefix = "$share/"
 
 // Forbidden reports whether brokers may refuse a topic for holding r.
 func Forbidden(r rune) bool {
-	return unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r)
+	return unicode.IsControl(r) || (r > unicode.MaxLatin1 && unicode.Is(unicode.Noncharacter_Code_Point, r))
 }
 
 func checkText(s string) error {
