@@ -111,6 +111,7 @@ func TestWarnings(t *testing.T) {
 	for keys, want := range map[string]string{
 		"steps: [debounce: {quiet: 1s}]":                               "share one group",
 		"steps: [debounce: {quiet: 1s}], group_by: []":                 "",
+		"group_by: Topic.1":                                            "lower case",
 		"steps: [delay: 1s]":                                           "",
 		"steps: [window: {cron: '0 0 0 1 1 ? 2020'}], group_by: topic": "no further time",
 		"steps: [await: {topics: [in/a, other]}]":                      "no set is ever complete",

@@ -34,6 +34,7 @@ var (
 
 // document parses text as one YAML document.
 func (p *parser) document(text []byte) (root node, ok bool) {
+	p.refuseNoBreakSpaces(string(text))
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var first yaml.Node
 	err := decoder.Decode(&first)
@@ -53,6 +54,15 @@ func (p *parser) document(text []byte) (root node, ok bool) {
 		return node{}, false
 	}
 	return root.child("", first.Content[0]), true
+}
+
+// refuseNoBreakSpaces names what text pasted from a web page holds, and no editor shows.
+func (p *parser) refuseNoBreakSpaces(text string) {
+	for i, line := range strings.Split(text, "\n") {
+		if strings.Contains(line, "\u00A0") && strings.Contains(quotedOrComment.ReplaceAllString(" "+line, ""), "\u00A0") {
+			node{parser: p, line: i + 1}.fail("this line holds a no-break space, which YAML takes for a letter; retype its spaces, or quote the value")
+		}
+	}
 }
 
 // syntaxError never quotes the text, which may be a password.

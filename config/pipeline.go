@@ -149,6 +149,9 @@ func readKeys(n node) []Key {
 			if strings.Contains(text, ", ") && !strings.Contains(text, "{") {
 				return "", errors.New("several references are written as a list, as in [model, id]")
 			}
+			if first, _, _ := strings.Cut(text, "."); first != "topic" && strings.EqualFold(first, "topic") {
+				item.warn(fmt.Sprintf("%s is a JSON field; write topic in lower case for the topic, or payload.%[1]s if the field is meant", text))
+			}
 			_, err := ref.ParseKey(text)
 			return text, err
 		})

@@ -65,6 +65,7 @@ func TestRefusals(t *testing.T) {
 		"pipelines:\n  - name: p\n    from: in\n    to: {topic}/slow\n": "c.yaml:4: not valid YAML",
 		"pipelines:\n  - name: p\n    to: {topic}\n    from: in\n":      "quote the value",
 		"pipelines:\n  - name: p\n    from: #\n    to: out\n":           "quote it if it starts with #",
+		"pipelines:\n  - name: p\n    from: in\u00A0\n    to: out\n":    "c.yaml:3: this line holds a no-break space",
 		"pipelines:\n\t- name: p\n":                                     "not tabs",
 
 		minimal + "broker: {password: '${PASS}'}":              "WEIR_BROKER_PASSWORD",
