@@ -128,8 +128,9 @@ func (p *Publisher) send(conn *connection) (retryIn time.Duration, heldForEchoes
 	if p.unproven > 0 {
 		window = 1
 	}
-	// Refilling a window only once it is half empty keeps the writes large.
-	if n := len(p.flight); n > window/2 || (n > 0 && p.mustFinishFirst(&p.flight[n-1].Outgoing)) {
+	// Even one free place is filled. A broker that uses Nagle's algorithm, as Mosquitto does
+	// by default, holds its other acknowledgements back for 40 ms unless it hears from Weir.
+	if n := len(p.flight); n >= window || (n > 0 && p.mustFinishFirst(&p.flight[n-1].Outgoing)) {
 		return 0, false
 	}
 	for i := range p.flight {
