@@ -48,13 +48,13 @@ func tune(socket net.Conn) (net.Conn, *gatherer) {
 func (s *tunedSocket) Read(p []byte) (n int, err error) {
 	s.reading.Lock()
 	defer s.reading.Unlock()
-	if s.drained {
-		s.gather()
-	}
+	timedOut := s.drained && !s.gather()
 	var errno syscall.Errno
 	err = s.raw.Read(func(fd uintptr) (done bool) {
 		if n, errno = transfer(unix.SYS_READ, fd, p); errno == unix.EAGAIN {
 			s.setLowWater(fd, 1)
+		} else if timedOut && 0 < n && n < len(p) {
+			n += readHeldBack(fd, p[n:])
 		}
 		return errno != unix.EAGAIN
 	})
@@ -70,17 +70,27 @@ func (s *tunedSocket) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-func (s *tunedSocket) gather() {
+// gather waits for more to arrive, if that is worth it, and reports whether it came in time.
+func (s *tunedSocket) gather() (inTime bool) {
 	bytes, patience := s.gathering.plan()
 	if bytes == 0 {
-		return
+		return true
 	}
 	_ = s.raw.Control(func(fd uintptr) { s.setLowWater(fd, bytes) })
-	if !s.alarm.wait(patience) {
+	if inTime = s.alarm.wait(patience); !inTime {
 		s.gathering.noteTimeout()
-		// A sender that uses Nagle's algorithm holds messages back until TCP acknowledges the last.
-		_ = s.raw.Control(func(fd uintptr) { setOption(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
 	}
+	return inTime
+}
+
+// readHeldBack gets what a sender on this machine that uses Nagle's algorithm, as
+// Mosquitto does by default, holds back until TCP acknowledges the last. Linux sends
+// that acknowledgement only once the socket is empty. An error shows again, as the
+// connection's end, at the next read.
+func readHeldBack(fd uintptr, p []byte) int {
+	setOption(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1)
+	n, _ := transfer(unix.SYS_READ, fd, p)
+	return n
 }
 
 func (s *tunedSocket) Write(p []byte) (written int, err error) {
