@@ -54,7 +54,8 @@ type gatherer struct {
 	patience time.Duration
 }
 
-func newGatherer() *gatherer { return &gatherer{target: gatherAcknowledged, patience: maxPatience} }
+// newGatherer starts with short waits, since long ones may build a backlog before they adapt.
+func newGatherer() *gatherer { return &gatherer{target: gatherAcknowledged, patience: maxPatience / 4} }
 
 // plan returns how many bytes the next read should wait for, or zero, and how long.
 func (g *gatherer) plan() (bytes int, patience time.Duration) {

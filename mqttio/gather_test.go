@@ -30,12 +30,21 @@ func TestOnlyABusyConnectionWaits(t *testing.T) {
 	}
 }
 
-func TestAWaitNeverNeedsMoreThanTheBrokerAllowsInFlight(t *testing.T) {
+// Each period it tries for one message more, and that one wait may be in vain.
+func TestWaitsAdaptToWhatTheBrokerAllowsInFlight(t *testing.T) {
+	const settling, observed = 50, 200
 	for _, inFlight := range []int{20, 10, 3} {
-		g, now := newGatherer(), time.Unix(0, 0)
-		feed(g, &now, 50, inFlight, 1, true)
-		if bytes, _ := g.plan(); bytes == 0 || bytes > 100*inFlight {
-			t.Errorf("with %d messages of 100 bytes in flight it waits for %d bytes", inFlight, bytes)
+		g, now, inVain := newGatherer(), time.Unix(0, 0), 0
+		for read := range settling + observed {
+			bytes, _ := g.plan()
+			tooMany := bytes > 100*inFlight
+			if read >= settling && tooMany {
+				inVain++
+			}
+			feed(g, &now, 1, inFlight, 1, tooMany)
+		}
+		if bytes, _ := g.plan(); bytes == 0 || inVain > observed/int(busyPeriod.Milliseconds()) {
+			t.Errorf("with %d messages in flight, %d of %d waits are in vain, and the next is for %d bytes", inFlight, inVain, observed, bytes)
 		}
 	}
 }
