@@ -96,9 +96,11 @@ func (l load) judge(t timing, log *sent, arrivals []arrival) (time.Duration, err
 	if err := l.checkCoverage(t, counts, latest); err != nil {
 		return 0, err
 	}
+	// Once the load has stopped, no message shows when a shared timer fired.
+	stopped := log.at(l.messages() - 1)
 	var lateness []time.Duration
 	for i, due := range l.dueTimes(t, log, arrivals, numbers) {
-		if since := due.Sub(log.start); since >= warmUp && since < l.length {
+		if due.Sub(log.start) >= warmUp && due.Before(stopped) {
 			lateness = append(lateness, arrivals[i].at.Sub(due))
 		}
 	}
