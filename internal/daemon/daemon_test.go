@@ -26,7 +26,7 @@ func heldIn(files map[string][]byte) int {
 }
 
 func (r *rig) heldAfterPowerCut() int {
-	return heldIn(r.disk.FilesAfterPowerCut(func() bool { return false }))
+	return heldIn(r.disk.SyncedFiles())
 }
 
 func TestAPowerCutLosesNothingAcknowledged(t *testing.T) {

@@ -76,7 +76,7 @@ func TestARejectedMessageIsKeptAsACaptureLine(t *testing.T) {
 	r.commit()
 	check(t, r.Broker.SetAside("too large"))
 	const want = `"topic":"out","qos":1,"retain":0,"payload":"refused\u000a","pipeline":"p","reason":"too large"}` + "\n"
-	if kept := string(disk.FilesAfterPowerCut(func() bool { return false })["rejected.jsonl"]); !strings.HasSuffix(kept, want) {
+	if kept := string(disk.SyncedFiles()["rejected.jsonl"]); !strings.HasSuffix(kept, want) {
 		t.Errorf("rejected.jsonl holds %q", kept)
 	}
 	if rest := waiting(r.Broker); len(rest) != 2 || rest[0].Payload != "next" {

@@ -74,7 +74,7 @@ func TestNoCrashLosesWhatWasAcknowledgedAtAnyStageOfCompaction(t *testing.T) {
 	disk.BeforeChange = func() {
 		for crash, files := range map[string]map[string][]byte{
 			"kill -9":           disk.Files(),
-			"power cut":         disk.FilesAfterPowerCut(func() bool { return false }),
+			"power cut":         disk.SyncedFiles(),
 			"partial power cut": disk.FilesAfterPowerCut(func() bool { return random.IntN(2) == 0 }),
 		} {
 			found := contents(t, files)
@@ -132,7 +132,7 @@ func TestAFullDiskLosesNothingOnceThereIsRoom(t *testing.T) {
 	disk.SetFull(false)
 	r.addNumber(2, 5)
 	r.commit()
-	if got := contents(t, disk.FilesAfterPowerCut(func() bool { return false })); !slices.Equal(got, []int{0, 1, 2}) {
+	if got := contents(t, disk.SyncedFiles()); !slices.Equal(got, []int{0, 1, 2}) {
 		t.Errorf("the disk holds %v", got)
 	}
 }

@@ -47,6 +47,11 @@ func (d *Disk) Files() map[string][]byte {
 	return files
 }
 
+// SyncedFiles returns what a power cut leaves at worst.
+func (d *Disk) SyncedFiles() map[string][]byte {
+	return d.FilesAfterPowerCut(func() bool { return false })
+}
+
 // FilesAfterPowerCut returns what was synced, and those unsynced sectors for which survives says so.
 func (d *Disk) FilesAfterPowerCut(survives func() bool) map[string][]byte {
 	d.mutex.Lock()
