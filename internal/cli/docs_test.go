@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -17,9 +18,13 @@ func manual(t *testing.T) []string { return glob(t, root+"/*.md", root+"/docs/*.
 // example matches a block of YAML, and the block of text that directly follows it, if one does.
 var example = regexp.MustCompile("(?s)```yaml\n(.*?)```\n(?:\n```text\n(.*?)```)?")
 
+var compiledSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
+	return jsonschema.NewCompiler().Compile(root + "/config/schema.json")
+})
+
 func schemaProblem(t *testing.T, config string) error {
 	t.Helper()
-	schema, err := jsonschema.NewCompiler().Compile(root + "/config/schema.json")
+	schema, err := compiledSchema()
 	check(t, err)
 	var document any // the validator takes nothing else
 	check(t, yaml.Unmarshal([]byte(config), &document))
