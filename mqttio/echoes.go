@@ -23,24 +23,34 @@ const (
 
 // Echoes paces the output that Weir is itself subscribed to. Only a window of it may
 // be on its way back, so that a large window closing cannot overflow the broker's
-// queue for Weir. It is safe for concurrent use.
+// queue for Weir. An echo counts until Weir acknowledges it, since the broker keeps
+// it that long. It is safe for concurrent use.
 type Echoes struct {
 	inbox *Inbox
 	// changed signals that admit may now say yes.
 	changed chan struct{}
 	// expecting spares hear the lock while nothing is pending.
 	expecting atomic.Bool
+	// linkAlive says that the subscriber has read something, if only the answer to a ping,
+	// since echoes last lapsed. A connection that hangs is no reason to send more.
+	linkAlive atomic.Bool
 	seed      maphash.Seed
 
 	mutex      sync.Mutex
 	filters    topic.Index
 	subscribed bool
-	pending    []uint64
+	pending    []echo
 	window     int
 	// waiting is when the publisher was first told to wait, or zero.
 	waiting   time.Time
 	lastHeard time.Time
 	matches   []int
+}
+
+type echo struct {
+	hash uint64
+	// queued is false at QoS 0, which does not wait for earlier acknowledgements.
+	queued bool
 }
 
 func (e *Echoes) init(inbox *Inbox) {
@@ -67,7 +77,7 @@ func (e *Echoes) expect(filters []string, subscribed bool) {
 
 // admit reports whether m may be published now. If not, ask again at the changed
 // signal or after echoSilence.
-func (e *Echoes) admit(m *message.Message) bool {
+func (e *Echoes) admit(m *message.Outgoing) bool {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if e.matches = e.filters.Lookup(m.Topic, e.matches); len(e.matches) == 0 {
@@ -79,51 +89,74 @@ func (e *Echoes) admit(m *message.Message) bool {
 	if len(e.pending) >= e.window && !e.lapse() {
 		return false
 	}
-	e.pending = append(e.pending, e.hash(m))
+	e.pending = append(e.pending, echo{e.hash(&m.Message), m.QoS > 0})
 	e.expecting.Store(true)
 	return true
 }
 
-// lapse gives the pending echoes up if it is time to.
+// lapse gives the pending echoes up if they seem not to be coming.
 func (e *Echoes) lapse() bool {
 	if e.waiting.IsZero() {
 		e.waiting = time.Now()
 		e.inbox.notify() // see Starved
 	}
-	waited := time.Since(e.waiting)
-	silent := waited >= echoSilence && time.Since(e.lastHeard) >= echoSilence
-	if e.inbox.size() > 0 || (!silent && waited < echoPatience) {
+	silent := time.Since(e.lastHeard) >= echoSilence
+	if silent && e.inbox.owesAcknowledgements() {
+		e.waiting = time.Now() // the daemon has stalled, and the broker waits for it
 		return false
 	}
-	e.forget(len(e.pending))
+	if waited := time.Since(e.waiting); waited < echoSilence || (!silent && waited < echoPatience) {
+		return false
+	}
+	if !e.linkAlive.Swap(false) {
+		return false
+	}
+	e.keep(nil)
 	e.window = min(2*e.window, maxEchoWindow)
 	return true
 }
 
-func (e *Echoes) hear(m *message.Message) {
+// hear takes the messages that the broker no longer keeps for Weir.
+func (e *Echoes) hear(deliveries []Delivery) {
 	if !e.expecting.Load() {
 		return
 	}
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	e.lastHeard = time.Now()
-	// The broker keeps order, so echoes before this one are not coming.
-	if i := slices.Index(e.pending, e.hash(m)); i >= 0 {
-		e.window = echoWindow
-		e.forget(i + 1)
+	for i := range deliveries {
+		if at := e.find(&deliveries[i].Message); at >= 0 {
+			// The broker keeps order, so earlier echoes are not coming. But QoS 0 overtakes the rest.
+			queued := e.pending[at].queued
+			earlier := slices.DeleteFunc(e.pending[:at], func(other echo) bool { return queued || !other.queued })
+			e.window = echoWindow
+			e.keep(append(earlier, e.pending[at+1:]...))
+		}
 	}
 }
 
-func (e *Echoes) forget(n int) {
-	e.pending = e.pending[n:]
-	e.expecting.Store(len(e.pending) > 0)
-	if len(e.pending) <= e.window/2 {
+func (e *Echoes) find(m *message.Message) int {
+	hash := e.hash(m)
+	return slices.IndexFunc(e.pending, func(pending echo) bool { return pending.hash == hash })
+}
+
+func (e *Echoes) keep(pending []echo) {
+	e.pending = pending
+	e.expecting.Store(len(pending) > 0)
+	if len(pending) <= e.window/2 {
 		e.waiting = time.Time{}
 		signal(e.changed)
 	}
 }
 
-// Starved reports whether output is waiting for the inbox to be read.
+// Awaits reports whether m is output on its way back.
+func (e *Echoes) Awaits(m *message.Message) bool {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	return e.find(m) >= 0
+}
+
+// Starved reports whether output is waiting for input to be acknowledged.
 func (e *Echoes) Starved() bool {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
@@ -137,7 +170,7 @@ func (e *Echoes) Pending() bool { return e.expecting.Load() }
 func (e *Echoes) GiveUp() {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	e.forget(len(e.pending))
+	e.keep(nil)
 }
 
 // Stop ends pacing, for when no subscriber is left.

@@ -24,9 +24,7 @@ type Delivery struct {
 	acknowledger interface{ Ack() }
 }
 
-// Acknowledge tells the brokers that the messages are safe. Call it in the order of
-// arrival. A message whose connection has gone will come again instead.
-func Acknowledge(deliveries []Delivery) {
+func sendAcknowledgements(deliveries []Delivery) {
 	for len(deliveries) > 0 {
 		link, run, packets := deliveries[0].link, 0, 0
 		for ; run < len(deliveries) && deliveries[run].link == link; run++ {
@@ -57,6 +55,8 @@ type Inbox struct {
 	mutex      sync.Mutex
 	deliveries []Delivery
 	bytes      int
+	// owed counts the messages that are neither acknowledged nor abandoned, taken or not.
+	owed int
 }
 
 // NewInbox returns an inbox that calls notify, which must not block, when a batch is ready.
@@ -86,11 +86,34 @@ func (in *Inbox) Take(spent []Delivery) []Delivery {
 	return batch
 }
 
+// Acknowledge tells the brokers that the messages are safe. Call it in the order of
+// arrival. A message whose connection has gone will come again instead.
+func (in *Inbox) Acknowledge(deliveries []Delivery) {
+	if len(deliveries) > 0 {
+		sendAcknowledgements(deliveries)
+		in.echoes.hear(deliveries)
+		in.Abandon(deliveries)
+	}
+}
+
+// Abandon ends the wait for messages that were taken. Each needs this or Acknowledge.
+func (in *Inbox) Abandon(deliveries []Delivery) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	in.owed -= len(deliveries)
+}
+
+func (in *Inbox) owesAcknowledgements() bool {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	return in.owed > 0
+}
+
 func (in *Inbox) add(d Delivery, moreComing bool) {
-	in.echoes.hear(&d.Message)
 	in.mutex.Lock()
 	in.deliveries = append(in.deliveries, d)
 	in.bytes += d.Size() + deliveryOverhead
+	in.owed++
 	ready := !moreComing || len(in.deliveries) >= maxBatch || in.bytes >= inboxBytes
 	in.mutex.Unlock()
 	if ready {

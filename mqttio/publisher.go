@@ -147,7 +147,7 @@ func (p *Publisher) send(conn *connection) (retryIn time.Duration, heldForEchoes
 		if retryIn = p.untilNextTurn(); retryIn > 0 {
 			break
 		}
-		if p.echoes != nil && !p.echoes.admit(&m.Message) {
+		if p.echoes != nil && !p.echoes.admit(m) {
 			retryIn, heldForEchoes = echoSilence, true
 			break
 		}

@@ -80,7 +80,9 @@ func (r *packetReader) fill() error {
 	if n == 0 {
 		return err
 	}
-	r.end += n
+	if r.end += n; r.inbox != nil {
+		r.inbox.echoes.linkAlive.Store(true)
+	}
 	return r.scan()
 }
 

@@ -160,10 +160,12 @@ func (d *daemon) dropSubscriber(sessionGoesOn bool) {
 	stop(d.subscriber)
 	d.subscriber = nil
 	now := d.clock.Now()
-	for _, in := range slices.Concat(d.backlog, d.inbox.Take(nil)) {
+	rest := slices.Concat(d.backlog, d.inbox.Take(nil))
+	for _, in := range rest {
 		if in.QoS == 0 || !sessionGoesOn {
 			d.process(now, &in)
 		}
 	}
+	d.inbox.Abandon(rest)
 	d.backlog = nil
 }

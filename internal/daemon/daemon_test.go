@@ -22,7 +22,11 @@ func heldIn(files map[string][]byte) int {
 	if _, err := store.Open(storetest.New(files), engine, func() {}); err != nil || len(engine.Stats()) == 0 {
 		return -1
 	}
-	return engine.Stats()[0].Held
+	held := 0
+	for _, pipeline := range engine.Stats() {
+		held += pipeline.Held
+	}
+	return held
 }
 
 func (r *rig) heldAfterPowerCut() int {

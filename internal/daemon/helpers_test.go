@@ -84,8 +84,12 @@ func newRig(t *testing.T) *rig {
 // start runs a daemon with the settings, and one pipeline from in to out.
 func (r *rig) start(settings, steps string) *rig {
 	r.t.Helper()
-	cfg, err := config.Parse("test.yaml", []byte(settings+"\nbroker.url: "+r.address+"\nbroker.client_id: weir\nhttp.listen: off\n"+
-		"pipelines: [{name: p, from: in, steps: ["+steps+"], to: out}]"))
+	return r.run(settings + "\npipelines: [{name: p, from: in, steps: [" + steps + "], to: out}]")
+}
+
+func (r *rig) run(configuration string) *rig {
+	r.t.Helper()
+	cfg, err := config.Parse("test.yaml", []byte("broker.url: "+r.address+"\nbroker.client_id: weir\nhttp.listen: off\n"+configuration))
 	check(r.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	started, ended := make(chan admin.Source, 1), make(chan error, 1)

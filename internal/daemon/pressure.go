@@ -6,6 +6,8 @@ import (
 	"go.uber.org/zap"
 
 	"weir/internal/clock"
+	"weir/internal/store"
+	"weir/mqttio"
 )
 
 // growthPeriod is how long output must have waited before a larger outbox counts as growing.
@@ -21,8 +23,10 @@ type pressure struct {
 
 	paused bool
 	pauses uint64
-	// ceiling is how far chained pipelines may take bytes during a pause.
-	ceiling int64
+	// During a pause, input is taken for the sake of chained pipelines until bytes is at
+	// ceiling. Past that, overdraft sums the input from other publishers, and ends it.
+	// Weir's own output is never charged: it is finite, and the broker would drop it.
+	ceiling, overdraft int64
 
 	sample outboxSample
 }
@@ -65,7 +69,7 @@ func (d *daemon) watchOutbox(now clock.Steady) {
 func (d *daemon) mayTakeInput() bool {
 	p, limit := &d.pressure, d.config.Limits.Outbox
 	if !p.paused && p.bytes >= limit {
-		p.paused, p.ceiling = true, p.bytes+limit
+		p.paused, p.ceiling, p.overdraft = true, p.bytes+limit, 0
 		p.pauses++
 		d.notices.warn(d.log, d.clock.Steady(), notice{text: "the outbox is at limits.outbox, so input has stopped; the broker queues what it can"},
 			zap.Int64("bytes", p.bytes))
@@ -76,15 +80,21 @@ func (d *daemon) mayTakeInput() bool {
 // outboxNeedsInput breaks a deadlock: output that feeds another pipeline waits for
 // Weir's own intake, which a full outbox has stopped.
 func (d *daemon) outboxNeedsInput() bool {
-	echoes := d.inbox.Echoes()
-	if _, bytes := d.store.Broker.Size(); bytes < d.config.Limits.Outbox/2 || !echoes.Starved() {
+	p, limit, echoes := &d.pressure, d.config.Limits.Outbox, d.inbox.Echoes()
+	if _, bytes := d.store.Broker.Size(); bytes < limit/2 || !echoes.Starved() {
 		return false
 	}
-	if d.pressure.bytes < d.pressure.ceiling {
+	if p.bytes < p.ceiling || p.overdraft <= limit/4 {
 		return true
 	}
 	echoes.GiveUp()
 	return false
+}
+
+func (d *daemon) chargeOverdraft(in *mqttio.Delivery) {
+	if p := &d.pressure; p.paused && p.bytes >= p.ceiling && !d.inbox.Echoes().Awaits(&in.Message) {
+		p.overdraft += store.SizeInOutbox(&in.Message)
+	}
 }
 
 // outboxOverflows stops timers too. Closing a window only moves bytes from the

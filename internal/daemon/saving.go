@@ -65,8 +65,8 @@ func (d *daemon) save(now clock.Instant, taken []mqttio.Delivery) {
 		d.sync(now.Steady)
 	}
 	if s.failure == nil {
-		mqttio.Acknowledge(s.unacknowledged)
-		mqttio.Acknowledge(taken)
+		d.inbox.Acknowledge(s.unacknowledged)
+		d.inbox.Acknowledge(taken)
 		s.unacknowledged = nil
 	} else {
 		s.unacknowledged = append(s.unacknowledged, taken...)

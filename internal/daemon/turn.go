@@ -72,6 +72,7 @@ func (d *daemon) takeInput(now clock.Instant) []mqttio.Delivery {
 	}
 	n := 0
 	for ; n < len(d.backlog) && d.mayTakeInput(); n++ {
+		d.chargeOverdraft(&d.backlog[n])
 		d.process(now, &d.backlog[n])
 	}
 	taken := d.backlog[:n]

@@ -30,7 +30,8 @@ type Outbox struct {
 	savedHead, savedTail uint64
 }
 
-func sizeInOutbox(m *message.Outgoing) int64 { return int64(m.Size()) + outboxOverhead }
+// SizeInOutbox returns what m counts against limits.outbox.
+func SizeInOutbox(m *message.Message) int64 { return int64(m.Size()) + outboxOverhead }
 
 func (o *Outbox) tail() uint64 { return o.head + uint64(len(o.messages)) }
 
@@ -40,9 +41,9 @@ func (o *Outbox) Add(m message.Outgoing) int64 {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	o.messages = append(o.messages, m)
-	o.bytes += sizeInOutbox(&m)
+	o.bytes += SizeInOutbox(&m.Message)
 	o.peak = max(o.peak, len(o.messages))
-	return sizeInOutbox(&m)
+	return SizeInOutbox(&m.Message)
 }
 
 // Size returns what is waiting to be published or acknowledged.
@@ -120,7 +121,7 @@ func (o *Outbox) dropBefore(number uint64) {
 	}
 	n := min(number-o.head, uint64(len(o.messages)))
 	for i := range n {
-		o.bytes -= sizeInOutbox(&o.messages[i])
+		o.bytes -= SizeInOutbox(&o.messages[i].Message)
 	}
 	clear(o.messages[:n])
 	switch o.head = number; {
