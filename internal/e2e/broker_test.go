@@ -58,6 +58,7 @@ func startEmbedded(t *testing.T, d door) *broker {
 		b.stop = func() {
 			b.stop = func() {}
 			check(t, server.Close())
+			testbed.Until(func() bool { return testbed.Released(b.address) && testbed.Released(b.doorAddress) })
 		}
 	}
 	b.start()
