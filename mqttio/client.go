@@ -9,6 +9,7 @@ package mqttio
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -55,6 +56,12 @@ type receipt interface {
 	Error() error
 }
 
+// unanswered is the receipt of a publish that the end of its connection overtook.
+type unanswered struct{}
+
+func (unanswered) Done() <-chan struct{} { return nil }
+func (unanswered) Error() error          { return nil }
+
 // refusal is a broker's considered no, to a login or to a message.
 type refusal string
 
@@ -90,6 +97,36 @@ func (c *connection) await(ctx context.Context, r receipt) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
+}
+
+// unlessLost returns the result of call, or ifLost if the connection ends first. A call
+// into paho.mqtt.golang that meets that end blocks for its whole write timeout, so
+// call may outlive this function and must own what it uses.
+func unlessLost[T any](c *connection, call, ifLost func() T) T {
+	result := make(chan T, 1)
+	go func() { result <- call() }()
+	select {
+	case r := <-result:
+		return r
+	case <-c.lost:
+		return ifLost()
+	}
+}
+
+// publishAll sends the messages in order, and returns a receipt for each.
+func (c *connection) publishAll(messages ...message.Outgoing) []receipt {
+	if len(messages) == 0 {
+		return nil
+	}
+	c.link.expect(len(messages))
+	own := slices.Clone(messages)
+	return unlessLost(c, func() []receipt {
+		receipts := make([]receipt, len(own))
+		for i := range own {
+			receipts[i] = c.publish(&own[i])
+		}
+		return receipts
+	}, func() []receipt { return slices.Repeat([]receipt{unanswered{}}, len(own)) })
 }
 
 // connect dials and logs in. Messages go to inbox, which is nil for a publisher.

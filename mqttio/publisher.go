@@ -153,9 +153,8 @@ func (p *Publisher) send(conn *connection) (retryIn time.Duration, heldForEchoes
 		}
 		p.takeTurn()
 	}
-	conn.link.expect(count)
-	for i := range count {
-		p.flight = append(p.flight, inFlight{conn.publish(&available[i]), available[i]})
+	for i, r := range conn.publishAll(available[:count]...) {
+		p.flight = append(p.flight, inFlight{r, available[i]})
 	}
 	return retryIn, heldForEchoes
 }

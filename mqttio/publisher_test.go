@@ -15,6 +15,8 @@ type listQueue struct {
 	messages []message.Outgoing
 }
 
+func (*listQueue) Ready() <-chan struct{} { return nil }
+
 func (q *listQueue) Peek(skip int, into []message.Outgoing) int { return copy(into, q.messages[skip:]) }
 
 func (q *listQueue) Settle(n int) { q.messages = q.messages[n:] }

@@ -99,7 +99,7 @@ func (s *Subscriber) serve(ctx context.Context, conn *connection) error {
 func (s *Subscriber) apply(ctx context.Context, conn *connection, all *Subscriptions, add, remove []string) ([]string, error) {
 	reasons := map[string]string{}
 	for filters := range slices.Chunk(add, filtersPerPacket) {
-		if err := s.request(ctx, func(ctx context.Context) error {
+		if err := s.request(ctx, conn, func(ctx context.Context) error {
 			refused, err := conn.subscribe(ctx, filters)
 			maps.Copy(reasons, refused)
 			return err
@@ -108,7 +108,7 @@ func (s *Subscriber) apply(ctx context.Context, conn *connection, all *Subscript
 		}
 	}
 	for filters := range slices.Chunk(remove, filtersPerPacket) {
-		if err := s.request(ctx, func(ctx context.Context) error { return conn.unsubscribe(ctx, filters) }); err != nil {
+		if err := s.request(ctx, conn, func(ctx context.Context) error { return conn.unsubscribe(ctx, filters) }); err != nil {
 			return nil, err
 		}
 	}
@@ -129,8 +129,8 @@ func (s *Subscriber) apply(ctx context.Context, conn *connection, all *Subscript
 	return refused, nil
 }
 
-func (*Subscriber) request(ctx context.Context, do func(context.Context) error) error {
+func (*Subscriber) request(ctx context.Context, conn *connection, do func(context.Context) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errNoAnswer)
 	defer cancel()
-	return do(ctx)
+	return unlessLost(conn, func() error { return do(ctx) }, func() error { return conn.cause })
 }

@@ -71,8 +71,7 @@ func (p *Publisher) callWitness(ctx context.Context, conn *connection) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errNoAnswer)
 	defer cancel()
-	witness := p.chooseWitness()
-	err := conn.await(ctx, conn.publish(&witness))
+	err := conn.await(ctx, conn.publishAll(p.chooseWitness())[0])
 	if _, refused := errors.AsType[refusal](err); err == nil || refused { // either way the broker answered
 		err = nil
 		if sleep(ctx, minCalm+rand.N(maxCalm-minCalm)); isDone(conn.lost) {
