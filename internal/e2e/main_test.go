@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"sync"
 	"testing"
 
 	"weir/internal/testbed"
@@ -27,6 +30,17 @@ func TestMain(m *testing.M) {
 	_ = os.RemoveAll(dir)
 	os.Exit(status)
 }
+
+// dependOnSources keeps go test from reusing a result after the program has changed. Its
+// cache knows only of the folders that are read while a test runs.
+var dependOnSources = sync.OnceValue(func() error {
+	return filepath.WalkDir("../..", func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		return err
+	})
+})
 
 func underRace() bool {
 	info, _ := debug.ReadBuildInfo()

@@ -55,6 +55,7 @@ func (w *weir) configure(config string) {
 }
 
 func (w *weir) command(args ...string) *exec.Cmd {
+	check(w.t, dependOnSources())
 	command := exec.Command(program, args...)
 	command.Dir, command.Env = w.dir, append(os.Environ(), "WEIR_HTTP_LISTEN="+w.http, "GORACE=atexit_sleep_ms=0")
 	return command
