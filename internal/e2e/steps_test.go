@@ -125,7 +125,7 @@ func TestOutputBrokerTakesOnlyTo(t *testing.T) {
 func TestTheDemoShowsWhatIsSavedAndLeavesNoFile(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	command := (&weir{dir: dir}).command("demo")
+	command := (&weir{t: t, dir: dir}).command("demo")
 	command.Env = append(command.Env, "TMPDIR="+dir, "HOME="+dir, "WEIR_STATE_ENABLED=true", "WEIR_BROKER_URL=not a url")
 	process, err := testbed.Start(command)
 	check(t, err)
