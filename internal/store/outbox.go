@@ -41,9 +41,10 @@ func (o *Outbox) Add(m message.Outgoing) int64 {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	o.messages = append(o.messages, m)
-	o.bytes += SizeInOutbox(&m.Message)
+	size := SizeInOutbox(&m.Message)
+	o.bytes += size
 	o.peak = max(o.peak, len(o.messages))
-	return SizeInOutbox(&m.Message)
+	return size
 }
 
 // Size returns what is waiting to be published or acknowledged.
