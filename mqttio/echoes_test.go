@@ -13,10 +13,8 @@ import (
 // loopback stands between a publisher and the inbox that its output returns to.
 type loopback struct {
 	*Inbox
-	t *testing.T
-	// sent is the output that has not come back yet, out of count in all.
-	sent  []message.Outgoing
-	count int
+	t    *testing.T
+	sent []message.Outgoing
 }
 
 // onVirtualTime runs a test in which sleeping takes no time.
@@ -32,10 +30,11 @@ func onVirtualTime(t *testing.T, test func(l *loopback)) {
 
 // publish sends all that is admitted, taking turns with the QoS values, and returns how many.
 func (l *loopback) publish(qos ...byte) int {
-	for before := l.count; ; l.count++ {
-		m := message.Outgoing{Message: message.Message{Topic: "middle", Payload: strconv.Itoa(l.count)}, QoS: qos[l.count%len(qos)]}
+	for before := len(l.sent); ; {
+		n := len(l.sent)
+		m := message.Outgoing{Message: message.Message{Topic: "middle", Payload: strconv.Itoa(n)}, QoS: qos[n%len(qos)]}
 		if !l.echoes.admit(&m) {
-			return l.count - before
+			return n - before
 		}
 		l.sent = append(l.sent, m)
 	}

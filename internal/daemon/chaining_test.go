@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,9 +23,8 @@ const chainLength = 6000
 // overMosquitto runs a test on a rig around a real broker, for each version of MQTT.
 func overMosquitto(t *testing.T, test func(r *rig, settings string)) {
 	t.Helper()
-	if _, err := testbed.FindMosquitto(); err != nil && os.Getenv("WEIR_TEST_NO_SKIP") == "" {
-		t.Skip(err)
-	}
+	_, err := testbed.FindMosquitto()
+	testbed.SkipIfMissing(t, err)
 	t.Parallel()
 	for _, version := range []string{"3.1.1", "5"} {
 		t.Run(version, func(t *testing.T) {

@@ -70,7 +70,7 @@ func startEmbedded(t *testing.T, d door) *broker {
 func startMosquitto(t *testing.T, d door, settings ...string) *broker {
 	t.Helper()
 	_, err := testbed.FindMosquitto()
-	skipIfMissing(t, err)
+	testbed.SkipIfMissing(t, err)
 	dir, b := t.TempDir(), &broker{doorAddress: testbed.FreeAddress()}
 	if d != (door{}) {
 		settings = append(settings, testbed.Listener(b.doorAddress), "socket_domain ipv4")
@@ -82,7 +82,7 @@ func startMosquitto(t *testing.T, d door, settings ...string) *broker {
 	b.start = func() {
 		err := m.Start()
 		if err != nil && strings.Contains(err.Error(), "Websockets support not available") {
-			skipIfMissing(t, err)
+			testbed.SkipIfMissing(t, err)
 		}
 		check(t, err)
 	}
@@ -108,7 +108,7 @@ func (d door) mosquittoSettings(t *testing.T, dir string) (settings []string) {
 		return append(settings, "allow_anonymous true")
 	}
 	tool, err := exec.LookPath("mosquitto_passwd")
-	skipIfMissing(t, err)
+	testbed.SkipIfMissing(t, err)
 	file := filepath.Join(dir, "passwords")
 	check(t, exec.Command(tool, "-b", "-c", file, username, password).Run())
 	return append(settings, "password_file "+file, "allow_anonymous false")

@@ -32,7 +32,7 @@ type page struct {
 func visit(t *testing.T, url string) *page {
 	t.Helper()
 	chromium, err := exec.LookPath("chromium")
-	skipIfMissing(t, err)
+	testbed.SkipIfMissing(t, err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.StartTimeout(testbed.Patience),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))

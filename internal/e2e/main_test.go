@@ -54,15 +54,6 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// skipIfMissing takes the error from looking for a program.
-func skipIfMissing(t *testing.T, err error) {
-	t.Helper()
-	if err != nil && os.Getenv("WEIR_TEST_NO_SKIP") == "" {
-		t.Skip(err)
-	}
-	check(t, err)
-}
-
 // overVersions runs a test for each version of MQTT, as the configuration spells it.
 func overVersions(t *testing.T, test func(t *testing.T, version string)) {
 	t.Helper()
