@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"weir/internal/topic"
+	"weir/message/topic"
 )
 
 var brokerDefaults = map[string]string{

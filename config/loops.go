@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"strings"
 
-	"weir/internal/message"
-	"weir/internal/ref"
-	"weir/internal/topic"
+	"weir/message"
+	"weir/message/ref"
+	"weir/message/topic"
 )
 
 // A hop is one pipeline's output entering a pipeline.

@@ -9,8 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"weir/internal/ref"
-	"weir/internal/topic"
+	"weir/message/ref"
+	"weir/message/topic"
 )
 
 // Pipeline is one pipeline, with defaults filled in.

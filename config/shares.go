@@ -3,7 +3,7 @@ package config
 import (
 	"slices"
 
-	"weir/internal/topic"
+	"weir/message/topic"
 )
 
 // checkShares refuses the uses of $share that would give wrong results.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"weir/internal/topic"
+	"weir/message/topic"
 )
 
 // Await releases one message for each filter together. A zero Timeout waits for ever.

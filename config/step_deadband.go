@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"weir/internal/ref"
+	"weir/message/ref"
 )
 
 // Deadband passes changes. With no Fields it compares the whole JSON payload but

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"weir/internal/topic"
+	"weir/message/topic"
 )
 
 // Gate has either a control Topic or the condition When.

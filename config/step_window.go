@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"weir/internal/ref"
+	"weir/message/ref"
 	"weir/selection"
 	"weir/window"
 )

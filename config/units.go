@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"weir/internal/ref"
+	"weir/message/ref"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"time"
 	_ "time/tzdata" // small images and Windows have no zone files
 
-	"weir/internal/condition"
-	"weir/internal/topic"
+	"weir/message/condition"
+	"weir/message/topic"
 )
 
 // parsed returns what parse makes of a node's text, or the zero value.

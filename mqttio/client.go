@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"weir/config"
-	"weir/internal/clock"
-	"weir/internal/message"
+	"weir/message"
+	"weir/message/clock"
 )
 
 const (

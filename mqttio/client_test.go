@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"weir/internal/message"
+	"weir/message"
 )
 
 // stuckClient loses its connection during each call, and then blocks as paho.mqtt.golang does.

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"weir/internal/message"
-	"weir/internal/topic"
+	"weir/message"
+	"weir/message/topic"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"weir/internal/message"
+	"weir/message"
 )
 
 // loopback stands between a publisher and the inbox that its output returns to.

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"weir/internal/message"
+	"weir/message"
 )
 
 const (

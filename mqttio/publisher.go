@@ -9,7 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"weir/internal/message"
+	"weir/message"
 )
 
 const (

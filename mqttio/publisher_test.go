@@ -6,7 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"weir/internal/message"
+	"weir/message"
 )
 
 // listQueue is a queue that nothing is added to.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
-	"weir/internal/message"
+	"weir/message"
 )
 
 func streamOf(t *testing.T, payloadSizes ...int) *bytes.Buffer {

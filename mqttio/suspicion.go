@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"weir/internal/message"
+	"weir/message"
 )
 
 const (

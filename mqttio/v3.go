@@ -9,7 +9,7 @@ import (
 	mqtt "github.com/eclipse/paho.mqtt.golang"
 	"github.com/eclipse/paho.mqtt.golang/packets"
 
-	"weir/internal/message"
+	"weir/message"
 )
 
 // v3Client speaks MQTT 3.1.1 through paho.mqtt.golang.

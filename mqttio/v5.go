@@ -10,8 +10,8 @@ import (
 
 	"github.com/eclipse/paho.golang/paho"
 
-	"weir/internal/clock"
-	"weir/internal/message"
+	"weir/message"
+	"weir/message/clock"
 )
 
 // receiveMaximum lets one disk sync cover many messages.

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"weir/internal/clock"
-	"weir/internal/message"
+	"weir/message"
+	"weir/message/clock"
 	"weir/processor"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"weir/config"
-	"weir/internal/clock"
-	"weir/internal/topic"
+	"weir/message/clock"
+	"weir/message/topic"
 )
 
 // Configure puts cfg's pipelines and limits in force. An unchanged pipeline keeps

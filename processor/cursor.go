@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"weir/internal/clock"
-	"weir/internal/ref"
+	"weir/message/clock"
+	"weir/message/ref"
 )
 
 // cursor is what a step works through: its slot in one group. Steps read the

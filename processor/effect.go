@@ -1,9 +1,9 @@
 package processor
 
 import (
-	"weir/internal/clock"
-	"weir/internal/message"
-	"weir/internal/ref"
+	"weir/message"
+	"weir/message/clock"
+	"weir/message/ref"
 )
 
 // Kind says what an Effect is.

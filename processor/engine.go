@@ -7,9 +7,9 @@ package processor
 
 import (
 	"weir/config"
-	"weir/internal/clock"
-	"weir/internal/message"
-	"weir/internal/topic"
+	"weir/message"
+	"weir/message/clock"
+	"weir/message/topic"
 	"weir/window"
 )
 

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"weir/internal/clock"
-	"weir/internal/message"
-	"weir/internal/ref"
-	"weir/internal/wire"
+	"weir/message"
+	"weir/message/clock"
+	"weir/message/ref"
+	"weir/message/wire"
 	"weir/processor"
 )
 

@@ -3,7 +3,7 @@ package processor
 import (
 	"maps"
 
-	"weir/internal/message"
+	"weir/message"
 )
 
 // What limits.held charges beside the bytes of keys, messages and remembered values.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"weir/config"
-	"weir/internal/clock"
+	"weir/message/clock"
 	"weir/processor"
 )
 

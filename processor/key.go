@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"weir/config"
-	"weir/internal/message"
-	"weir/internal/ref"
+	"weir/message"
+	"weir/message/ref"
 )
 
 // keyer makes a group's key from a message. A lone required item is its own text.

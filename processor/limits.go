@@ -1,6 +1,6 @@
 package processor
 
-import "weir/internal/message"
+import "weir/message"
 
 // enforceLimits releases groups early until t and the engine are within the limits.
 func (e *Engine) enforceLimits(t *table) {

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"weir/config"
-	"weir/internal/message"
-	"weir/internal/ref"
-	"weir/internal/topic"
+	"weir/message"
+	"weir/message/ref"
+	"weir/message/topic"
 )
 
 // publish takes a message that has passed checkTopics for the same templates.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"weir/config"
-	"weir/internal/message"
-	"weir/internal/ref"
-	"weir/internal/topic"
+	"weir/message"
+	"weir/message/ref"
+	"weir/message/topic"
 )
 
 // pipeline is a config.Pipeline at work.

@@ -8,8 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
-	"weir/internal/clock"
-	"weir/internal/wire"
+	"weir/message/clock"
+	"weir/message/wire"
 	"weir/processor"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"weir/config"
-	"weir/internal/clock"
-	"weir/internal/wire"
+	"weir/message/clock"
+	"weir/message/wire"
 )
 
 // Restore applies one record that Save or Snapshot wrote. Records must come in

@@ -1,6 +1,6 @@
 package processor
 
-import "weir/internal/message"
+import "weir/message"
 
 // isStaleReplay reports whether in is a retained replay that the pipeline leaves alone.
 //

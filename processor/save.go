@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"weir/internal/clock"
-	"weir/internal/wire"
+	"weir/message/clock"
+	"weir/message/wire"
 )
 
 // The entries of a saved record. docs/state-format.md gives their layout.

@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"weir/internal/clock"
-	"weir/internal/message"
+	"weir/message"
+	"weir/message/clock"
 	"weir/processor"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"weir/internal/ref"
+	"weir/message/ref"
 )
 
 // Counters count what a pipeline has done. They outlive a reload, but not a restart.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"weir/config"
-	"weir/internal/clock"
+	"weir/message/clock"
 	"weir/window"
 )
 

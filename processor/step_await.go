@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"weir/config"
-	"weir/internal/clock"
-	"weir/internal/topic"
+	"weir/message/clock"
+	"weir/message/topic"
 )
 
 // await holds one message a filter, in list order, each marked with its filter's position.

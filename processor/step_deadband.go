@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"weir/config"
-	"weir/internal/clock"
-	"weir/internal/ref"
+	"weir/message/clock"
+	"weir/message/ref"
 )
 
 // deadband remembers the values of the last message passed. Its timer is the

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"weir/config"
-	"weir/internal/clock"
+	"weir/message/clock"
 )
 
 // debounce holds a burst's latest message. The slot's mark is when max_wait ends.

@@ -3,7 +3,7 @@ package processor
 import (
 	"time"
 
-	"weir/internal/clock"
+	"weir/message/clock"
 )
 
 // delay holds messages in order, each marked with when it is due.

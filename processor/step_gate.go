@@ -2,8 +2,8 @@ package processor
 
 import (
 	"weir/config"
-	"weir/internal/condition"
-	"weir/internal/message"
+	"weir/message"
+	"weir/message/condition"
 )
 
 func (p *pipeline) newGate(spec *config.Gate) (step, error) {

@@ -2,7 +2,7 @@ package processor
 
 import (
 	"weir/config"
-	"weir/internal/clock"
+	"weir/message/clock"
 )
 
 // repeat holds each message once, with the number of its copies still to leave. A

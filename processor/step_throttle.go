@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"weir/config"
-	"weir/internal/clock"
+	"weir/message/clock"
 )
 
 // Reasons that several steps give for blocking a held message.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"weir/config"
-	"weir/internal/clock"
-	"weir/internal/ref"
+	"weir/message/clock"
+	"weir/message/ref"
 	"weir/selection"
 	"weir/window"
 )

@@ -1,6 +1,6 @@
 package processor
 
-import "weir/internal/clock"
+import "weir/message/clock"
 
 // timer is the deadline of one step in one group.
 type timer struct {

@@ -2,8 +2,8 @@ package processor
 
 import (
 	"weir/config"
-	"weir/internal/condition"
-	"weir/internal/ref"
+	"weir/message/condition"
+	"weir/message/ref"
 )
 
 // urgency marks urgent messages, ahead of a pipeline's first step. Its slot's mark

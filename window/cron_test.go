@@ -9,7 +9,7 @@ import (
 	"time"
 	_ "time/tzdata"
 
-	"weir/internal/clock"
+	"weir/message/clock"
 )
 
 type cronCase struct {

@@ -5,7 +5,7 @@ package window
 import (
 	"time"
 
-	"weir/internal/clock"
+	"weir/message/clock"
 )
 
 // Rule is one kind of window. The caller keeps each group's deadline and count.

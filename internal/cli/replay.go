@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"weir/config"
-	"weir/internal/ref"
-	"weir/internal/replay"
-	"weir/internal/report"
+	"weir/internal/offline/replay"
+	"weir/internal/offline/report"
+	"weir/message/ref"
 )
 
 type replayArguments struct {

@@ -5,8 +5,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"weir/config"
-	"weir/internal/admin"
 	"weir/internal/daemon"
+	"weir/internal/daemon/admin"
 )
 
 func runCommand(p Process) *cobra.Command {

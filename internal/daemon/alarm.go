@@ -4,7 +4,7 @@ import (
 	"math"
 	"time"
 
-	"weir/internal/clock"
+	"weir/message/clock"
 )
 
 // never is the deadline of something that is not due.

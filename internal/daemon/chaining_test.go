@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"weir/internal/message"
-	"weir/internal/store"
-	"weir/internal/store/storetest"
-	"weir/internal/testbed"
+	"weir/internal/daemon/store"
+	"weir/internal/daemon/store/storetest"
+	"weir/internal/dev/testbed"
+	"weir/message"
 	"weir/processor"
 )
 

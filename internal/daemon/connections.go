@@ -9,9 +9,9 @@ import (
 	"go.uber.org/zap"
 
 	"weir/config"
-	"weir/internal/clock"
-	"weir/internal/store"
-	"weir/internal/topic"
+	"weir/internal/daemon/store"
+	"weir/message/clock"
+	"weir/message/topic"
 	"weir/mqttio"
 )
 

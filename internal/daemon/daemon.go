@@ -11,9 +11,9 @@ import (
 	"go.uber.org/zap"
 
 	"weir/config"
-	"weir/internal/admin"
-	"weir/internal/clock"
-	"weir/internal/store"
+	"weir/internal/daemon/admin"
+	"weir/internal/daemon/store"
+	"weir/message/clock"
 	"weir/mqttio"
 	"weir/processor"
 )

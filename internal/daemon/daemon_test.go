@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"weir/config"
-	"weir/internal/store"
-	"weir/internal/store/storetest"
-	"weir/internal/testbed"
+	"weir/internal/daemon/store"
+	"weir/internal/daemon/store/storetest"
+	"weir/internal/dev/testbed"
 	"weir/processor"
 )
 

@@ -16,9 +16,9 @@ import (
 	"go.uber.org/goleak"
 
 	"weir/config"
-	"weir/internal/admin"
-	"weir/internal/store/storetest"
-	"weir/internal/testbed"
+	"weir/internal/daemon/admin"
+	"weir/internal/daemon/store/storetest"
+	"weir/internal/dev/testbed"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -7,8 +7,8 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"weir/internal/clock"
-	"weir/internal/ref"
+	"weir/message/clock"
+	"weir/message/ref"
 	"weir/processor"
 )
 

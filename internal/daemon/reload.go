@@ -7,7 +7,7 @@ import (
 	"go.uber.org/zap"
 
 	"weir/config"
-	"weir/internal/store"
+	"weir/internal/daemon/store"
 )
 
 // groupsPerRecord bounds a record while changed pipelines release what they hold.

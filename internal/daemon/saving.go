@@ -7,9 +7,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
-	"weir/internal/admin"
-	"weir/internal/clock"
-	"weir/internal/store"
+	"weir/internal/daemon/admin"
+	"weir/internal/daemon/store"
+	"weir/message/clock"
 	"weir/mqttio"
 )
 

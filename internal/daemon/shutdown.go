@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"weir/internal/message"
-	"weir/internal/store"
+	"weir/internal/daemon/store"
+	"weir/message"
 	"weir/processor"
 )
 

@@ -3,8 +3,8 @@ package daemon
 import (
 	"context"
 
-	"weir/internal/admin"
-	"weir/internal/store"
+	"weir/internal/daemon/admin"
+	"weir/internal/daemon/store"
 )
 
 // requestStatus may be called from any goroutine.

@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"weir/internal/clock"
-	"weir/internal/store"
+	"weir/internal/daemon/store"
+	"weir/message/clock"
 	"weir/mqttio"
 	"weir/processor"
 )

@@ -17,8 +17,8 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 
 	"weir/config"
-	"weir/internal/admin"
 	"weir/internal/daemon"
+	"weir/internal/daemon/admin"
 )
 
 //go:embed pipelines.yaml

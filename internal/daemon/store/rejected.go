@@ -1,0 +1,47 @@
+package store
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"weir/internal/offline/capture"
+	"weir/message"
+)
+
+// maxRejectedSize keeps a broker that refuses everything from filling the disk.
+const maxRejectedSize = 256 << 20
+
+// rejectedFile keeps the messages that a broker would not take, as a capture.
+type rejectedFile struct {
+	disk  Disk // nil when nothing is stored
+	mutex sync.Mutex
+}
+
+func (r *rejectedFile) add(m *message.Outgoing, reason string) error {
+	if r.disk == nil {
+		return nil
+	}
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	size, err := r.append(capture.Line{}.Publication(time.Now(), m).Text("reason", reason).End())
+	if err == nil && size > maxRejectedSize {
+		err = r.disk.Rename(rejectedName, oldRejectedName)
+	}
+	return errors.Join(err, r.disk.SyncNames())
+}
+
+func (r *rejectedFile) append(line []byte) (size int64, err error) {
+	file, err := r.disk.Open(rejectedName)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	if size, err = file.Size(); err != nil {
+		return 0, err
+	}
+	if _, err := file.WriteAt(line, size); err != nil {
+		return 0, errors.Join(err, file.Truncate(size))
+	}
+	return size + int64(len(line)), file.Sync()
+}

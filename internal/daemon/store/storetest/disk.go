@@ -1,0 +1,163 @@
+// Package storetest is a state directory in memory that can fill up and lose power.
+package storetest
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"sync"
+	"syscall"
+
+	"weir/internal/daemon/store"
+)
+
+const sectorSize = 512
+
+// Disk is a store.Disk. It is safe for concurrent use.
+type Disk struct {
+	// BeforeChange, if set, is called before each write, sync, rename or removal.
+	BeforeChange func()
+
+	mutex         sync.Mutex
+	names, synced map[string]*content
+	full          bool
+	changes       int
+}
+
+type content struct{ data, synced []byte }
+
+// New returns a disk that durably holds the files.
+func New(files map[string][]byte) *Disk {
+	d := &Disk{names: map[string]*content{}}
+	for name, data := range files {
+		d.names[name] = &content{slices.Clone(data), slices.Clone(data)}
+	}
+	d.synced = maps.Clone(d.names)
+	return d
+}
+
+// Files returns what a new process would find after kill -9.
+func (d *Disk) Files() map[string][]byte {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	files := map[string][]byte{}
+	for name, c := range d.names {
+		files[name] = slices.Clone(c.data)
+	}
+	return files
+}
+
+// SyncedFiles returns what a power cut leaves at worst.
+func (d *Disk) SyncedFiles() map[string][]byte {
+	return d.FilesAfterPowerCut(func() bool { return false })
+}
+
+// FilesAfterPowerCut returns what was synced, and those unsynced sectors for which survives says so.
+func (d *Disk) FilesAfterPowerCut(survives func() bool) map[string][]byte {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	files := map[string][]byte{}
+	for _, name := range slices.Sorted(maps.Keys(d.synced)) {
+		c := d.synced[name]
+		files[name] = slices.Clone(c.synced)
+		for at := 0; at < len(c.data); at += sectorSize {
+			if survives() {
+				files[name] = overwrite(files[name], c.data[at:min(at+sectorSize, len(c.data))], at)
+			}
+		}
+	}
+	return files
+}
+
+func overwrite(data, with []byte, at int) []byte {
+	data = append(data, make([]byte, max(0, at+len(with)-len(data)))...)
+	copy(data[at:], with)
+	return data
+}
+
+// SetFull makes each write stop halfway and fail, or work again.
+func (d *Disk) SetFull(full bool) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.full = full
+}
+
+// Changes counts the writes, syncs, renames and removals.
+func (d *Disk) Changes() int {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.changes
+}
+
+func (d *Disk) change(do func()) error {
+	if d.BeforeChange != nil {
+		d.BeforeChange()
+	}
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.changes++
+	do()
+	return nil
+}
+
+// Open implements store.Disk.
+func (d *Disk) Open(name string) (store.File, error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if d.names[name] == nil {
+		d.names[name] = &content{}
+	}
+	return file{d, d.names[name]}, nil
+}
+
+// Rename implements store.Disk.
+func (d *Disk) Rename(from, to string) error {
+	return d.change(func() {
+		d.names[to] = d.names[from]
+		delete(d.names, from)
+	})
+}
+
+// Remove implements store.Disk.
+func (d *Disk) Remove(name string) error { return d.change(func() { delete(d.names, name) }) }
+
+// SyncNames implements store.Disk.
+func (d *Disk) SyncNames() error { return d.change(func() { d.synced = maps.Clone(d.names) }) }
+
+// Path implements store.Disk.
+func (*Disk) Path(name string) string { return name }
+
+type file struct {
+	disk *Disk
+	*content
+}
+
+func (f file) ReadAt(p []byte, offset int64) (int, error) {
+	f.disk.mutex.Lock()
+	defer f.disk.mutex.Unlock()
+	return bytes.NewReader(f.data).ReadAt(p, offset)
+}
+
+func (f file) Size() (int64, error) {
+	f.disk.mutex.Lock()
+	defer f.disk.mutex.Unlock()
+	return int64(len(f.data)), nil
+}
+
+func (f file) WriteAt(p []byte, offset int64) (n int, err error) {
+	_ = f.disk.change(func() {
+		if f.disk.full {
+			p, err = p[:len(p)/2], syscall.ENOSPC
+		}
+		f.data = overwrite(f.data, p, int(offset))
+	})
+	return len(p), err
+}
+
+func (f file) Truncate(size int64) error { return f.disk.change(func() { f.data = f.data[:size] }) }
+
+func (f file) Sync() error {
+	return f.disk.change(func() { f.synced = append(f.synced[:0], f.data...) })
+}
+
+func (file) Close() error { return nil }

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"strconv"
+	"time"
+
+	"weir/internal/dev/testbed"
+)
+
+const payloadSize = 120
+
+// load is devices that publish in turn, at a steady rate overall.
+type load struct {
+	rate, devices int
+	qos           byte
+	length        time.Duration
+}
+
+func (l load) messages() int { return int(float64(l.rate) * l.length.Seconds()) }
+
+func (l load) device(n int) string { return "d" + strconv.Itoa(1_000_000+n%l.devices) }
+
+func (l load) topic(n int) string { return "sensors/" + l.device(n) + "/telemetry" }
+
+// payload follows from the message's number, so that output can be checked byte for byte.
+func (l load) payload(n int) string {
+	const padding = `","firmware":"1.4.2-0000000000000000000000000000000000000000000000000000000000000000`
+	text := `{"n":` + strconv.Itoa(n) + `,"temperature":2` + strconv.Itoa(n%10) + `.50,"humidity":48,"deviceId":"` + l.device(n) + padding
+	return text[:payloadSize-len(`"}`)] + `"}`
+}
+
+// sent is when each message left.
+type sent struct {
+	start time.Time
+	after []time.Duration
+}
+
+func (s *sent) at(n int) time.Time { return s.start.Add(s.after[n]) }
+
+// generate writes what is due about once a millisecond. It gives up at one and a
+// half times the load's length, having sent fewer messages.
+func (l load) generate(client *testbed.Client) (*sent, error) {
+	const maxWrite = 1000
+	s := &sent{after: make([]time.Duration, 0, l.messages()), start: time.Now()}
+	for n := 0; n < l.messages(); {
+		time.Sleep(time.Duration(n)*time.Second/time.Duration(l.rate) - time.Since(s.start))
+		elapsed := time.Since(s.start)
+		if elapsed > l.length*3/2 {
+			break
+		}
+		for due := min(l.messages(), 1+int(elapsed.Seconds()*float64(l.rate)), n+maxWrite); n < due; n++ {
+			client.Send(testbed.Message{Topic: l.topic(n), Payload: l.payload(n), QoS: l.qos})
+			s.after = append(s.after, elapsed)
+		}
+		if err := client.Flush(); err != nil {
+			return nil, err
+		}
+	}
+	return s, client.Wait()
+}

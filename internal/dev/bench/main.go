@@ -1,0 +1,115 @@
+// Bench runs Weir and its peers in turn on the same job, each on a fresh Mosquitto on
+// loopback, checks their output, and prints the tables of docs/performance.md. It
+// needs Linux.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strings"
+	"time"
+
+	"weir/internal/dev/testbed"
+)
+
+type bench struct {
+	runs   int
+	length time.Duration
+	nagle  bool
+
+	dir, weirProgram string
+}
+
+func main() {
+	var b bench
+	flag.IntVar(&b.runs, "runs", 3, "runs of each measure")
+	flag.DurationVar(&b.length, "length", 10*time.Second, "the measured part of a run, in whole seconds")
+	flag.BoolVar(&b.nagle, "nagle", false, "leave Mosquitto's set_tcp_nodelay off")
+	parts := flag.String("parts", "", "a pattern for the parts to run: qos0, qos1, raised, rate, delay, memory, replay")
+	subjects := flag.String("subjects", "", "a pattern for the subjects to run")
+	parent := flag.String("dir", "", "where state goes; it should be a real disk (default: the temporary folder)")
+	flag.Parse()
+	if b.runs < 1 || b.length < time.Second || b.length%time.Second != 0 {
+		log.Fatal("-runs must be at least 1, and -length whole seconds")
+	}
+	if err := b.run(*parent, *parts, *subjects); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (b *bench) run(parent, partPattern, subjectPattern string) error {
+	wantedPart, err := regexp.Compile("(?i)" + partPattern)
+	if err != nil {
+		return err
+	}
+	wantedSubject, err := regexp.Compile("(?i)" + subjectPattern)
+	if err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp(parent, "weir-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+	if err := b.introduce(); err != nil {
+		return err
+	}
+	if b.weirProgram, err = testbed.BuildWeir(b.dir); err != nil {
+		return err
+	}
+	subjects, err := b.subjects(wantedSubject.MatchString)
+	if err != nil {
+		return err
+	}
+	for _, p := range b.parts(subjects) {
+		if wantedPart.MatchString(p.name) {
+			if err := p.run(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+type part struct {
+	name string
+	run  func() error
+}
+
+func (b *bench) parts(subjects []*subject) []part {
+	lone := load{rate: 50, devices: 100, length: b.length}
+	return []part{
+		{"qos0", func() error { return b.compareCost(subjects, "QoS 0", 0, defaultInFlight) }},
+		{"qos1", func() error { return b.compareCost(subjects, "QoS 1, 20 in flight", 1, defaultInFlight) }},
+		{"raised", func() error { return b.compareCost(subjects, "QoS 1, 1,000 in flight", 1, raisedInFlight) }},
+		{"rate", func() error { return b.compareRate(subjects) }},
+		{"delay", func() error {
+			return b.report("A leading throttle's pass, p99 in ms",
+				b.throttleDelay("10,000 a second, QoS 0", load{standardRate, standardDevices, 0, b.length}),
+				b.throttleDelay("10,000 a second, QoS 1", load{standardRate, standardDevices, 1, b.length}),
+				b.throttleDelay("A lone message, QoS 0", lone),
+				b.brokerDelay("The same through Mosquitto alone", lone))
+		}},
+		{"memory", func() error {
+			return b.report("Footprint", b.idle(),
+				b.holding("100,000 groups each holding a message: peak memory, MiB", 100_000),
+				b.holding("1,000,000 groups: peak memory, MiB", 1_000_000))
+		}},
+		{"replay", func() error { return b.report("Offline", b.replay()) }},
+	}
+}
+
+func (b *bench) introduce() error {
+	mosquitto, err := testbed.FindMosquitto()
+	if err != nil {
+		return fmt.Errorf("the benchmark needs Mosquitto on PATH: %w", err)
+	}
+	help, _ := exec.Command(mosquitto, "-h").Output() // it exits with 3
+	version, _, _ := strings.Cut(string(help), "\n")
+	fmt.Printf("%s, %s, %d CPUs. Medians of %d runs, then the least and the most.\n", version, runtime.Version(), runtime.NumCPU(), b.runs)
+	return nil
+}

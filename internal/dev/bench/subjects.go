@@ -1,0 +1,137 @@
+package main
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"weir/internal/dev/testbed"
+)
+
+const nodeRED = "node-red@4.1.18"
+
+//go:embed subjects
+var subjectFiles embed.FS
+
+// timing says when a subject's output is due, from which its lateness follows.
+type timing int
+
+const (
+	noOutput      timing = iota
+	deviceWindows        // a second after the device's first message, and each second from then
+	sharedWindows        // on one timer for all devices
+	atOnce
+)
+
+// subject is a program that does the job.
+type subject struct {
+	name   string
+	timing timing
+	// files come from the subjects folder, with each of edits applied as old, new.
+	files, edits []string
+	command      func(broker string) *exec.Cmd
+}
+
+// start runs the subject in dir. A Weir serves HTTP on httpAddress.
+func (s *subject) start(dir, broker, httpAddress string) (*testbed.Process, error) {
+	if err := s.writeFiles(dir, broker); err != nil {
+		return nil, err
+	}
+	command := s.command(broker)
+	command.Dir, command.Env = dir, append(command.Environ(), "WEIR_HTTP_LISTEN="+httpAddress)
+	return testbed.Start(command)
+}
+
+func (s *subject) writeFiles(dir, broker string) error {
+	host, port, _ := net.SplitHostPort(broker)
+	fill := strings.NewReplacer(append([]string{"@HOST@", host, "@PORT@", port}, s.edits...)...)
+	for _, name := range s.files {
+		text, err := subjectFiles.ReadFile("subjects/" + name)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(fill.Replace(string(text))), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// weir returns Weir with default settings, but for the edits to its configuration.
+func (b *bench) weir(name string, t timing, edits ...string) *subject {
+	return &subject{name: name, timing: t, files: []string{"weir.yaml"}, edits: edits, command: func(string) *exec.Cmd {
+		return exec.Command(b.weirProgram, "run", "-c", "weir.yaml")
+	}}
+}
+
+// weirStep is weir with another step in place of the window.
+func (b *bench) weirStep(t timing, step string) *subject {
+	return b.weir("Weir", t, "window: {time: 1s, select: last}", step)
+}
+
+// subjects returns those whose names hold one of the wanted words, building or installing them if need be.
+func (b *bench) subjects(wanted func(name string) bool) ([]*subject, error) {
+	floor := filepath.Join(b.dir, "floor")
+	var red, telegraf string
+	all := []struct {
+		*subject
+		prepare func() error
+	}{
+		{b.weir("Weir", deviceWindows), nil},
+		{b.weir("Weir, MQTT 5", deviceWindows, "broker: {", "broker: {version: 5, "), nil},
+		{&subject{name: "Node-RED", timing: sharedWindows, files: []string{"flows.json", "settings.js"}, command: func(string) *exec.Cmd {
+			return exec.Command("node", red, "--userDir", ".", "--settings", "./settings.js")
+		}}, func() (err error) { red, err = installNodeRED(); return err }},
+		{&subject{name: "Telegraf", timing: sharedWindows, files: []string{"telegraf.conf"}, command: func(string) *exec.Cmd {
+			return exec.Command(telegraf, "--config", "telegraf.conf")
+		}}, func() (err error) { telegraf, err = exec.LookPath("telegraf"); return err }},
+		{&subject{name: "Empty paho subscriber", command: func(broker string) *exec.Cmd {
+			return exec.Command(floor, broker)
+		}}, func() error {
+			return runQuietly(exec.Command("go", "build", "-o", floor, "weir/internal/dev/bench/floor"))
+		}},
+	}
+	var subjects []*subject
+	for _, candidate := range all {
+		if !wanted(candidate.name) {
+			continue
+		}
+		if candidate.prepare != nil {
+			if err := candidate.prepare(); errors.Is(err, exec.ErrNotFound) {
+				progress("%s is left out: %v", candidate.name, err)
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		subjects = append(subjects, candidate.subject)
+	}
+	return subjects, nil
+}
+
+// installNodeRED keeps it in the user's cache folder, and returns its main script.
+func installNodeRED() (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "weir-bench", nodeRED)
+	script := filepath.Join(dir, "node_modules", "node-red", "red.js")
+	if _, err := os.Stat(script); err == nil {
+		return script, nil
+	}
+	progress("installing %s into %s", nodeRED, dir)
+	return script, runQuietly(exec.Command("npm", "install", "--prefix", dir, nodeRED))
+}
+
+func runQuietly(command *exec.Cmd) error {
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w %s", command, err, output)
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package e2e
+
+import (
+	"crypto/tls"
+	"log/slog"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	mochi "github.com/mochi-mqtt/server/v2"
+	"github.com/mochi-mqtt/server/v2/hooks/auth"
+	"github.com/mochi-mqtt/server/v2/listeners"
+
+	"weir/internal/dev/testbed"
+)
+
+const username, password = "weir", "0123 s3cret"
+
+// door describes a second listener, for Weir. The tests' own clients use a plain one.
+type door struct {
+	webSocket bool
+	// login demands username and password.
+	login bool
+	// certificates, if set, turns on TLS and demands a client certificate.
+	certificates *certificates
+}
+
+type broker struct {
+	address, doorAddress string
+	start, stop          func()
+}
+
+func (b *broker) restart() {
+	b.stop()
+	b.start()
+}
+
+func startEmbedded(t *testing.T, d door) *broker {
+	t.Helper()
+	b := &broker{address: testbed.FreeAddress(), doorAddress: testbed.FreeAddress(), stop: func() {}}
+	b.start = func() {
+		server := mochi.New(&mochi.Options{Logger: slog.New(slog.DiscardHandler)})
+		ledger := &auth.Ledger{Auth: auth.AuthRules{{Username: username, Password: password, Allow: true}, {Client: "test*", Allow: true}, {Allow: !d.login}}}
+		ledger.ACL = auth.ACLRules{{Filters: auth.Filters{"forbidden/#": auth.Deny}}}
+		check(t, server.AddHook(new(auth.Hook), &auth.Options{Ledger: ledger}))
+		check(t, server.AddListener(listeners.NewTCP(listeners.Config{ID: "plain", Address: b.address})))
+		second := listeners.Config{ID: "door", Address: b.doorAddress}
+		if c := d.certificates; c != nil {
+			second.TLSConfig = &tls.Config{Certificates: []tls.Certificate{c.server}, ClientCAs: c.pool, ClientAuth: tls.RequireAndVerifyClientCert}
+		}
+		if d.webSocket {
+			check(t, server.AddListener(listeners.NewWebsocket(second)))
+		} else {
+			check(t, server.AddListener(listeners.NewTCP(second)))
+		}
+		check(t, server.Serve())
+		b.stop = func() {
+			b.stop = func() {}
+			check(t, server.Close())
+			testbed.Until(func() bool { return testbed.Released(b.address) && testbed.Released(b.doorAddress) })
+		}
+	}
+	b.start()
+	t.Cleanup(func() { b.stop() })
+	return b
+}
+
+// startMosquitto starts a broker with Mosquitto's defaults, but for the settings.
+func startMosquitto(t *testing.T, d door, settings ...string) *broker {
+	t.Helper()
+	_, err := testbed.FindMosquitto()
+	testbed.SkipIfMissing(t, err)
+	dir, b := t.TempDir(), &broker{doorAddress: testbed.FreeAddress()}
+	if d != (door{}) {
+		settings = append(settings, testbed.Listener(b.doorAddress), "socket_domain ipv4")
+		settings = append(settings, d.mosquittoSettings(t, dir)...)
+	}
+	m, err := testbed.NewMosquitto(dir, settings...)
+	check(t, err)
+	b.address = m.Address
+	b.start = func() {
+		err := m.Start()
+		if err != nil && strings.Contains(err.Error(), "Websockets support not available") {
+			testbed.SkipIfMissing(t, err)
+		}
+		check(t, err)
+	}
+	b.stop = func() { m.Stop() }
+	b.start()
+	t.Cleanup(func() {
+		if m.Kill(); t.Failed() {
+			t.Logf("mosquitto:\n%s", tail(m.Log.String()))
+		}
+	})
+	return b
+}
+
+func (d door) mosquittoSettings(t *testing.T, dir string) (settings []string) {
+	t.Helper()
+	if d.webSocket {
+		settings = append(settings, "protocol websockets")
+	}
+	if c := d.certificates; c != nil {
+		settings = append(settings, "cafile "+c.path("ca.pem"), "certfile "+c.path("server.pem"), "keyfile "+c.path("server.key"), "require_certificate true")
+	}
+	if !d.login {
+		return append(settings, "allow_anonymous true")
+	}
+	tool, err := exec.LookPath("mosquitto_passwd")
+	testbed.SkipIfMissing(t, err)
+	file := filepath.Join(dir, "passwords")
+	check(t, exec.Command(tool, "-b", "-c", file, username, password).Run())
+	return append(settings, "password_file "+file, "allow_anonymous false")
+}
+
+func tail(text string) string { return text[max(0, len(text)-4000):] }

@@ -1,0 +1,56 @@
+package capture
+
+import (
+	"strconv"
+	"time"
+
+	"weir/message"
+)
+
+// Line is a capture line being written. End completes it.
+type Line []byte
+
+// Begin appends the fields that every line has.
+func (l Line) Begin(at time.Time, topic string) Line {
+	l = append(l, `{"tst":"`...)
+	l = append(at.UTC().AppendFormat(l, time.RFC3339Nano), '"')
+	return l.Text("topic", topic)
+}
+
+// Publication appends all the fields of a published message.
+func (l Line) Publication(at time.Time, m *message.Outgoing) Line {
+	retain := 0
+	if m.Retain {
+		retain = 1
+	}
+	return l.Begin(at, m.Topic).Number("qos", int(m.QoS)).Number("retain", retain).
+		Text("payload", m.Payload).Text("pipeline", m.Pipeline)
+}
+
+// Number appends a field.
+func (l Line) Number(key string, value int) Line {
+	return strconv.AppendInt(l.key(key), int64(value), 10)
+}
+
+// Text appends a field. Like mosquitto_sub, and unlike encoding/json, it leaves
+// bytes that are not UTF-8 as they are, so that a payload reads back the same.
+func (l Line) Text(key, value string) Line {
+	const hex = "0123456789abcdef"
+	l = append(l.key(key), '"')
+	for i := range len(value) {
+		switch c := value[i]; {
+		case c == '"' || c == '\\':
+			l = append(l, '\\', c)
+		case c < ' ' || c == 0x7F:
+			l = append(l, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xF])
+		default:
+			l = append(l, c)
+		}
+	}
+	return append(l, '"')
+}
+
+func (l Line) key(key string) Line { return append(append(append(l, ',', '"'), key...), '"', ':') }
+
+// End closes the line.
+func (l Line) End() Line { return append(l, '}', '\n') }

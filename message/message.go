@@ -1,0 +1,59 @@
+// Package message defines an MQTT message as the rest of Weir sees it.
+package message
+
+import "weir/message/clock"
+
+// Message is immutable: copies share their topic, payload and properties.
+type Message struct {
+	Topic string
+	// Payload holds arbitrary bytes, not necessarily text.
+	Payload string
+	// Properties is nil unless the message came with MQTT 5 properties.
+	Properties *Properties
+}
+
+// Incoming is a message as a broker delivered it.
+type Incoming struct {
+	Message
+	QoS byte
+	// Retained marks the broker's replay of a retained message.
+	Retained bool
+	// Oversize marks a message whose payload was too large to be read.
+	Oversize bool
+}
+
+// Outgoing is a message to publish.
+type Outgoing struct {
+	Message
+	QoS      byte
+	Retain   bool
+	Pipeline string
+}
+
+// Properties are the MQTT 5 properties that travel with a message.
+type Properties struct {
+	ContentType     string
+	ResponseTopic   string
+	CorrelationData string
+	User            []UserProperty
+	// UTF8 is the payload format indicator.
+	UTF8 bool
+	// Expires is zero for a message that never expires.
+	Expires clock.Steady
+}
+
+// UserProperty is one name and value. Names may repeat and order matters.
+type UserProperty struct{ Name, Value string }
+
+// Size returns the bytes that the message's contents take.
+func (m Message) Size() int {
+	size := len(m.Topic) + len(m.Payload)
+	if p := m.Properties; p != nil {
+		const propertiesOverhead, pairOverhead = 96, 32
+		size += propertiesOverhead + len(p.ContentType) + len(p.ResponseTopic) + len(p.CorrelationData)
+		for _, u := range p.User {
+			size += pairOverhead + len(u.Name) + len(u.Value)
+		}
+	}
+	return size
+}

@@ -1,0 +1,131 @@
+package ref
+
+import (
+	"strings"
+	"testing"
+
+	"weir/message"
+	"weir/message/topic"
+)
+
+func TestText(t *testing.T) {
+	for _, c := range []struct {
+		reference, payload, want string
+		cause                    Cause
+	}{
+		{"id", `{"id":"\u0041"}`, "A", NoCause},
+		{"id", `{"id":12345678901234567890.10}`, "12345678901234567890.10", NoCause},
+		{"id", "\uFEFF \r\n{\"id\":false}", "false", NoCause},
+		{"id", `{"id":""}`, "", NoCause},
+		{"id", `{"a":NaN,"b":-inf,"c":nan,"id":1}`, "1", NoCause},
+		{"id", `{"id":null}`, "", Null},
+		{"id", `{"id":{}}`, "", NotScalar},
+		{"id", `{"a":{"id":1}}`, "", Missing},
+		{"id", `log: {"id":1}`, "", NotJSON},
+		{"id", ``, "", NotJSON},
+		{"id", strings.Repeat("[", 1<<20), "", Missing},
+		{"a.b", `{"a":"{\"b\":1}"}`, "", Missing},
+		{"values.1.id", `{"values":[{"id":1},{"id":2}]}`, "2", NoCause},
+		{"0", `[7]`, "7", NoCause},
+		{"*.id", `{"a":{"x":1},"b":{"id":2}}`, "", Missing},
+		{"v.*", `{"v":[4,5]}`, "4", NoCause},
+		{"v.*", `{"v":[]}`, "", Missing},
+		{"v.#", `{"v":[4,5]}`, "", Missing},
+		{"a*", `{"ab":1,"a*":2}`, "2", NoCause},
+		{`a|b?\c`, `{"a|b?\\c":3}`, "3", NoCause},
+		{"@this", `{"@this":4}`, "4", NoCause},
+		{"$id", `{"$id":5}`, "5", NoCause},
+		{"power [W]", `{"power [W]":6}`, "6", NoCause},
+		{"payload.topic", `{"topic":"x"}`, "x", NoCause},
+		{"payload.payload.a", `{"payload":{"a":1}}`, "1", NoCause},
+		{"payload", ` ON `, " ON ", NoCause},
+		{"topic", ``, "a//c", NoCause},
+		{"topic.1", ``, "", NoCause},
+		{"topic.1:", ``, "/c", NoCause},
+		{"topic.3", ``, "", NoLevel},
+	} {
+		r, err := Parse(c.reference)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, fault := r.Text(&message.Message{Topic: "a//c", Payload: c.payload})
+		if got != c.want || fault.Cause != c.cause {
+			t.Errorf("%s of %.40q: got %q (%v), want %q (%v)", c.reference, c.payload, got, fault.Cause, c.want, c.cause)
+		}
+	}
+}
+
+func TestParseOffersTheRightSpelling(t *testing.T) {
+	for text, want := range map[string]string{
+		"$.a.b": "write a.b", "a[0].b": "write a.0.b", "$['a.b']": `write a\.b`, "[0]": "write 0", "topic[1]": "write topic.1",
+		"topic.name": "payload.topic.name", "topic.-1": "topic.1:", "a..b": "empty part", "payload.": "empty part",
+	} {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestNumbers(t *testing.T) {
+	for _, bad := range []string{"", "nan", "NaN", "inf", "-Infinity", "1e999", "0x10", "1_0", "1,5", "true", "1 2", "-", "."} {
+		if _, ok := ParseNumber(bad); ok {
+			t.Errorf("%q was read as a number", bad)
+		}
+	}
+	for _, c := range []struct {
+		a, b string
+		want int
+	}{
+		{"9007199254740993", "9007199254740992", 1}, {" 1.50\r\n", "15e-1", 0}, {"-0", "1e-999999999", 0},
+		{`"010"`, "+10.", 0}, {".5", "0.50000000000000000001", -1},
+	} {
+		a, okA := ParseNumber(c.a)
+		b, okB := ParseNumber(c.b)
+		if !okA || !okB || a.Compare(b) != c.want {
+			t.Errorf("%q against %q is not %d", c.a, c.b, c.want)
+		}
+	}
+}
+
+func TestTopic(t *testing.T) {
+	for _, c := range []struct{ template, payload, want string }{
+		{"{payload}/x", "$a$", "%24a$/x"},
+		{"x/{payload}", "$a", "x/$a"},
+		{"{payload}", "é\x00\x7f\u0085\xff\uffff\ufffd", "é%00%7F%C2%85%FF%EF%BF%BF\ufffd"},
+		{"x/{topic}", "", "x/a/100%"},
+		{"x/{payload}", "", "x/"},
+		{"{payload}", "", ""},
+		{"{payload}", strings.Repeat("/", 22000), ""},
+	} {
+		template, err := ParseTopic(c.template)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, fault := template.Topic(nil, &message.Message{Topic: "a/100%", Payload: c.payload})
+		if failed := fault.Cause == BadTopic; failed != (c.want == "") || (!failed && string(got) != c.want) {
+			t.Errorf("%s of %.20q: got %.40q (%v), want %q", c.template, c.payload, got, fault.Cause, c.want)
+		}
+	}
+}
+
+func FuzzTemplate(f *testing.F) {
+	f.Add("out/{topic.1:}/{a\\.b.*}", `{"a.b":["#/+\u0000"]}`)
+	f.Add("{payload}", "$\xff")
+	f.Add("{{a}", "")
+	f.Fuzz(func(t *testing.T, text, payload string) {
+		template, err := ParseTopic(text)
+		if err != nil {
+			return
+		}
+		name, fault := template.Topic(nil, &message.Message{Topic: "a/b", Payload: payload})
+		if fault.Failed() {
+			return
+		}
+		if err := topic.CheckName(string(name)); err != nil {
+			t.Errorf("%q gave %q: %v", text, name, err)
+		}
+		if !strings.Contains(text, "{topic") && strings.Count(string(name), "/") > strings.Count(text, "/") {
+			t.Errorf("%q gave %q: a value left its level", text, name)
+		}
+	})
+}

@@ -1,0 +1,145 @@
+// Package ref reads values out of messages: references such as deviceId or
+// topic.1, and templates that hold them in braces.
+package ref
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"weir/message"
+)
+
+type source uint8
+
+const (
+	jsonField source = iota
+	wholePayload
+	topicLevel
+	topicTail // the whole topic is the tail from level 0
+)
+
+// Reference names a JSON field, the payload, or levels of the topic.
+type Reference struct {
+	text   string
+	source source
+	level  int
+	path   Path
+}
+
+var (
+	levelPattern   = regexp.MustCompile(`^topic\.(\d{1,5})(:?)$`)
+	bracketPattern = regexp.MustCompile(`\[(\d+|\*|'[^']*'|"[^"]*")\]`)
+)
+
+// Parse reads a reference. Its errors offer the right spelling.
+func Parse(text string) (Reference, error) {
+	r := Reference{text: text}
+	if dotted := fromJSONPath(text); dotted != text {
+		return r, fmt.Errorf("%q is JSONPath; write %s", text, dotted)
+	}
+	switch level := levelPattern.FindStringSubmatch(text); {
+	case text == "":
+		return r, errors.New("the reference is empty; name a field such as deviceId, or topic, topic.1 or payload")
+	case text == "payload":
+		r.source = wholePayload
+	case text == "topic":
+		r.source = topicTail
+	case level != nil:
+		r.source = topicLevel
+		if level[2] != "" {
+			r.source = topicTail
+		}
+		r.level, _ = strconv.Atoi(level[1]) // five digits at most
+	case strings.HasPrefix(text, "topic."):
+		return r, fmt.Errorf("%q is no topic level; write topic.1 for one level, topic.1: for the rest, "+
+			"or payload.%s for a JSON field", text, text)
+	default:
+		var err error
+		if r.path, err = parsePath(strings.TrimPrefix(text, "payload.")); err != nil {
+			return r, fmt.Errorf("%q %w", text, err)
+		}
+	}
+	return r, nil
+}
+
+// fromJSONPath respells JSONPath as a reference and leaves other text alone.
+func fromJSONPath(text string) string {
+	if text == "$" {
+		return "payload"
+	}
+	dotted := bracketPattern.ReplaceAllStringFunc(text, func(index string) string {
+		return "." + strings.ReplaceAll(strings.Trim(index, `[]'"`), ".", `\.`)
+	})
+	if strings.HasPrefix(text, "[") && dotted != text {
+		dotted = strings.TrimPrefix(dotted, ".")
+	}
+	return strings.TrimPrefix(dotted, "$.")
+}
+
+// WholePayload returns the reference payload.
+func WholePayload() Reference { return Reference{text: "payload", source: wholePayload} }
+
+// String returns the reference as it was written.
+func (r Reference) String() string { return r.text }
+
+// MarshalText implements encoding.TextMarshaler.
+func (r Reference) MarshalText() ([]byte, error) { return []byte(r.text), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (r *Reference) UnmarshalText(text []byte) (err error) {
+	*r, err = Parse(string(text))
+	return err
+}
+
+// ReadsPayload reports whether the value comes from the payload and not the topic.
+func (r *Reference) ReadsPayload() bool { return r.source == jsonField || r.source == wholePayload }
+
+// Text returns the value as text: a string's contents, or a number or boolean as
+// it was written. The result may share memory with m.
+func (r *Reference) Text(m *message.Message) (string, Fault) {
+	switch r.source {
+	case wholePayload:
+		return m.Payload, Fault{}
+	case jsonField:
+		text, cause := scalarText(r.path.Find(m.Payload))
+		if cause == Missing && !IsJSON(m.Payload) {
+			cause = NotJSON
+		}
+		return text, r.fault(cause)
+	default:
+		rest := m.Topic
+		for range r.level {
+			var more bool
+			if _, rest, more = strings.Cut(rest, "/"); !more {
+				return "", r.fault(NoLevel)
+			}
+		}
+		if r.source == topicLevel {
+			rest, _, _ = strings.Cut(rest, "/")
+		}
+		return rest, Fault{}
+	}
+}
+
+// Number returns the value as a finite number.
+func (r *Reference) Number(m *message.Message) (Number, Fault) {
+	text, fault := r.Text(m)
+	if fault.Failed() {
+		return Number{}, fault
+	}
+	n, ok := ParseNumber(text)
+	if !ok {
+		return n, r.fault(NotNumber)
+	}
+	return n, Fault{}
+}
+
+func (r *Reference) fault(cause Cause) Fault {
+	if cause == NoCause {
+		return Fault{}
+	}
+	return Fault{Cause: cause, Subject: r.text}
+}

@@ -1,0 +1,174 @@
+package ref
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"weir/message"
+	"weir/message/topic"
+)
+
+// Template is text with references in braces.
+type Template struct {
+	text  string
+	parts []part
+}
+
+// part is a reference or, without one, literal text.
+type part struct {
+	literal string
+	ref     *Reference
+}
+
+// ParseTemplate reads a template.
+func ParseTemplate(text string) (Template, error) {
+	t := Template{text: text}
+	for rest := text; rest != ""; {
+		literal, inside, opened := strings.Cut(rest, "{")
+		if strings.Contains(literal, "}") {
+			return t, fmt.Errorf("%q has a } with no { before it", text)
+		}
+		if literal != "" {
+			t.parts = append(t.parts, part{literal: literal})
+		}
+		if !opened {
+			break
+		}
+		name, after, closed := strings.Cut(inside, "}")
+		if !closed || strings.Contains(name, "{") {
+			return t, fmt.Errorf("%q has a { that is not closed; write references in single braces, as in {topic}", text)
+		}
+		r, err := Parse(name)
+		if err != nil {
+			return t, err
+		}
+		t.parts = append(t.parts, part{ref: &r})
+		rest = after
+	}
+	return t, nil
+}
+
+// ParseTopic reads a template whose literal text can stand in a topic.
+func ParseTopic(text string) (Template, error) {
+	t, err := ParseTemplate(text)
+	if err != nil {
+		return t, err
+	}
+	if err := topic.CheckName(t.Sketch(func(*Reference) string { return "x" })); err != nil {
+		return t, fmt.Errorf("cannot publish to %q: %w", text, err)
+	}
+	return t, nil
+}
+
+// ParseKey reads a template, or a reference without braces.
+func ParseKey(text string) (Template, error) {
+	if strings.Contains(text, "{") {
+		return ParseTemplate(text)
+	}
+	r, err := Parse(text)
+	return Template{text: text, parts: []part{{ref: &r}}}, err
+}
+
+// String returns the template as it was written.
+func (t Template) String() string { return t.text }
+
+// MarshalText implements encoding.TextMarshaler, for topic templates.
+func (t Template) MarshalText() ([]byte, error) { return []byte(t.text), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler, for topic templates.
+func (t *Template) UnmarshalText(text []byte) (err error) {
+	*t, err = ParseTemplate(string(text))
+	return err
+}
+
+// Sketch fills in the template with what value gives for each reference.
+func (t *Template) Sketch(value func(*Reference) string) string {
+	var text strings.Builder
+	for _, p := range t.parts {
+		if p.ref == nil {
+			text.WriteString(p.literal)
+		} else {
+			text.WriteString(value(p.ref))
+		}
+	}
+	return text.String()
+}
+
+// References returns the references as they were written, in order.
+func (t *Template) References() (names []string) {
+	for _, p := range t.parts {
+		if p.ref != nil {
+			names = append(names, p.ref.text)
+		}
+	}
+	return names
+}
+
+// Reach returns a filter that matches every topic that the template can give,
+// those starting with a referenced $ aside.
+func (t *Template) Reach() string {
+	fixed, _, open := strings.Cut(t.text, "{")
+	if !open {
+		return t.text
+	}
+	return fixed[:strings.LastIndexByte(fixed, '/')+1] + "#"
+}
+
+// AppendText appends the template filled in with m's values as they are.
+func (t *Template) AppendText(dst []byte, m *message.Message) ([]byte, Fault) {
+	return t.fill(dst, m, false)
+}
+
+// Topic returns the template filled in as a topic, in which each payload value
+// stays inside its level. It overwrites and reuses scratch.
+func (t *Template) Topic(scratch []byte, m *message.Message) ([]byte, Fault) {
+	name, fault := t.fill(scratch[:0], m, true)
+	if !fault.Failed() && (len(name) == 0 || len(name) > topic.MaxLength) {
+		fault = Fault{Cause: BadTopic, Subject: t.text}
+	}
+	return name, fault
+}
+
+func (t *Template) fill(dst []byte, m *message.Message, escape bool) ([]byte, Fault) {
+	for _, p := range t.parts {
+		if p.ref == nil {
+			dst = append(dst, p.literal...)
+			continue
+		}
+		value, fault := p.ref.Text(m)
+		switch {
+		case fault.Failed():
+			return dst, fault
+		case escape && p.ref.ReadsPayload():
+			dst = appendEscaped(dst, value)
+		default:
+			dst = append(dst, value...)
+		}
+	}
+	return dst, Fault{}
+}
+
+// appendEscaped stops once the topic is too long, whatever is left of value.
+func appendEscaped(name []byte, value string) []byte {
+	const hex = "0123456789ABCDEF"
+	for value != "" && len(name) <= topic.MaxLength {
+		r, size := utf8.DecodeRuneInString(value)
+		if needsEscape(r, size) || (r == '$' && len(name) == 0) {
+			for i := range size {
+				name = append(name, '%', hex[value[i]>>4], hex[value[i]&0xF])
+			}
+		} else {
+			name = append(name, value[:size]...)
+		}
+		value = value[size:]
+	}
+	return name
+}
+
+func needsEscape(r rune, size int) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == 0x7F || r == '%' || r == '/' || r == '+' || r == '#'
+	}
+	return size == 1 || topic.Forbidden(r)
+}
