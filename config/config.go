@@ -106,6 +106,16 @@ func readLimited(path string) ([]byte, error) {
 	return data, err
 }
 
+// Plan is what the engine needs of a configuration.
+type Plan struct {
+	Pipelines     []Pipeline
+	Limits        Limits
+	OutputReturns bool
+}
+
+// Plan returns what the engine needs of the configuration.
+func (c *Config) Plan() Plan { return Plan{c.Pipelines, c.Limits, c.OutputReturns()} }
+
 // OutputReturns reports whether what goes to to is published where Weir subscribes.
 func (c *Config) OutputReturns() bool {
 	return c.OutputBroker == nil || c.OutputBroker.sameAs(&c.Broker)

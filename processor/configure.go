@@ -10,13 +10,18 @@ import (
 	"weir/message/topic"
 )
 
+// Spec is a pipeline's definition.
+type Spec = config.Pipeline
+
+// Plan is what an engine is to run.
+type Plan = config.Plan
+
 // Configure puts cfg's pipelines and limits in force. An unchanged pipeline keeps
 // its state. What a changed or removed one holds is released to its old topics.
-// On an error nothing has changed.
 //
 // Since that release can be large, checkpoint is called after each group. It may
 // call Effects and Save.
-func (e *Engine) Configure(now clock.Instant, cfg *config.Config, checkpoint func()) error {
+func (e *Engine) Configure(now clock.Instant, cfg Plan, checkpoint func()) {
 	previous := map[string]*pipeline{}
 	for _, p := range e.pipelines {
 		previous[p.spec.Name] = p
@@ -26,7 +31,7 @@ func (e *Engine) Configure(now clock.Instant, cfg *config.Config, checkpoint fun
 	for i, spec := range cfg.Pipelines {
 		p, err := e.newPipeline(e.lastID+uint64(i)+1, spec)
 		if err != nil {
-			return err
+			panic(err)
 		}
 		if old := previous[spec.Name]; old != nil && old.definition == p.definition {
 			p, kept[old] = old, true
@@ -52,12 +57,11 @@ func (e *Engine) Configure(now clock.Instant, cfg *config.Config, checkpoint fun
 			e.noteDefined(p)
 		}
 	}
-	e.pipelines, e.limits, e.outputReturns = pipelines, cfg.Limits, cfg.OutputReturns()
+	e.pipelines, e.limits, e.outputReturns = pipelines, cfg.Limits, cfg.OutputReturns
 	e.route()
 	for _, t := range e.tables() {
 		e.enforceLimits(t)
 	}
-	return nil
 }
 
 // ReleaseAll releases all that is held, as at a limit.

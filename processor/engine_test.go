@@ -64,7 +64,7 @@ func TestAnOutputTopicTooLongForMQTTIsAnErrorOnArrival(t *testing.T) {
 	for slashes := longest - 5; slashes <= longest+1; slashes++ {
 		add(engine, at(0), "in", `{"id":"`+strings.Repeat("/", slashes)+`"}`)
 	}
-	if stats := engine.Stats()[0]; stats.Held != 6 || stats.Errors[ref.BadTopic] != 1 {
+	if stats := engine.Stats()[0]; stats.Held != 6 || stats.Errors[ref.BadTopic.Label] != 1 {
 		t.Errorf("%+v", stats)
 	}
 }

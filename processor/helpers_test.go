@@ -31,9 +31,7 @@ func parse(t fataler, text string) *config.Config {
 
 func configure(t fataler, engine *processor.Engine, now clock.Instant, text string) {
 	t.Helper()
-	if err := engine.Configure(now, parse(t, text), func() {}); err != nil {
-		t.Fatalf("%v", err)
-	}
+	engine.Configure(now, parse(t, text).Plan(), func() {})
 }
 
 func newEngine(t fataler, text string, options processor.Options) *processor.Engine {

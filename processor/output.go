@@ -72,7 +72,7 @@ func (p *pipeline) checkTopics(kind Kind, templates []ref.Template, m *message.M
 		}
 		if p.mayFeed && (kind == PublishSide || e.outputReturns) &&
 			e.comesBack([]*pipeline{p}, message.Message{Topic: string(e.scratch), Payload: m.Payload}) {
-			return ref.Fault{Subject: templates[i].String(), Cause: ref.Loop}
+			return ref.Fault{Subject: templates[i].String(), Cause: loop}
 		}
 	}
 	return fault

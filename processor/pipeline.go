@@ -95,7 +95,7 @@ func (p *pipeline) receive(in *message.Incoming) {
 // admit checks what is needed on arrival, and leaves the group's key in p.key.
 func (p *pipeline) admit(in *message.Incoming) (fault ref.Fault) {
 	if in.Oversize || int64(len(in.Payload)) > p.engine.limits.Payload {
-		return ref.Fault{Subject: "the payload", Cause: ref.Oversize}
+		return ref.Fault{Subject: "the payload", Cause: oversize}
 	}
 	if p.key, fault = p.keys.append(p.key[:0], &in.Message); fault.Failed() {
 		return fault
@@ -134,10 +134,10 @@ func (p *pipeline) block(g *group, m *item, step Place, reason string) {
 
 func (p *pipeline) fail(failed *item, step Place, fault ref.Fault) {
 	m := &failed.Message
-	p.counters.Errors[fault.Cause]++
+	p.counters.countError(fault.Cause.Label)
 	effect := p.report(Failed, m)
 	effect.Step, effect.Fault, effect.Arrival = step, fault, failed.arrival
-	if fault.Cause == ref.Oversize {
+	if fault.Cause == oversize {
 		return
 	}
 	p.publishIfPossible(PublishSide, p.spec.ErrorsTo, m)

@@ -101,7 +101,7 @@ func TestThinningNeverDiscardsAnUrgentMessage(t *testing.T) {
 // diary keeps an engine's records as the store does, compactions included.
 type diary struct {
 	records, compacted [][]byte
-	snapshot           *processor.Snapshot
+	snapshot           func(*wire.Encoder, int) bool
 }
 
 func (d *diary) save(engine *processor.Engine, fill int) {
@@ -116,7 +116,7 @@ func (d *diary) compactOneGroup(engine *processor.Engine) {
 	if d.snapshot == nil {
 		d.snapshot, d.compacted = engine.Snapshot(&out), nil
 	}
-	done := d.snapshot.Next(&out, len(out.Bytes)+1)
+	done := d.snapshot(&out, len(out.Bytes)+1)
 	if d.compacted = append(d.compacted, out.Bytes); done {
 		d.records, d.compacted, d.snapshot = d.compacted, nil, nil
 	}

@@ -51,6 +51,9 @@ func (e *Engine) Restore(record []byte) error {
 	return in.Err()
 }
 
+// RestoreFormat1 is Restore for a record of state format 1.
+func (e *Engine) RestoreFormat1(record []byte) error { return e.Restore(record) }
+
 func (e *Engine) restorePipeline(in *wire.Decoder, id uint64) {
 	var spec config.Pipeline
 	if err := json.Unmarshal([]byte(in.Text()), &spec); err != nil {

@@ -173,7 +173,7 @@ type Snapshot struct {
 
 // Snapshot appends the first piece. Like Snapshot.Next, it may be called only
 // right after a Save that left nothing Unsaved.
-func (e *Engine) Snapshot(out *wire.Encoder) *Snapshot {
+func (e *Engine) Snapshot(out *wire.Encoder) (next func(out *wire.Encoder, size int) (done bool)) {
 	groups := make([]*group, 0, e.groupCount)
 	for _, p := range e.pipelines {
 		p.save(out)
@@ -181,7 +181,7 @@ func (e *Engine) Snapshot(out *wire.Encoder) *Snapshot {
 			groups = slices.AppendSeq(groups, maps.Values(t.byKey))
 		}
 	}
-	return &Snapshot{engine: e, groups: groups}
+	return (&Snapshot{engine: e, groups: groups}).Next
 }
 
 // Next appends groups until out holds size bytes, and reports whether it is done.

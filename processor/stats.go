@@ -2,9 +2,8 @@ package processor
 
 import (
 	"fmt"
+	"maps"
 	"math"
-
-	"weir/message/ref"
 )
 
 // Counters count what a pipeline has done. They outlive a reload, but not a restart.
@@ -14,13 +13,21 @@ type Counters struct {
 	Received, Passed, Blocked uint64
 	// Copies counts the extra messages that repeat has made.
 	Copies uint64
-	Errors [ref.Causes]uint64
+	// Errors counts by the label of the cause.
+	Errors map[string]uint64
 	// PassedErrors counts the errors that on_error sent on.
 	PassedErrors uint64
 	// BytesIn and BytesOut count payload bytes, once however many topics to has.
 	BytesIn, BytesOut uint64
 	// OverGroups and OverHeld count the groups released early at each limit.
 	OverGroups, OverHeld uint64
+}
+
+func (c *Counters) countError(label string) {
+	if c.Errors == nil {
+		c.Errors = map[string]uint64{}
+	}
+	c.Errors[label]++
 }
 
 // ErrorCount returns the errors of all causes.
@@ -64,6 +71,7 @@ func (e *Engine) Stats() []Stats {
 	stats := make([]Stats, len(e.pipelines))
 	for i, p := range e.pipelines {
 		stats[i] = Stats{Name: p.spec.Name, Counters: p.counters, Groups: len(p.groups.byKey), Held: p.held}
+		stats[i].Errors = maps.Clone(p.counters.Errors)
 	}
 	return stats
 }
@@ -71,11 +79,11 @@ func (e *Engine) Stats() []Stats {
 // HeldBytes returns what counts against limits.held.
 func (e *Engine) HeldBytes() int64 { return e.heldBytes }
 
-// CountRejected records that a broker would not take one of a pipeline's messages.
-func (e *Engine) CountRejected(name string) {
+// CountError records that one of a pipeline's messages failed after it left the engine.
+func (e *Engine) CountError(name, label string) {
 	for _, p := range e.pipelines {
 		if p.spec.Name == name {
-			p.counters.Errors[ref.Rejected]++
+			p.counters.countError(label)
 		}
 	}
 }

@@ -34,7 +34,7 @@ func newWindow(spec *config.Window) (step, *window.Cron, error) {
 	default:
 		schedule, err := spec.Schedule()
 		cron := &window.Cron{Schedule: schedule}
-		w.rule, w.ended = cron, ref.Fault{Subject: fmt.Sprintf("the schedule %q", spec.Cron), Cause: ref.ScheduleEnded}
+		w.rule, w.ended = cron, ref.Fault{Subject: fmt.Sprintf("the schedule %q", spec.Cron), Cause: scheduleEnded}
 		return w, cron, err
 	}
 	return w, nil, nil

@@ -13,6 +13,7 @@ import (
 	"weir/message/clock"
 	"weir/message/topic"
 	"weir/mqttio"
+	"weir/processor"
 )
 
 // connections are the daemon's MQTT clients. Each is nil while it is not needed.
@@ -99,7 +100,7 @@ func (d *daemon) connect(now clock.Instant) {
 	d.replace(&d.publisher, publisher, d.store.Broker, "publisher")
 }
 
-func hasSideOutput(p config.Pipeline) bool { return len(p.BlockedTo)+len(p.ErrorsTo) > 0 }
+func hasSideOutput(p processor.Spec) bool { return len(p.BlockedTo)+len(p.ErrorsTo) > 0 }
 
 func (d *daemon) clientID(broker *config.Broker, suffixIfGenerated string) string {
 	if broker.ClientID != "" {

@@ -43,7 +43,7 @@ func topicField(name string) zap.Field {
 // notice is a kind of log line that a flood of messages could repeat without end.
 type notice struct {
 	text, pipeline, limit string
-	cause                 ref.Cause
+	cause                 *ref.Cause
 }
 
 type allowance struct {

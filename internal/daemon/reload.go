@@ -51,18 +51,14 @@ func keep[T comparable](log *zap.Logger, key string, setting *T, inForce T) {
 
 // configure puts cfg in force. On an error nothing has changed.
 func (d *daemon) configure(cfg *config.Config) error {
-	now, old, released := d.clock.Now(), d.config, 0
+	now, released := d.clock.Now(), 0
 	d.config = cfg // what is released goes to the brokers now configured
-	err := d.engine.Configure(now, cfg, func() {
+	d.engine.Configure(now, cfg.Plan(), func() {
 		d.dispatch(now, d.engine.Effects())
 		if released++; released%groupsPerRecord == 0 {
 			d.commit(now, store.Pressing)
 		}
 	})
-	if err != nil {
-		d.config = old
-		return err
-	}
 	d.dispatch(now, d.engine.Effects())
 	d.level.SetLevel(cfg.Log.Level)
 	d.inbox.SetPayloadLimit(cfg.Limits.Payload)

@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"weir/internal/daemon/admin"
 	"weir/internal/daemon/store"
 	"weir/message/clock"
 	"weir/mqttio"
@@ -113,7 +114,7 @@ func (d *daemon) outboxFor(effect *processor.Effect) *store.Outbox {
 func (d *daemon) countRejected() {
 	for _, outbox := range []*store.Outbox{d.store.Broker, d.store.Output} {
 		for _, pipeline := range outbox.TakeRejected() {
-			d.engine.CountRejected(pipeline)
+			d.engine.CountError(pipeline, admin.Rejected)
 		}
 	}
 }

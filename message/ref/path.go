@@ -87,14 +87,14 @@ func jsonBody(payload string) string {
 	return body
 }
 
-func scalarText(value gjson.Result) (string, Cause) {
+func scalarText(value gjson.Result) (string, *Cause) {
 	switch {
 	case value.Type == gjson.String:
-		return value.Str, NoCause
+		return value.Str, nil
 	case value.Type == gjson.JSON:
 		return "", NotScalar
 	case value.Type != gjson.Null:
-		return value.Raw, NoCause
+		return value.Raw, nil
 	case value.Exists():
 		return "", Null
 	default:

@@ -137,8 +137,8 @@ func (r *Reference) Number(m *message.Message) (Number, Fault) {
 	return n, Fault{}
 }
 
-func (r *Reference) fault(cause Cause) Fault {
-	if cause == NoCause {
+func (r *Reference) fault(cause *Cause) Fault {
+	if cause == nil {
 		return Fault{}
 	}
 	return Fault{Cause: cause, Subject: r.text}

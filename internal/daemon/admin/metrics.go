@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"weir/message/ref"
 	"weir/processor"
 )
 
@@ -72,6 +71,9 @@ var (
 	buildInfo      = gauge("build_info", "Always 1.", "version")
 )
 
+// Rejected labels the errors that are a broker's refusals.
+const Rejected = "rejected"
+
 type statusCollector struct{ *Status }
 
 // Describe sends nothing, which registers the collector as unchecked.
@@ -106,9 +108,10 @@ func collectPipeline(out chan<- prometheus.Metric, p *processor.Stats) {
 	put(out, received, p.Received, p.Name)
 	put(out, published, p.Passed, p.Name)
 	put(out, blocked, p.Blocked, p.Name)
-	for cause := ref.NoCause + 1; cause < ref.Causes; cause++ {
-		put(out, failed, p.Errors[cause], p.Name, cause.String())
+	for _, cause := range processor.Causes() {
+		put(out, failed, p.Errors[cause.Label], p.Name, cause.Label)
 	}
+	put(out, failed, p.Errors[Rejected], p.Name, Rejected)
 	put(out, bytesIn, p.BytesIn, p.Name)
 	put(out, bytesOut, p.BytesOut, p.Name)
 	put(out, earlyReleases, p.OverGroups, p.Name, "groups")

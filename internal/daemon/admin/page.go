@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"weir/internal/theme"
-	"weir/message/ref"
 )
 
 //go:embed page
@@ -79,7 +78,7 @@ func serveStatusJSON(w http.ResponseWriter, _ *http.Request, status *Status) {
 		}
 		for cause, count := range p.Errors {
 			if count > 0 {
-				pipeline.Errors[ref.Cause(cause).String()] = count
+				pipeline.Errors[cause] = count
 			}
 		}
 		data.Pipelines = append(data.Pipelines, pipeline)

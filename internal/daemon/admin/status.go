@@ -23,7 +23,7 @@ type Status struct {
 	Connections []Connection
 	// Pipelines and Specs are in the same order.
 	Pipelines []processor.Stats
-	Specs     []config.Pipeline
+	Specs     []processor.Spec
 	Outboxes  []Outbox
 	Limits    config.Limits
 

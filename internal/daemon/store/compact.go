@@ -2,7 +2,7 @@ package store
 
 import (
 	"weir/message/clock"
-	"weir/processor"
+	"weir/message/wire"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 // messages keep flowing. The old log stays whole until the new one takes its name.
 type compaction struct {
 	log      *logFile // nil between compactions
-	snapshot *processor.Snapshot
+	snapshot func(out *wire.Encoder, size int) (done bool)
 	// next is the number of the next message to copy from each outbox.
 	next [2]uint64
 	// owed is how much the outboxes have grown since the last piece.
@@ -73,7 +73,7 @@ func (s *Store) compactPiece(now clock.Instant, size int) error {
 		}
 		c.log, c.snapshot = newLogFile(s.log.disk, compactingName), s.engine.Snapshot(&s.changes)
 	}
-	done := c.snapshot.Next(&s.changes, size)
+	done := c.snapshot(&s.changes, size)
 	if done {
 		for i, o := range s.outboxes() {
 			_, c.next[i] = o.save(&s.entries, c.next[i], size+2*c.owed)

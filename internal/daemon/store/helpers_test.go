@@ -48,7 +48,7 @@ func start(tb testing.TB, disk store.Disk, text string) *rig {
 	check(tb, err)
 	cfg, err := config.Parse("test.yaml", []byte(text))
 	check(tb, err)
-	check(tb, r.engine.Configure(monday, cfg, func() {}))
+	r.engine.Configure(monday, cfg.Plan(), func() {})
 	return r
 }
 

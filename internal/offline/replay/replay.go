@@ -10,7 +10,6 @@ import (
 
 	"weir/config"
 	"weir/internal/offline/capture"
-	"weir/message"
 	"weir/message/clock"
 	"weir/processor"
 )
@@ -29,8 +28,6 @@ type run struct {
 	out     *bufio.Writer
 	line    capture.Line
 	summary Summary
-	// returning holds output on its way into another pipeline.
-	returning []message.Message
 }
 
 // Run writes to out what the daemon would publish for the capture in source. Its
@@ -43,9 +40,7 @@ func Run(cfg *config.Config, source io.Reader, out io.Writer, options Options) (
 		out:     bufio.NewWriterSize(out, 64<<10),
 		summary: Summary{firstErrors: map[errorKind]string{}},
 	}
-	if err := r.engine.Configure(clock.Instant{}, cfg, func() {}); err != nil {
-		return nil, err
-	}
+	r.engine.Configure(clock.Instant{}, cfg.Plan(), func() {})
 	// Flushing before each read lets a live capture, piped in, show its output at once.
 	err := r.play(capture.NewReader(flushingReader{source, r.out}))
 	if flushErr := r.out.Flush(); flushErr != nil {
@@ -68,48 +63,22 @@ func (f flushingReader) Read(p []byte) (int, error) {
 }
 
 func (r *run) play(records *capture.Reader) error {
+	chain := processor.NewChain(r.engine, r.handle)
 	for {
 		record, err := records.Read()
 		if errors.Is(err, io.EOF) {
-			r.advanceTo(math.MaxInt64)
+			chain.Advance(clock.Instant{Steady: math.MaxInt64})
 			return nil
 		}
 		if err != nil {
 			return err
 		}
 		r.summary.note(&record)
-		now := clock.At(record.At)
-		r.advanceTo(now.Steady)
-		r.engine.Add(now, record.Incoming)
-		r.drain()
-		r.feedBack(now)
+		chain.Add(clock.At(record.At), record.Incoming)
 	}
 }
 
-func (r *run) advanceTo(limit clock.Steady) {
-	for {
-		at, pending := r.engine.NextDeadline()
-		if !pending || at > limit {
-			return
-		}
-		now := clock.Instant{Steady: at}
-		for r.engine.FireNext(now) {
-			r.drain()
-		}
-		r.feedBack(now)
-	}
-}
-
-// feedBack does the broker's part: it delivers output to the pipelines that take it.
-func (r *run) feedBack(now clock.Instant) {
-	for ; len(r.returning) > 0; r.returning = r.returning[1:] {
-		r.engine.Add(now, message.Incoming{Message: r.returning[0]})
-		r.drain()
-	}
-}
-
-func (r *run) drain() {
-	effects := r.engine.Effects()
+func (r *run) handle(effects []processor.Effect) {
 	for i := range effects {
 		effect := &effects[i]
 		if r.Observe != nil {
@@ -118,9 +87,6 @@ func (r *run) drain() {
 		switch effect.Kind {
 		case processor.PublishOutput, processor.PublishSide:
 			r.write(r.line[:0].Publication(effect.At.Wall(), &effect.Outgoing))
-			if r.engine.Takes(effect) {
-				r.returning = append(r.returning, effect.Message)
-			}
 		case processor.Blocked:
 			r.explain(effect, "blocked")
 		case processor.Failed:

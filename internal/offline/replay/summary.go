@@ -2,12 +2,13 @@ package replay
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"weir/internal/offline/capture"
-	"weir/message/ref"
 	"weir/processor"
 )
 
@@ -22,7 +23,7 @@ type Summary struct {
 
 type errorKind struct {
 	pipeline string
-	cause    ref.Cause
+	cause    string
 }
 
 func (s *Summary) note(record *capture.Record) {
@@ -35,7 +36,7 @@ func (s *Summary) note(record *capture.Record) {
 }
 
 func (s *Summary) noteError(effect *processor.Effect) {
-	if kind := (errorKind{effect.Pipeline, effect.Fault.Cause}); s.firstErrors[kind] == "" {
+	if kind := (errorKind{effect.Pipeline, effect.Fault.Cause.Label}); s.firstErrors[kind] == "" {
 		s.firstErrors[kind] = fmt.Sprintf("on %.200q: %s", effect.Topic, effect.Fault)
 	}
 }
@@ -62,9 +63,9 @@ func (s *Summary) Notes() []string {
 		if p.Received == 0 {
 			notes = append(notes, p.Name+": took no message; compare its from with the capture's topics.")
 		}
-		for cause, count := range p.Errors {
-			if count > 0 {
-				kind := errorKind{p.Name, ref.Cause(cause)}
+		for _, cause := range slices.Sorted(maps.Keys(p.Errors)) {
+			if count := p.Errors[cause]; count > 0 {
+				kind := errorKind{p.Name, cause}
 				notes = append(notes, fmt.Sprintf("%s: %d × %s, first %s.", p.Name, count, kind.cause, s.firstErrors[kind]))
 			}
 		}

@@ -1,0 +1,73 @@
+package processor
+
+import (
+	"slices"
+
+	"weir/message"
+	"weir/message/clock"
+)
+
+// Chain drives an engine that has no broker, and does the broker's part: it
+// delivers output to the pipelines that take it.
+type Chain struct {
+	engine    *Engine
+	handle    func([]Effect)
+	returning []message.Message
+}
+
+// NewChain returns a chain that shows all effects, in order, to handle, which must
+// not keep the slice.
+func NewChain(engine *Engine, handle func([]Effect)) *Chain {
+	return &Chain{engine: engine, handle: handle}
+}
+
+// Add does all that is due by now, then takes the message and what comes of it.
+func (c *Chain) Add(now clock.Instant, in message.Incoming) {
+	c.Advance(now)
+	c.engine.Add(now, in)
+	c.drain()
+	c.feedBack(now)
+}
+
+// Advance does all that is due by now, each thing at its own deadline.
+func (c *Chain) Advance(now clock.Instant) {
+	for {
+		at, pending := c.engine.NextDeadline()
+		if !pending || at > now.Steady {
+			return
+		}
+		due := clock.Instant{Steady: at, Skew: now.Skew}
+		for c.engine.FireNext(due) {
+			c.drain()
+		}
+		c.feedBack(due)
+	}
+}
+
+// ReleaseAll releases what is held, as at a limit, until no pipeline holds anything.
+func (c *Chain) ReleaseAll(now clock.Instant) {
+	for holding := true; holding; {
+		c.engine.ReleaseAll(now)
+		c.drain()
+		c.feedBack(now)
+		holding = slices.ContainsFunc(c.engine.Stats(), func(s Stats) bool { return s.Held > 0 })
+	}
+}
+
+func (c *Chain) feedBack(now clock.Instant) {
+	for i := 0; i < len(c.returning); i++ {
+		c.engine.Add(now, message.Incoming{Message: c.returning[i]})
+		c.drain()
+	}
+	c.returning = nil
+}
+
+func (c *Chain) drain() {
+	effects := c.engine.Effects()
+	for i := range effects {
+		if effect := &effects[i]; effect.Publishes() && c.engine.Takes(effect) {
+			c.returning = append(c.returning, effect.Message)
+		}
+	}
+	c.handle(effects)
+}
