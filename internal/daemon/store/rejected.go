@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"weir/internal/offline/capture"
 	"weir/message"
+	"weir/message/jsonl"
 )
 
 // maxRejectedSize keeps a broker that refuses everything from filling the disk.
@@ -24,7 +24,7 @@ func (r *rejectedFile) add(m *message.Outgoing, reason string) error {
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	size, err := r.append(capture.Line{}.Publication(time.Now(), m).Text("reason", reason).End())
+	size, err := r.append(jsonl.Line{}.Publication(time.Now(), m).Text("reason", reason).End())
 	if err == nil && size > maxRejectedSize {
 		err = r.disk.Rename(rejectedName, oldRejectedName)
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"weir/internal/dev/testbed"
-	"weir/internal/offline/capture"
+	"weir/message/jsonl"
 )
 
 // measure is a figure of Weir's that has no peer to stand beside.
@@ -137,7 +137,7 @@ func (l load) writeCapture(path string) error {
 	out, start := bufio.NewWriter(file), time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)
 	for n := range l.messages() {
 		at := start.Add(time.Duration(n) * time.Second / time.Duration(l.rate))
-		line := capture.Line(`{"tst":"`+at.Format("2006-01-02T15:04:05.000000")+`Z+0100"`).Text("topic", l.topic(n)).
+		line := jsonl.Line(`{"tst":"`+at.Format("2006-01-02T15:04:05.000000")+`Z+0100"`).Text("topic", l.topic(n)).
 			Number("qos", 0).Number("retain", 0).Number("payloadlen", payloadSize).Text("payload", l.payload(n))
 		_, _ = out.Write(line.End()) // Flush reports it
 	}

@@ -1,4 +1,4 @@
-// Package capture reads and writes messages one to a line, in the form that
+// Package capture reads messages one to a line, in the form that
 // mosquitto_sub -F %j prints.
 package capture
 

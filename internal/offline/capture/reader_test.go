@@ -7,6 +7,7 @@ import (
 
 	"weir/internal/offline/capture"
 	"weir/message"
+	"weir/message/jsonl"
 )
 
 func first(text string) (capture.Record, error) {
@@ -75,7 +76,7 @@ func FuzzReader(f *testing.F) {
 		if err != nil {
 			return
 		}
-		line := capture.Line{}.Publication(record.At, &message.Outgoing{Message: record.Message, Retain: record.Retained}).End()
+		line := jsonl.Line{}.Publication(record.At, &message.Outgoing{Message: record.Message, Retain: record.Retained}).End()
 		if again, err := first(string(line)); err != nil || !again.At.Equal(record.At) || again.Incoming != record.Incoming {
 			t.Errorf("%+v is written as %s and read as %+v, %v", record, line, again, err)
 		}

@@ -11,6 +11,7 @@ import (
 	"weir/config"
 	"weir/internal/offline/capture"
 	"weir/message/clock"
+	"weir/message/jsonl"
 	"weir/processor"
 )
 
@@ -26,7 +27,7 @@ type run struct {
 	Options
 	engine  *processor.Engine
 	out     *bufio.Writer
-	line    capture.Line
+	line    jsonl.Line
 	summary Summary
 }
 
@@ -114,7 +115,7 @@ func (r *run) explain(effect *processor.Effect, fate string) {
 		Text("fate", fate).Text("step", step).Number("step_number", effect.Step.Number).Text("reason", reason))
 }
 
-func (r *run) write(line capture.Line) {
+func (r *run) write(line jsonl.Line) {
 	r.line = line.End()
 	_, _ = r.out.Write(r.line) // the writer keeps its error for the next Flush
 }

@@ -1,4 +1,6 @@
-package capture
+// Package jsonl writes messages one to a line, as JSON in the form that
+// mosquitto_sub -F %j prints. Such lines make a capture.
+package jsonl
 
 import (
 	"strconv"
