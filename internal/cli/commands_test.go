@@ -132,7 +132,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameResult(t *testing.T) {
 func TestReplayOutputIsACaptureOfTheSameBytes(t *testing.T) {
 	config := file(t, "c.yaml", "pipelines: [{name: p, from: '#', to: '{topic}'}]\noutput_broker: {url: elsewhere}")
 	const payload = `"payload":"` + "\xff\xfe é" + `\u0000\"\\"`
-	once := weir(`{"tst":1,"topic":"a",`+payload+"}", "replay", "-c", config).expect(t, 0, payload)
+	once := weir(`{"tst":1,"topic":"a",`+payload+"}", "replay", "-c", config).expect(t, 0, `"payload_base64":"//4gw6kAIlw="`)
 	if twice := weir(once.out, "replay", "-c", config); twice.out != once.out {
 		t.Errorf("%q became %q", once.out, twice.out)
 	}

@@ -60,6 +60,7 @@ type line struct {
 	Topic    string    `json:"topic"`
 	Retain   int       `json:"retain"`
 	Payload  string    `json:"payload"`
+	Binary   []byte    `json:"payload_base64,omitempty"`
 	Pipeline string    `json:"pipeline,omitempty"`
 	Fate     string    `json:"fate,omitempty"`
 	Step     string    `json:"step,omitempty"`
@@ -71,6 +72,7 @@ func (r result) lines(t *testing.T) (lines []line) {
 	for text := range strings.Lines(r.out) {
 		var l line
 		check(t, json.Unmarshal([]byte(text), &l))
+		l.Payload += string(l.Binary)
 		lines = append(lines, l)
 	}
 	return lines

@@ -3,8 +3,12 @@
 package jsonl
 
 import (
+	"encoding/base64"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"weir/message"
 )
@@ -19,15 +23,35 @@ func (l Line) Begin(at time.Time, topic string) Line {
 	return l.Text("topic", topic)
 }
 
+// Delivery appends all the fields of a message as a broker delivered it.
+func (l Line) Delivery(at time.Time, m *message.Incoming) Line {
+	return l.Begin(at, m.Topic).flags(m.QoS, m.Retained).Payload(m.Payload)
+}
+
 // Publication appends all the fields of a published message.
 func (l Line) Publication(at time.Time, m *message.Outgoing) Line {
-	retain := 0
-	if m.Retain {
-		retain = 1
-	}
-	return l.Begin(at, m.Topic).Number("qos", int(m.QoS)).Number("retain", retain).
-		Text("payload", m.Payload).Text("pipeline", m.Pipeline)
+	return l.Begin(at, m.Topic).flags(m.QoS, m.Retain).Payload(m.Payload).Text("pipeline", m.Pipeline)
 }
+
+func (l Line) flags(qos byte, retain bool) Line {
+	l = l.Number("qos", int(qos))
+	if retain {
+		return l.Number("retain", 1)
+	}
+	return l.Number("retain", 0)
+}
+
+// Payload appends payload, or payload_base64 for one that is not plain text: UTF-8
+// without control characters other than tabs and line ends.
+func (l Line) Payload(payload string) Line {
+	if utf8.ValidString(payload) && !strings.ContainsFunc(payload, isUnprintable) {
+		return l.Text("payload", payload)
+	}
+	l = append(l.key("payload_base64"), '"')
+	return append(base64.StdEncoding.AppendEncode(l, []byte(payload)), '"')
+}
+
+func isUnprintable(r rune) bool { return unicode.IsControl(r) && r != '\t' && r != '\n' && r != '\r' }
 
 // Number appends a field.
 func (l Line) Number(key string, value int) Line {
@@ -35,7 +59,7 @@ func (l Line) Number(key string, value int) Line {
 }
 
 // Text appends a field. Like mosquitto_sub, and unlike encoding/json, it leaves
-// bytes that are not UTF-8 as they are, so that a payload reads back the same.
+// bytes that are not UTF-8 as they are, so that a topic reads back the same.
 func (l Line) Text(key, value string) Line {
 	const hex = "0123456789abcdef"
 	l = append(l.key(key), '"')

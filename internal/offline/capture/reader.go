@@ -5,6 +5,7 @@ package capture
 import (
 	"bufio"
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -90,7 +91,7 @@ func parseLine(line []byte) (record Record, err error) {
 		return record, errors.New("it is not one whole JSON object; make captures with mosquitto_sub -F %j")
 	}
 	// gjson, unlike encoding/json, leaves bytes that are not UTF-8 as they are.
-	var stamp, name, payload, retain gjson.Result
+	var stamp, name, payload, encoded, retain gjson.Result
 	gjson.Parse(string(line)).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "tst":
@@ -99,6 +100,8 @@ func parseLine(line []byte) (record Record, err error) {
 			name = value
 		case "payload":
 			payload = value
+		case "payload_base64":
+			encoded = value
 		case "retain":
 			retain = value
 		}
@@ -109,7 +112,7 @@ func parseLine(line []byte) (record Record, err error) {
 		return record, missing("tst")
 	case !name.Exists():
 		return record, missing("topic")
-	case !payload.Exists():
+	case !payload.Exists() && !encoded.Exists():
 		return record, missing("payload")
 	case name.Type != gjson.String:
 		return record, errors.New("topic is not a string")
@@ -119,6 +122,13 @@ func parseLine(line []byte) (record Record, err error) {
 	}
 	// Without the copies, a held message would keep its whole line alive.
 	record.Topic, record.Payload, record.Retained = strings.Clone(name.Str), strings.Clone(text(payload)), retain.Bool()
+	if encoded.Exists() {
+		decoded, err := base64.StdEncoding.DecodeString(text(encoded))
+		if err != nil {
+			return record, fmt.Errorf("payload_base64: %w", err)
+		}
+		record.Payload = string(decoded)
+	}
 	record.At, err = parseTime(text(stamp))
 	return record, err
 }

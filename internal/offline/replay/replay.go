@@ -111,7 +111,7 @@ func (r *run) explain(effect *processor.Effect, fate string) {
 	if effect.Fault.Failed() {
 		reason = effect.Fault.String()
 	}
-	r.write(r.line[:0].Begin(effect.At.Wall(), effect.Topic).Text("payload", effect.Payload).Text("pipeline", effect.Pipeline).
+	r.write(r.line[:0].Begin(effect.At.Wall(), effect.Topic).Payload(effect.Payload).Text("pipeline", effect.Pipeline).
 		Text("fate", fate).Text("step", step).Number("step_number", effect.Step.Number).Text("reason", reason))
 }
 
