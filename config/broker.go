@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"weir/message/topic"
+	"weir/mqttio/conn"
 )
 
 var brokerDefaults = map[string]string{
@@ -18,57 +19,17 @@ var brokerDefaults = map[string]string{
 	"tls.ca_file": "", "tls.cert_file": "", "tls.key_file": "", "tls.server_name": "", "tls.alpn": "",
 }
 
-// Broker says how to reach an MQTT broker. Values compare with ==.
-type Broker struct {
-	Address Address
-	// ClientID is empty if Weir is to generate one.
-	ClientID  string
-	Username  string
-	Password  Secret
-	TLS       TLS
-	KeepAlive time.Duration
-	MQTT5     bool
-	// Pace is the least time between two publishes, or zero.
-	Pace time.Duration
-}
-
-// Secret is text that formats as a placeholder. Convert it to string to use it.
-type Secret string
-
-// String implements fmt.Stringer.
-func (Secret) String() string { return "(hidden)" }
-
-// Address is a broker's URL, without credentials.
-type Address struct {
-	TLS, WebSocket bool
-	Host, Port     string
-	// Path includes any query, which may be a token and so is never shown.
-	Path Secret
-}
-
-// String returns the URL for messages.
-func (a Address) String() string {
-	path, _, _ := strings.Cut(string(a.Path), "?")
-	return a.scheme() + "://" + a.HostPort() + path
-}
-
-// URL returns the whole URL, for dialling.
-func (a Address) URL() string { return a.scheme() + "://" + a.HostPort() + string(a.Path) }
-
-// HostPort returns the address to dial.
-func (a Address) HostPort() string { return net.JoinHostPort(a.Host, a.Port) }
-
-func (a Address) scheme() string {
-	switch {
-	case a.WebSocket && a.TLS:
-		return "wss"
-	case a.WebSocket:
-		return "ws"
-	case a.TLS:
-		return "mqtts"
-	}
-	return "tcp"
-}
+// A broker's settings are those that a connection takes.
+type (
+	// Broker says how to reach an MQTT broker.
+	Broker = conn.Broker
+	// Address is a broker's URL, without credentials.
+	Address = conn.Address
+	// Secret is text that formats as a placeholder.
+	Secret = conn.Secret
+	// TLS holds a broker's TLS settings.
+	TLS = conn.TLS
+)
 
 var schemes = map[string]Address{
 	"tcp": {Port: "1883"}, "mqtt": {Port: "1883"},
@@ -76,9 +37,9 @@ var schemes = map[string]Address{
 	"ws": {WebSocket: true, Port: "80"}, "wss": {WebSocket: true, TLS: true, Port: "443"},
 }
 
-// sameAs reports whether both plainly lead to one broker. Another user name may
+// sameBroker reports whether both plainly lead to one broker. Another user name may
 // be another tenant.
-func (b *Broker) sameAs(other *Broker) bool {
+func sameBroker(b, other *Broker) bool {
 	local := func(host string) bool { return host == "localhost" || host == "127.0.0.1" || host == "::1" }
 	x, y := b.Address, other.Address
 	return x.Port == y.Port && b.Username == other.Username && (x.Host == y.Host || (local(x.Host) && local(y.Host)))
@@ -92,12 +53,12 @@ func (s *settings) broker(prefix string) Broker {
 		MQTT5:     strings.HasPrefix(get("version").word("3.1.1", "5", "5.0"), "5"),
 		Pace:      parsed(get("max_rate"), parseRate),
 	}
-	parsed(get("url"), func(text string) (struct{}, error) { return struct{}{}, b.setURL(text) })
+	parsed(get("url"), func(text string) (struct{}, error) { return struct{}{}, setURL(&b, text) })
 	if username := get("username"); username.present() {
 		b.Username = parsed(username, parseMQTTString)
 	}
-	b.readPassword(get("password"), get("password_file"))
-	b.readTLS(get)
+	readPassword(&b, get("password"), get("password_file"))
+	readTLS(&b, get)
 	if s.given(prefix+"tls.") && b.Address.Host != "" && !b.Address.TLS {
 		get("url").fail("tls is set, but this URL is not encrypted; start it with mqtts:// or wss://")
 	}
@@ -105,7 +66,7 @@ func (s *settings) broker(prefix string) Broker {
 }
 
 // setURL never quotes the URL, which may hold a password.
-func (b *Broker) setURL(text string) error {
+func setURL(b *Broker, text string) error {
 	const accepted = "write a URL such as tcp://localhost:1883, with the scheme tcp, mqtt, ssl, tls, mqtts, ws or wss"
 	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
 		if strings.Contains(text, ":") && net.ParseIP(text) != nil {
@@ -139,7 +100,7 @@ func (b *Broker) setURL(text string) error {
 	return nil
 }
 
-func (b *Broker) readPassword(password, file node) {
+func readPassword(b *Broker, password, file node) {
 	if password.present() && file.present() && password.fromEnv == file.fromEnv {
 		file.fail("password is set too; write one of them")
 	}

@@ -118,7 +118,7 @@ func (c *Config) Plan() Plan { return Plan{c.Pipelines, c.Limits, c.OutputReturn
 
 // OutputReturns reports whether what goes to to is published where Weir subscribes.
 func (c *Config) OutputReturns() bool {
-	return c.OutputBroker == nil || c.OutputBroker.sameAs(&c.Broker)
+	return c.OutputBroker == nil || sameBroker(c.OutputBroker, &c.Broker)
 }
 
 // Warnings returns what is allowed but probably not meant, as of now.

@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"weir/config"
 	"weir/message"
 	"weir/message/clock"
+	"weir/mqttio/conn"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 
 // Endpoint is one client of one broker.
 type Endpoint struct {
-	Broker   config.Broker
+	Broker   conn.Broker
 	ClientID string
 	// Persistent asks the broker to keep the session while the client is away.
 	Persistent bool

@@ -8,10 +8,10 @@ import (
 
 	mqtt "github.com/eclipse/paho.mqtt.golang"
 
-	"weir/config"
+	"weir/mqttio/conn"
 )
 
-func dial(ctx context.Context, broker *config.Broker, inbox *Inbox) (*link, error) {
+func dial(ctx context.Context, broker *conn.Broker, inbox *Inbox) (*link, error) {
 	var secure *tls.Config
 	if broker.Address.TLS {
 		var err error
