@@ -21,6 +21,10 @@ type Status struct {
 	// NotReady is empty when the daemon is connected, subscribed and taking input.
 	NotReady    string
 	Connections []Connection
+	// Warnings are sentences about lasting troubles, which may leave the daemon ready.
+	Warnings []string
+	// Faults holds the latest error of each pipeline and cause.
+	Faults []Fault
 	// Pipelines and Specs are in the same order.
 	Pipelines []processor.Stats
 	Specs     []processor.Spec
@@ -43,6 +47,14 @@ type Status struct {
 type Connection struct {
 	Role string
 	mqttio.Status
+}
+
+// Fault is a message that was an error.
+type Fault struct {
+	Pipeline string
+	// Cause is the label in the pipeline's counters. Text names the field, and may be empty.
+	Cause, Text string
+	Last        time.Time
 }
 
 // Outbox is the size of one broker's outbox.
