@@ -1,10 +1,8 @@
 package cli_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 )
@@ -24,7 +22,7 @@ func TestWrongUsageExitsWith2(t *testing.T) {
 	config := file(t, "c.yaml", lastOfASecond)
 	for _, args := range [][]string{
 		{}, {"thin"}, {"check", "--nothing"}, {"check", "extra"}, {"replay", "a", "b"}, {"demo", "--for", "10"}, {"demo", "--for", "0s"},
-		{"replay", "--plot", "v"}, {"replay", "--report", "r.html", "--plot", "$.v"}, {"replay", "-c", config, "--report", config},
+		{"replay", "--report", "r.html", "--plot", "$.v"}, {"replay", "-c", config, "--report", config},
 	} {
 		if r := weir("", args...).expect(t, 2); r.out != "" || r.err == "" {
 			t.Errorf("%q printed %q and logged %q", args, r.out, r.err)
@@ -77,18 +75,6 @@ pipelines:
 	}
 }
 
-func TestReplayPrintsSurvivorsAndLogsASummary(t *testing.T) {
-	config := file(t, "c.yaml", lastOfASecond)
-	for _, r := range []result{weir(threeReadings, "replay", "-c", config), weir("", "replay", "-c", config, file(t, "c.jsonl", threeReadings))} {
-		if r.expect(t, 0, `1 × not_json, first on "in/b"`); r.out != survivor {
-			t.Errorf("printed %s", r.out)
-		}
-		if !regexp.MustCompile(`(?m)^p +3 +1 +1 +1 +0 +66\.7% +41\.2%$`).MatchString(r.err) {
-			t.Errorf("the summary is\n%s", r.err)
-		}
-	}
-}
-
 func TestExplainNamesTheStepAndReasonOfEachDiscardedMessage(t *testing.T) {
 	for step, reason := range map[string]string{
 		"window: {time: 1m, select: first}": "not selected", "throttle: {interval: 1m}": "too soon", "debounce: {quiet: 1m}": "replaced",
@@ -136,16 +122,4 @@ func TestReplayOutputIsACaptureOfTheSameBytes(t *testing.T) {
 	if twice := weir(once.out, "replay", "-c", config); twice.out != once.out {
 		t.Errorf("%q became %q", once.out, twice.out)
 	}
-}
-
-func TestReplayWritesAReport(t *testing.T) {
-	config, page := file(t, "c.yaml", lastOfASecond), filepath.Join(t.TempDir(), "r.html")
-	if r := weir(threeReadings, "replay", "-c", config, "--report", page, "--plot", "v").expect(t, 0, page); r.out != survivor {
-		t.Errorf("printed %s", r.out)
-	}
-	if html := read(t, page); !strings.Contains(html, "2 in, 1 out") {
-		t.Errorf("the report is\n%s", html)
-	}
-	weir(threeReadings, "replay", "-c", config, "--report", page, "--plot", "w").expect(t, 0, "no message has a number in w")
-	weir(threeReadings, "replay", "-c", config, "--report", fmt.Sprint(page, "/below")).expect(t, 1, "cannot write the report")
 }

@@ -1,15 +1,20 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"weir/config"
+	"weir/internal/offline/capture"
 	"weir/internal/offline/replay"
 	"weir/internal/offline/report"
 	"weir/message/ref"
@@ -17,43 +22,56 @@ import (
 
 type replayArguments struct {
 	config, capture string
-	explain         bool
-	report, plot    string
-	field           ref.Reference
+	report, summary string
+	plot            []string
+	strict          bool
+	options         replay.Options
 }
 
 func replayCommand(p Process) *cobra.Command {
 	var a replayArguments
 	command := &cobra.Command{
 		Use:   "replay [CAPTURE]",
-		Short: "Run the pipelines over a capture, without a broker",
+		Short: "Run the pipelines over a capture, and measure what their thinning costs",
 		Long: "Run the pipelines over a capture (by default, standard input) on a virtual clock, and print\n" +
-			"what the daemon would publish. A summary goes to standard error.",
-		Example: "  mosquitto_sub -t 'sensors/#' -F %j > capture.jsonl\n  weir replay capture.jsonl\n" +
-			"  weir replay capture.jsonl --report report.html --plot temperature > /dev/null",
+			"what the daemon would publish. Standard error gets a summary: what was saved, and how far the\n" +
+			"readings are from the survivors for a consumer that holds the last value or draws lines.",
+		Example: "  weir replay capture.jsonl\n  weir replay capture.jsonl --report report.html > /dev/null\n" +
+			"  weir replay export.csv --strict --summary summary.json > /dev/null",
 		Args:    cobra.MaximumNArgs(1),
 		PreRunE: func(_ *cobra.Command, args []string) error { return a.complete(args) },
 		RunE:    failsWith(func([]string) error { return a.run(p) }),
 	}
 	configFlag(command, &a.config)
-	command.Flags().BoolVar(&a.explain, "explain", false, "add a line for each discarded message, with the step and the reason")
-	command.Flags().StringVar(&a.report, "report", "", "write a page with charts to this HTML `FILE`")
-	command.Flags().StringVar(&a.plot, "plot", "", "the numeric `FIELD` that the report draws (default: the whole payload)")
+	flags := command.Flags()
+	flags.BoolVar(&a.options.Explain, "explain", false, "add a line for each discarded message, with the step and the reason")
+	flags.StringVar(&a.report, "report", "", "write a page with charts to this HTML `FILE`")
+	flags.StringVar(&a.summary, "summary", "", "write the summary to this JSON `FILE`")
+	flags.StringSliceVar(&a.plot, "plot", nil, "the `FIELDS` to measure and draw (default: those that the steps name, else all numbers)")
+	flags.BoolVar(&a.strict, "strict", false, "exit with 1 if there is any error or notice")
 	return command
 }
 
-func (a *replayArguments) complete(args []string) (err error) {
+func (a *replayArguments) complete(args []string) error {
 	if len(args) > 0 && args[0] != "-" {
 		a.capture = args[0]
 	}
-	if a.plot != "" && a.report == "" {
-		return errors.New("--plot needs --report FILE.html")
+	for _, name := range a.plot {
+		field, err := ref.Parse(strings.TrimSpace(name))
+		if err != nil {
+			return fmt.Errorf("--plot: %w", err)
+		}
+		a.options.Plot = append(a.options.Plot, field)
 	}
-	if sameFile(a.report, a.capture) || sameFile(a.report, a.config) {
-		return fmt.Errorf("--report would overwrite %s; name another file", a.report)
-	}
-	if a.field, err = ref.Parse(cmp.Or(a.plot, "payload")); err != nil {
-		return fmt.Errorf("--plot: %w", err)
+	return cmp.Or(checkOutput("--report", a.report, a.config, a.capture), checkOutput("--summary", a.summary, a.config, a.capture, a.report))
+}
+
+// checkOutput refuses a path to write to that is one of the others.
+func checkOutput(flag, path string, others ...string) error {
+	for _, other := range others {
+		if path != "" && sameFile(path, other) {
+			return fmt.Errorf("%s would overwrite %s; name another file", flag, path)
+		}
 	}
 	return nil
 }
@@ -61,7 +79,7 @@ func (a *replayArguments) complete(args []string) (err error) {
 func sameFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
+	return filepath.Clean(a) == filepath.Clean(b) || (errA == nil && errB == nil && os.SameFile(first, second))
 }
 
 func (a *replayArguments) run(p Process) error {
@@ -70,35 +88,40 @@ func (a *replayArguments) run(p Process) error {
 		return err
 	}
 	tuneCollector()
-	options := replay.Options{Explain: a.explain}
-	plotter := report.NewPlotter(a.field)
-	if a.report != "" {
-		options.Observe = plotter.Observe
-	}
-	summary, err := a.play(p, cfg, options)
+	summary, err := a.play(p, cfg)
 	if err != nil {
 		return err
 	}
 	printWarnings(p.Err, cfg, summary.First)
 	fmt.Fprint(p.Err, summary)
-	if a.report == "" {
+	err = errors.Join(
+		writeOutput(p, "summary", a.summary, summary.WriteJSON),
+		writeOutput(p, "report", a.report, func(out io.Writer) error { return report.Write(out, summary) }),
+	)
+	if failure := summary.Failure(); err == nil && a.strict && failure != nil {
+		return fmt.Errorf("--strict: %w", failure)
+	}
+	return err
+}
+
+// writeOutput does nothing without a path.
+func writeOutput(p Process, what, path string, write func(io.Writer) error) error {
+	if path == "" {
 		return nil
 	}
-	if plotter.Empty() {
-		fmt.Fprintf(p.Err, "warning: no message has a number in %s, so the report has no chart; name a field with --plot\n", a.field)
+	var contents bytes.Buffer
+	err := write(&contents)
+	if err == nil {
+		err = os.WriteFile(path, contents.Bytes(), 0o666)
 	}
-	var page bytes.Buffer
-	if err := plotter.Write(&page, cfg, summary); err != nil {
-		return err
+	if err != nil {
+		return fmt.Errorf("cannot write the %s: %w", what, err)
 	}
-	if err := os.WriteFile(a.report, page.Bytes(), 0o666); err != nil {
-		return fmt.Errorf("cannot write the report: %w", err)
-	}
-	fmt.Fprintf(p.Err, "The report is in %s.\n", a.report)
+	fmt.Fprintf(p.Err, "The %s is in %s.\n", what, path)
 	return nil
 }
 
-func (a *replayArguments) play(p Process, cfg *config.Config, options replay.Options) (*replay.Summary, error) {
+func (a *replayArguments) play(p Process, cfg *config.Config) (*replay.Summary, error) {
 	source := p.In
 	if a.capture != "" {
 		file, err := os.Open(a.capture)
@@ -119,9 +142,26 @@ func (a *replayArguments) play(p Process, cfg *config.Config, options replay.Opt
 			out = bar.above(out)
 		}
 	}
-	summary, err := replay.Run(cfg, source, out, options)
+	buffered := bufio.NewWriterSize(out, 64<<10)
+	summary, err := replay.Run(cfg, capture.NewReader(flushingReader{source, buffered}), buffered, a.options)
+	if err := buffered.Flush(); err != nil {
+		return nil, fmt.Errorf("cannot write the output: %w", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", cmp.Or(a.capture, "standard input"), err)
 	}
 	return summary, nil
+}
+
+// flushingReader lets a live capture, piped in, show its output at once.
+type flushingReader struct {
+	io.Reader
+	out *bufio.Writer
+}
+
+func (f flushingReader) Read(p []byte) (int, error) {
+	if err := f.out.Flush(); err != nil {
+		return 0, err
+	}
+	return f.Reader.Read(p)
 }

@@ -1,4 +1,4 @@
-// Package theme is the look that the status page and the replay report share.
+// Package theme is what the status page and the replay report share.
 package theme
 
 import _ "embed"
@@ -7,3 +7,8 @@ import _ "embed"
 //
 //go:embed theme.css
 var CSS string
+
+// Script makes elements and writes numbers. It comes before a page's own scripts.
+//
+//go:embed theme.js
+var Script string

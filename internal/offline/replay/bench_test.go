@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"weir/config"
+	"weir/internal/offline/capture"
 	"weir/internal/offline/replay"
 )
 
@@ -17,14 +18,14 @@ func BenchmarkRun(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	var capture bytes.Buffer
+	var text bytes.Buffer
 	for n := range lines {
 		at := time.Unix(1767571200, int64(n)*1e5).UTC().Format("2006-01-02T15:04:05.000000")
 		payload := fmt.Sprintf(`{"n":%07d,"temperature":21.5,"humidity":48,"deviceId":"d%07d","firmware":"%039d"}`, n, n%1000, 0)
-		fmt.Fprintf(&capture, `{"tst":"%sZ+0100","topic":"s/d%07d","qos":0,"retain":0,"payloadlen":120,"payload":%q}`+"\n", at, n%1000, payload)
+		fmt.Fprintf(&text, `{"tst":"%sZ+0100","topic":"s/d%07d","qos":0,"retain":0,"payloadlen":120,"payload":%q}`+"\n", at, n%1000, payload)
 	}
 	for b.Loop() {
-		if _, err := replay.Run(cfg, bytes.NewReader(capture.Bytes()), io.Discard, replay.Options{}); err != nil {
+		if _, err := replay.Run(cfg, capture.NewReader(bytes.NewReader(text.Bytes())), io.Discard, replay.Options{}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -1,75 +1,80 @@
-// Package replay runs pipelines over a capture on a virtual clock.
+// Package replay runs pipelines over a capture on a virtual clock, and sums up what they did.
 package replay
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 
 	"weir/config"
+	"weir/internal/explain"
 	"weir/internal/offline/capture"
+	"weir/internal/offline/cost"
 	"weir/message/clock"
 	"weir/message/jsonl"
+	"weir/message/ref"
 	"weir/processor"
 )
+
+// Source gives a capture's records, and then io.EOF.
+type Source interface {
+	Read() (capture.Record, error)
+}
 
 // Options say what a replay gives beside the published messages.
 type Options struct {
 	// Explain adds a line for each discarded message.
 	Explain bool
-	// Observe, if set, sees every effect, with tracing on.
-	Observe func(*processor.Effect)
+	// Plot names the fields to measure, in place of those that the steps name.
+	Plot []ref.Reference
+	// CountsOnly saves the time and memory of measuring. Each pipeline's Cost is then empty.
+	CountsOnly bool
 }
 
 type run struct {
 	Options
-	engine  *processor.Engine
-	out     *bufio.Writer
-	line    jsonl.Line
-	summary Summary
+	out      io.Writer
+	line     jsonl.Line
+	writeErr error
+	meter    cost.Meter
+	summary  *Summary
+	byName   map[string]*Pipeline
 }
 
-// Run writes to out what the daemon would publish for the capture in source. Its
-// memory follows the groups, not the capture's length. At a bad line it stops,
-// having written what came before.
-func Run(cfg *config.Config, source io.Reader, out io.Writer, options Options) (*Summary, error) {
+// Run writes to out, unless that is nil, what the daemon would publish for the
+// capture. At a bad record it stops, having written what came before.
+func Run(cfg *config.Config, source Source, out io.Writer, options Options) (*Summary, error) {
 	r := &run{
-		Options: options,
-		engine:  processor.New(processor.Options{Trace: options.Explain || options.Observe != nil}),
-		out:     bufio.NewWriterSize(out, 64<<10),
-		summary: Summary{firstErrors: map[errorKind]string{}},
+		Options: options, out: out, meter: cost.NewMeter(cfg.Pipelines, options.Plot),
+		summary: &Summary{Pipelines: make([]Pipeline, len(cfg.Pipelines)), plot: options.Plot}, byName: map[string]*Pipeline{},
 	}
-	r.engine.Configure(clock.Instant{}, cfg.Plan(), func() {})
-	// Flushing before each read lets a live capture, piped in, show its output at once.
-	err := r.play(capture.NewReader(flushingReader{source, r.out}))
-	if flushErr := r.out.Flush(); flushErr != nil {
-		return nil, fmt.Errorf("cannot write the output: %w", flushErr)
+	for i := range cfg.Pipelines {
+		r.summary.Pipelines[i] = Pipeline{Spec: &cfg.Pipelines[i], firstErrors: map[string]string{}}
+		r.byName[cfg.Pipelines[i].Name] = &r.summary.Pipelines[i]
 	}
-	r.summary.Pipelines = r.engine.Stats()
-	return &r.summary, err
+	engine := processor.New(processor.Options{Trace: options.Explain || !options.CountsOnly})
+	engine.Configure(clock.Instant{}, cfg.Plan(), func() {})
+	if err := r.play(processor.NewChain(engine, r.handle), source); err != nil {
+		return nil, err
+	}
+	if r.writeErr != nil {
+		return nil, fmt.Errorf("cannot write the output: %w", r.writeErr)
+	}
+	for _, stats := range engine.Stats() {
+		p := r.byName[stats.Name]
+		p.Stats, p.Cost = stats, r.meter.Measure(stats.Name)
+		p.BytesAMonth, p.UnthinnedBytesAMonth = r.summary.aMonth(p.sentBytes), r.summary.aMonth(p.unthinnedBytes)
+	}
+	return r.summary, nil
 }
 
-type flushingReader struct {
-	io.Reader
-	out *bufio.Writer
-}
-
-func (f flushingReader) Read(p []byte) (int, error) {
-	if err := f.out.Flush(); err != nil {
-		return 0, err
-	}
-	return f.Reader.Read(p)
-}
-
-func (r *run) play(records *capture.Reader) error {
-	chain := processor.NewChain(r.engine, r.handle)
-	for {
-		record, err := records.Read()
+func (r *run) play(chain *processor.Chain, source Source) error {
+	for r.writeErr == nil {
+		record, err := source.Read()
 		if errors.Is(err, io.EOF) {
 			chain.Advance(clock.Instant{Steady: math.MaxInt64})
-			return nil
+			break
 		}
 		if err != nil {
 			return err
@@ -77,45 +82,34 @@ func (r *run) play(records *capture.Reader) error {
 		r.summary.note(&record)
 		chain.Add(clock.At(record.At), record.Incoming)
 	}
+	return nil
 }
 
 func (r *run) handle(effects []processor.Effect) {
 	for i := range effects {
 		effect := &effects[i]
-		if r.Observe != nil {
-			r.Observe(effect)
+		if !r.CountsOnly {
+			r.meter.Observe(effect)
 		}
-		switch effect.Kind {
-		case processor.PublishOutput, processor.PublishSide:
-			r.write(r.line[:0].Publication(effect.At.Wall(), &effect.Outgoing))
-		case processor.Blocked:
-			r.explain(effect, "blocked")
-		case processor.Failed:
-			r.summary.noteError(effect)
-			r.explain(effect, "error")
-		case processor.UnknownControl:
+		if effect.Kind == processor.UnknownControl {
 			r.summary.UnknownControls++
-		case processor.ReleasedEarly, processor.Received, processor.Passed:
+		} else if p := r.byName[effect.Pipeline]; p != nil {
+			p.note(effect)
+		}
+		if r.out != nil && r.writeErr == nil {
+			r.write(effect)
 		}
 	}
 }
 
-func (r *run) explain(effect *processor.Effect, fate string) {
-	if !r.Explain {
+func (r *run) write(effect *processor.Effect) {
+	switch {
+	case effect.Publishes():
+		r.line = r.line[:0].Publication(effect.At.Wall(), &effect.Outgoing).End()
+	case r.Explain && (effect.Kind == processor.Blocked || effect.Kind == processor.Failed):
+		r.line = explain.Append(r.line[:0], effect)
+	default:
 		return
 	}
-	step, reason := effect.Step.Kind, effect.Reason
-	if step == "" {
-		step = "arrival"
-	}
-	if effect.Fault.Failed() {
-		reason = effect.Fault.String()
-	}
-	r.write(r.line[:0].Begin(effect.At.Wall(), effect.Topic).Payload(effect.Payload).Text("pipeline", effect.Pipeline).
-		Text("fate", fate).Text("step", step).Number("step_number", effect.Step.Number).Text("reason", reason))
-}
-
-func (r *run) write(line jsonl.Line) {
-	r.line = line.End()
-	_, _ = r.out.Write(r.line) // the writer keeps its error for the next Flush
+	_, r.writeErr = r.out.Write(r.line)
 }

@@ -2,13 +2,13 @@ package replay
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
-	"text/tabwriter"
+	"math/bits"
 	"time"
 
 	"weir/internal/offline/capture"
+	"weir/internal/offline/cost"
+	"weir/message"
+	"weir/message/ref"
 	"weir/processor"
 )
 
@@ -16,14 +16,26 @@ import (
 type Summary struct {
 	Lines, Retained, UnknownControls int
 	First, Last                      time.Time
-	Pipelines                        []processor.Stats
+	Pipelines                        []Pipeline
+	// CaptureNotes are for the caller to fill with what the capture's reader had to say.
+	CaptureNotes []string
 
-	firstErrors map[errorKind]string
+	plot []ref.Reference
 }
 
-type errorKind struct {
-	pipeline string
-	cause    string
+// Pipeline is what one pipeline did.
+type Pipeline struct {
+	processor.Stats
+	Spec *processor.Spec
+	Cost *cost.Pipeline
+	// BytesAMonth is the MQTT bytes of its output in 30 days at the capture's rate, and
+	// UnthinnedBytesAMonth those of its input, sent on as it came. Both are zero if the
+	// capture spans no time.
+	BytesAMonth, UnthinnedBytesAMonth float64
+
+	sentBytes, unthinnedBytes int64
+	// firstErrors holds an example for the label of each cause.
+	firstErrors map[string]string
 }
 
 func (s *Summary) note(record *capture.Record) {
@@ -35,63 +47,45 @@ func (s *Summary) note(record *capture.Record) {
 	}
 }
 
-func (s *Summary) noteError(effect *processor.Effect) {
-	if kind := (errorKind{effect.Pipeline, effect.Fault.Cause.Label}); s.firstErrors[kind] == "" {
-		s.firstErrors[kind] = fmt.Sprintf("on %.200q: %s", effect.Topic, effect.Fault)
+func (p *Pipeline) note(effect *processor.Effect) {
+	switch {
+	case effect.Kind == processor.Received:
+		p.unthinnedBytes += mqttBytes(&effect.Message, p.Spec.QoS)
+	case effect.Publishes() && effect.Kind != processor.PublishSide:
+		p.sentBytes += mqttBytes(&effect.Message, effect.QoS)
+	case effect.Kind == processor.Failed && p.firstErrors[effect.Fault.Cause.Label] == "":
+		p.firstErrors[effect.Fault.Cause.Label] = fmt.Sprintf("on %.200q: %s", effect.Topic, effect.Fault)
 	}
 }
 
-// Table returns the headings, then a row for each pipeline.
-func (s *Summary) Table() [][]string {
-	rows := [][]string{{"pipeline", "in", "out", "blocked", "errors", "held", "messages saved", "bytes saved"}}
-	for _, p := range s.Pipelines {
-		rows = append(rows, []string{
-			p.Name, fmt.Sprint(p.Received), fmt.Sprint(p.Out()), fmt.Sprint(p.Blocked), fmt.Sprint(p.ErrorCount()),
-			fmt.Sprint(p.Held), p.MessagesSaved(), p.BytesSaved(),
-		})
+// mqttBytes returns the size of a PUBLISH packet of MQTT 3.1.1, with its acknowledgements.
+func mqttBytes(m *message.Message, qos byte) int64 {
+	const packetType, topicLength, packetID, acknowledgement, bitsPerLengthByte = 1, 2, 2, 4, 7
+	body := topicLength + len(m.Topic) + len(m.Payload)
+	if qos > 0 {
+		body += packetID
 	}
-	return rows
+	length := (bits.Len(uint(body)) + bitsPerLengthByte - 1) / bitsPerLengthByte
+	acknowledgements := [...]int{0, 1, 3}[qos]
+	return int64(packetType + length + body + acknowledgements*acknowledgement)
 }
 
-// Notes returns what the table does not explain.
-func (s *Summary) Notes() []string {
-	if s.Lines == 0 {
-		return []string{"The capture holds no message."}
+func (s *Summary) aMonth(bytes int64) float64 {
+	const month = 30 * 24 * time.Hour
+	if !s.Last.After(s.First) {
+		return 0
 	}
-	var notes []string
-	for _, p := range s.Pipelines {
-		if p.Received == 0 {
-			notes = append(notes, p.Name+": took no message; compare its from with the capture's topics.")
-		}
-		for _, cause := range slices.Sorted(maps.Keys(p.Errors)) {
-			if count := p.Errors[cause]; count > 0 {
-				kind := errorKind{p.Name, cause}
-				notes = append(notes, fmt.Sprintf("%s: %d × %s, first %s.", p.Name, count, kind.cause, s.firstErrors[kind]))
-			}
-		}
-		if early := p.OverGroups + p.OverHeld; early > 0 {
-			notes = append(notes, fmt.Sprintf("%s: %d groups were released early, at limits.groups or limits.held.", p.Name, early))
-		}
-	}
-	if s.Retained > 0 {
-		notes = append(notes, fmt.Sprintf("Retained replays, which count only for gates and under retained: process: %d.", s.Retained))
-	}
-	if s.UnknownControls > 0 {
-		notes = append(notes, fmt.Sprintf("Control messages that said neither open nor closed: %d.", s.UnknownControls))
-	}
-	return notes
+	return float64(bytes) * month.Seconds() / s.Last.Sub(s.First).Seconds()
 }
 
-// String returns the table and the notes, for a terminal.
-func (s *Summary) String() string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range s.Table() {
-		fmt.Fprintln(table, strings.Join(row, "\t"))
+// Failure says what would make a strict replay fail: any error or notice.
+func (s *Summary) Failure() error {
+	var failed uint64
+	for i := range s.Pipelines {
+		failed += s.Pipelines[i].ErrorCount()
 	}
-	_ = table.Flush() // a Builder cannot fail
-	for _, note := range s.Notes() {
-		fmt.Fprintln(&text, note)
+	if notices := len(s.Notices()); failed > 0 || notices > 0 {
+		return fmt.Errorf("the replay has %s and %s", count(int(failed), "error"), count(notices, "notice"))
 	}
-	return text.String()
+	return nil
 }

@@ -1,74 +1,89 @@
+// Package report writes a replay as one self-contained HTML page, on which the
+// readings of any pipeline, field and group can be compared with their survivors.
 package report
 
 import (
-	_ "embed"
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
 	"html/template"
 	"io"
 	"time"
 
-	"weir/config"
 	"weir/internal/offline/replay"
 	"weir/internal/theme"
 )
 
-// These keep a page small, however many groups and pipelines there are.
 const (
-	chartsPerPipeline = 6
-	maxCharts         = 24
+	// maxSize is in bytes. The readings are reduced until the page fits.
+	maxSize = 4_800_000
+	// The first attempt has mostPoints readings. One with fewestPoints is taken at any size.
+	mostPoints, fewestPoints = 1_200_000, 10_000
 )
 
-//go:embed page.html
-var pageTemplate string
+//go:embed page
+var files embed.FS
 
 type page struct {
-	Theme       template.CSS
-	Field       string
 	Summary     *replay.Summary
 	First, Last string
-	Sections    []section
-	Forgotten   bool
+	Style       template.CSS
+	// Script is the only one that the page's policy allows, by its hash.
+	Script     template.JS
+	ScriptHash string
+	// Data is what the script draws: JSON, compressed, in base64.
+	Data string
 }
 
-type section struct {
-	Name        string
-	Description []string
-	Charts      []chart
-	// Groups counts those with a number to draw, charted or not.
-	Groups int
-}
-
-// Write writes the page for a replay of cfg that the plotter has observed.
-func (p *Plotter) Write(out io.Writer, cfg *config.Config, summary *replay.Summary) error {
-	layout, err := template.New("report").Parse(pageTemplate)
+// Write writes the page.
+func Write(out io.Writer, summary *replay.Summary) error {
+	layout, err := template.ParseFS(files, "page/index.html")
 	if err != nil {
 		return err
 	}
-	return layout.Execute(out, page{
-		Theme: template.CSS(theme.CSS), Field: p.field.String(), Summary: summary, Forgotten: p.forgotten,
-		First: summary.First.UTC().Format(time.DateTime), Last: summary.Last.UTC().Format(time.DateTime),
-		Sections: p.sections(cfg, summary.First),
-	})
+	script := theme.Script + joined("series.js", "axes.js", "chart.js", "timechart.js", "routechart.js", "explorer.js")
+	hash := sha256.Sum256([]byte(script))
+	p := page{
+		Summary: summary, First: summary.First.UTC().Format(time.DateTime), Last: summary.Last.UTC().Format(time.DateTime),
+		Style: template.CSS(theme.CSS + joined("style.css")), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	}
+	for points := mostPoints; ; {
+		pipelines, used := newData(summary, points)
+		if p.Data, err = pack(pipelines); err != nil {
+			return err
+		}
+		var html bytes.Buffer
+		if err := layout.Execute(&html, p); err != nil {
+			return err
+		}
+		if html.Len() <= maxSize || points <= fewestPoints {
+			_, err = html.WriteTo(out)
+			return err
+		}
+		const margin = 0.9 // size falls more slowly than the count of readings
+		points = max(fewestPoints, int(margin*float64(min(points, used))*maxSize/float64(html.Len())))
+	}
 }
 
-// sections gives every pipeline its busiest group before any gets its second.
-func (p *Plotter) sections(cfg *config.Config, start time.Time) []section {
-	ranked := map[string][]*group{}
-	for _, g := range p.ranked() {
-		ranked[g.pipeline] = append(ranked[g.pipeline], g)
+func joined(names ...string) string {
+	var text []byte
+	for _, name := range names {
+		file, _ := files.ReadFile("page/" + name) // it fails only for a wrong name
+		text = append(text, file...)
 	}
-	sections := make([]section, len(cfg.Pipelines))
-	for i := range cfg.Pipelines {
-		spec := &cfg.Pipelines[i]
-		sections[i] = section{Name: spec.Name, Description: spec.Describe(start), Groups: len(ranked[spec.Name])}
+	return string(text)
+}
+
+// pack uses the alphabet of base64 that HTML does not escape.
+func pack(pipelines []pipelineData) (string, error) {
+	var packed bytes.Buffer
+	compressor := gzip.NewWriter(&packed)
+	if err := json.NewEncoder(compressor).Encode(pipelines); err != nil {
+		return "", err
 	}
-	charts := 0
-	for rank := range chartsPerPipeline {
-		for i := range sections {
-			if s := &sections[i]; rank < s.Groups && charts < maxCharts {
-				s.Charts = append(s.Charts, newChart(ranked[s.Name][rank]))
-				charts++
-			}
-		}
-	}
-	return sections
+	err := compressor.Close()
+	return base64.RawURLEncoding.EncodeToString(packed.Bytes()), err
 }

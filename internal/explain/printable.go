@@ -1,0 +1,23 @@
+package explain
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Printable escapes what could move a terminal's cursor, change its state or reorder
+// its line, and bytes that are not UTF-8. All else, quotes too, stays as it is.
+func Printable(text string) string {
+	var safe strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if character := text[:size]; strconv.IsGraphic(r) && utf8.ValidString(character) {
+			safe.WriteString(character)
+		} else {
+			safe.WriteString(strings.Trim(strconv.Quote(character), `"`))
+		}
+		text = text[size:]
+	}
+	return safe.String()
+}

@@ -1,0 +1,225 @@
+// Package cost measures what thinning costs: how far each reading is from what a
+// consumer of the survivors takes it to be.
+//
+// A survivor may be chosen long after the readings around it, and a device's own
+// times may come in any order. So a Meter keeps every reading, packed into a few
+// bytes, and measures at the end.
+package cost
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"weir/message"
+	"weir/message/ref"
+	"weir/processor"
+)
+
+// A pipeline's groups and fields are measured up to these counts, in order of appearance.
+const (
+	MaxGroups = 200_000
+	MaxFields = 100
+)
+
+// Meter collects the readings of a replay.
+type Meter map[string]*Pipeline
+
+// Pipeline is what one pipeline's thinning costs.
+type Pipeline struct {
+	// Fields holds those that had a number.
+	Fields []*Field
+	// LongestGap is the longest time for which a group had no survivor.
+	LongestGap time.Duration
+	// Messages counts those that reached the steps.
+	Messages int
+	// Missing names the fields that were asked for and had no number. Numbers then
+	// names those that had one.
+	Missing, Numbers []string
+	// TooManyGroups and TooManyFields say that some were not measured.
+	TooManyGroups, TooManyFields bool
+
+	// named is empty if all numbers are measured, except for the one in timeField.
+	named     []namedField
+	timeField string
+	route     *route
+	byName    map[string]*Field
+	groups    map[string]*Group
+}
+
+// Field is one number, or a route, in all groups of a pipeline.
+type Field struct {
+	Name string
+	// Route says that readings are positions, and errors are in metres.
+	Route bool
+	Figures
+	Series []*Series
+
+	index int
+}
+
+type namedField struct {
+	ref.Reference
+	*Field
+}
+
+type route struct {
+	latitude, longitude ref.Reference
+	*Field
+}
+
+// NewMeter measures the fields in plot, or else those that a pipeline's steps name,
+// or else all its numbers. It also measures the route of each pipeline that has a
+// track, or reads the same topics as one that has.
+func NewMeter(specs []processor.Spec, plot []ref.Reference) Meter {
+	m := Meter{}
+	for i := range specs {
+		spec := &specs[i]
+		p := &Pipeline{timeField: timeField(spec), byName: map[string]*Field{}, groups: map[string]*Group{}}
+		m[spec.Name] = p
+		if len(plot) > 0 {
+			p.name(plot)
+		}
+		p.followRoute(spec)
+		for j := range specs {
+			if slices.Equal(specs[j].From, spec.From) {
+				p.followRoute(&specs[j])
+			}
+		}
+		if len(plot) == 0 {
+			p.name(stepNumbers(spec))
+		}
+	}
+	return m
+}
+
+func (p *Pipeline) name(references []ref.Reference) {
+	for _, r := range references {
+		if p.byName[r.String()] == nil {
+			p.named = append(p.named, namedField{r, p.addField(r.String())})
+		}
+	}
+}
+
+func (p *Pipeline) followRoute(spec *processor.Spec) {
+	if latitude, longitude, tracks := specRoute(spec); tracks && p.route == nil {
+		p.route = &route{latitude, longitude, &Field{Name: "route", Route: true, index: len(p.Fields)}}
+		p.Fields = append(p.Fields, p.route.Field)
+	}
+}
+
+func (p *Pipeline) addField(name string) *Field {
+	field := &Field{Name: strings.Clone(name), index: len(p.Fields)}
+	p.Fields, p.byName[field.Name] = append(p.Fields, field), field
+	return field
+}
+
+// Observe takes each effect of an engine that traces.
+func (m Meter) Observe(effect *processor.Effect) {
+	switch effect.Kind {
+	case processor.Received:
+		m[effect.Pipeline].receive(effect)
+	case processor.Passed:
+		if g := m[effect.Pipeline].groups[effect.Group]; g != nil {
+			g.passed.add(int64(effect.Arrival))
+		}
+	default:
+	}
+}
+
+func (p *Pipeline) receive(effect *processor.Effect) {
+	p.Messages++
+	g := p.groups[effect.Group]
+	if g == nil {
+		if len(p.groups) == MaxGroups {
+			p.TooManyGroups = true
+			return
+		}
+		g = &Group{Name: strings.Clone(effect.Group)}
+		p.groups[g.Name] = g
+	}
+	g.receive(effect)
+	if p.route != nil {
+		p.route.record(g, &effect.Message)
+	}
+	if len(p.named) == 0 {
+		p.recordAll(g, effect.Payload)
+	} else {
+		p.recordNamed(g, &effect.Message)
+	}
+}
+
+func (r *route) record(g *Group, m *message.Message) {
+	latitude, noLatitude := r.latitude.Number(m)
+	longitude, noLongitude := r.longitude.Number(m)
+	if !noLatitude.Failed() && !noLongitude.Failed() && math.Abs(latitude.Float()) <= 90 && math.Abs(longitude.Float()) <= 180 {
+		g.record(r.Field, latitude.Float(), longitude.Float())
+	}
+}
+
+func (p *Pipeline) recordAll(g *Group, payload string) {
+	eachNumber(payload, func(name string, value float64) {
+		field := p.byName[name]
+		switch {
+		case name == p.timeField:
+		case field != nil:
+			g.record(field, value)
+		case len(p.byName) < MaxFields:
+			g.record(p.addField(name), value)
+		default:
+			p.TooManyFields = true
+		}
+	})
+}
+
+func (p *Pipeline) recordNamed(g *Group, m *message.Message) {
+	missing := false
+	for i := range p.named {
+		field := &p.named[i]
+		if number, fault := field.Number(m); !fault.Failed() {
+			g.record(field.Field, number.Float())
+		}
+		missing = missing || len(field.Series) == 0
+	}
+	if missing && len(p.Numbers) < MaxFields {
+		eachNumber(m.Payload, func(name string, _ float64) {
+			if len(p.Numbers) < MaxFields && !slices.Contains(p.Numbers, name) {
+				p.Numbers = append(p.Numbers, strings.Clone(name))
+			}
+		})
+	}
+}
+
+// Measure completes and returns a pipeline's figures. It is called once, after the last effect.
+func (m Meter) Measure(name string) *Pipeline {
+	p := m[name]
+	for _, field := range p.named {
+		if len(field.Series) == 0 {
+			p.Missing = append(p.Missing, field.Name)
+		}
+	}
+	p.Fields = slices.DeleteFunc(p.Fields, func(field *Field) bool { return len(field.Series) == 0 })
+	for _, field := range p.Fields {
+		apart := p.distanceIn(field)
+		for _, s := range field.Series {
+			s.Figures = measure(s.Unpack(), apart)
+			field.include(s.Figures)
+		}
+	}
+	for _, g := range p.groups {
+		p.LongestGap = max(p.LongestGap, g.longestGap())
+	}
+	return p
+}
+
+func (p *Pipeline) distanceIn(field *Field) distance {
+	switch {
+	case field.Route:
+		return overGround
+	case p.route != nil && field.Name == p.route.longitude.String():
+		return aroundGlobe
+	default:
+		return alongScale
+	}
+}

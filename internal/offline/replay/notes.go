@@ -1,0 +1,128 @@
+package replay
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"weir/internal/offline/cost"
+)
+
+// Notices returns the likely mistakes, in the configuration or in the fields to plot.
+func (s *Summary) Notices() []string {
+	var notices []string
+	for i := range s.Pipelines {
+		p := &s.Pipelines[i]
+		for _, notice := range p.notices() {
+			notices = append(notices, p.Name+": "+notice)
+		}
+	}
+	return append(notices, s.plotNotices()...)
+}
+
+func (p *Pipeline) notices() []string {
+	if p.Received == 0 {
+		return []string{"took no message; compare its from with the capture's topics."}
+	}
+	return nil
+}
+
+// plotNotices tells of each field to plot that no pipeline found. It is silent if no
+// message reached a step, since the field is then not to blame.
+func (s *Summary) plotNotices() (notices []string) {
+	var numbers []string
+	messages, failed, missingIn := 0, false, map[string]int{}
+	for i := range s.Pipelines {
+		p := &s.Pipelines[i]
+		messages, failed, numbers = messages+p.Cost.Messages, failed || p.ErrorCount() > 0, append(numbers, p.Cost.Numbers...)
+		for _, name := range p.Cost.Missing {
+			missingIn[name]++
+		}
+	}
+	which := "no message"
+	if failed || messages < s.Lines {
+		which = "no message that reached a pipeline's steps"
+	}
+	for _, field := range s.plot {
+		if messages > 0 && missingIn[field.String()] == len(s.Pipelines) {
+			notices = append(notices, fmt.Sprintf("--plot: %s has a number in %s. %s", which, field, offer(numbers)))
+		}
+	}
+	return notices
+}
+
+// offer lists the fields that could be measured.
+func offer(numbers []string) string {
+	if len(numbers) == 0 {
+		return "Nor does any other field hold one."
+	}
+	names := slices.Compact(slices.Sorted(slices.Values(numbers)))
+	for i, name := range names {
+		names[i] = Label(name)
+	}
+	return "There are numbers in " + strings.Join(names, ", ") + "."
+}
+
+// Notes returns what neither the tables nor the notices explain.
+func (s *Summary) Notes() []string {
+	notes := slices.Clone(s.CaptureNotes)
+	if s.Lines == 0 {
+		return append(notes, "The capture holds no message.")
+	}
+	for i := range s.Pipelines {
+		p := &s.Pipelines[i]
+		for _, note := range append(p.errorNotes(), p.limitNotes()...) {
+			notes = append(notes, p.Name+": "+note)
+		}
+	}
+	if s.Retained > 0 {
+		notes = append(notes, fmt.Sprintf("Retained replays, which count only for gates and under retained: process: %d.", s.Retained))
+	}
+	if s.UnknownControls > 0 {
+		notes = append(notes, fmt.Sprintf("Control messages that said neither open nor closed: %d.", s.UnknownControls))
+	}
+	return notes
+}
+
+func (p *Pipeline) errorNotes() (notes []string) {
+	for _, cause := range slices.Sorted(maps.Keys(p.firstErrors)) {
+		notes = append(notes, fmt.Sprintf("%d × %s, first %s.", p.Errors[cause], cause, p.firstErrors[cause]))
+	}
+	return notes
+}
+
+// limitNotes tells where the figures are incomplete.
+func (p *Pipeline) limitNotes() (notes []string) {
+	if early := p.OverGroups + p.OverHeld; early > 0 {
+		notes = append(notes, fmt.Sprintf("%d groups were released early, at limits.groups or limits.held.", early))
+	}
+	if p.Cost.TooManyGroups {
+		notes = append(notes, fmt.Sprintf("only its first %d groups were measured.", cost.MaxGroups))
+	}
+	if p.Cost.TooManyFields {
+		notes = append(notes, fmt.Sprintf("only its first %d numbers were measured; name others with --plot.", cost.MaxFields))
+	}
+	for _, field := range p.Cost.Fields {
+		if lost := field.Readings - field.Compared; lost > 0 {
+			notes = append(notes, fmt.Sprintf("the errors of %s leave out %s, in groups where none survived.", Label(field.Name), count(lost, "reading")))
+		}
+	}
+	return notes
+}
+
+// WhyUnmeasured says why a pipeline has no figures for any field, or returns "" if it has some.
+func (p *Pipeline) WhyUnmeasured() string {
+	switch {
+	case len(p.Cost.Fields) > 0:
+		return ""
+	case p.Received == 0:
+		return "It took no message."
+	case p.Cost.Messages == 0:
+		return "Every message that it took was an error, and reached no step."
+	case len(p.Cost.Missing) > 0:
+		return fmt.Sprintf("No message that reached its steps has a number in %s. %s", strings.Join(p.Cost.Missing, " or "), offer(p.Cost.Numbers))
+	default:
+		return "No message that reached its steps has a reading that is a number."
+	}
+}

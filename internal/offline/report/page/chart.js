@@ -1,0 +1,227 @@
+// What the chart over time and the route have in common: the frame, the pointer and zooming.
+
+const margin = { top: 8, right: 8, bottom: 22 };
+const leastDrag = 6;
+/** Readings get dots once they have this many pixels each. */
+const pixelsPerDot = 5;
+
+function shape(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+const coordinates = ([x, y]) => `${x.toFixed(1)} ${y.toFixed(1)}`;
+const linePath = (points) => points.map((point, i) => (i ? "L" : "M") + coordinates(point)).join("");
+const dotPath = (points) => points.map((point) => `M${coordinates(point)}h0`).join("");
+
+/** Says how far value is from low to high. Halving first keeps the largest numbers finite. */
+const shareOf = (value, low, high) => (value / 2 - low / 2) / (high / 2 - low / 2);
+
+function extent(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  return [low, high];
+}
+
+/**
+ * Draws layers, each {name, series, consumer, colour}: the first one's readings, and everyone's survivors.
+ * A box is {left, right, bottom, top} in the data's units. A subclass gives each layer its xs and ys, and has:
+ *
+ *   whole()         the box around everything
+ *   around(i)       a box in which reading i can be judged
+ *   frame(box)      the box to show, for one that is asked for
+ *   ticks()         {x, y}: lists of [value, label]
+ *   visible(layer)  the indexes of its readings in view
+ *   traces(layer)   {readings, survivors}: paths
+ *   distance(dx, dy), describe(i) and caption(), for the pointer and the text below
+ */
+class Chart {
+  /** The box that the user zoomed to, or null for the whole. */
+  zoom = null;
+  left = 48;
+
+  constructor(container, layers, onDraw) {
+    Object.assign(this, { container, layers, onDraw, main: layers[0] });
+    this.svg = shape("svg", { role: "img", "aria-label": "The readings and their survivors" });
+    this.tooltip = element("div", { className: "tooltip", hidden: true });
+    container.replaceChildren(this.svg, this.tooltip);
+    this.svg.onpointerdown = (event) => this.press(event);
+    this.svg.onpointermove = (event) => this.move(event);
+    this.svg.onpointerup = (event) => this.release(event);
+    this.svg.onpointercancel = () => this.zoomTo(this.zoom);
+    this.svg.onpointerleave = (event) => event.pointerType === "mouse" && this.unpoint();
+    this.svg.ondblclick = () => this.zoomTo(null);
+  }
+
+  get width() {
+    return this.container.clientWidth - this.left - margin.right;
+  }
+
+  get height() {
+    return this.container.clientHeight - margin.top - margin.bottom;
+  }
+
+  /** Returns a point's place in pixels from the corner of the plot. */
+  place(x, y) {
+    const { view, size } = this;
+    return [size.width * shareOf(x, view.left, view.right), size.height * shareOf(y, view.top, view.bottom)];
+  }
+
+  placeOf(layer, i) {
+    return this.place(layer.xs[i], layer.ys[i]);
+  }
+
+  zoomTo(box) {
+    this.zoom = box;
+    this.dragStart = null;
+    this.draw();
+  }
+
+  /** Zooms to a part of the view, given in shares of its width and height from the top left. */
+  zoomToShares(left, right, top, bottom) {
+    const { view } = this;
+    const across = (share) => view.left + share * (view.right - view.left);
+    const down = (share) => view.top + share * (view.bottom - view.top);
+    const box = { left: across(left), right: across(right), top: down(top), bottom: down(bottom) };
+    const whole = this.frame(this.whole());
+    this.zoomTo(box.right - box.left < whole.right - whole.left ? box : null);
+  }
+
+  showWorst() {
+    const { worst } = this.main.series.figures[this.main.consumer];
+    this.zoomTo(this.around(worst));
+    this.point(worst);
+  }
+
+  draw() {
+    this.size = { width: this.width, height: this.height };
+    this.view = this.frame(this.zoom ?? this.whole());
+    const pixelsPerDigit = 7.5;
+    this.left = 10 + pixelsPerDigit * Math.max(3, ...this.ticks().y.map(([, label]) => label.length));
+    this.size.width = this.width;
+    this.view = this.frame(this.zoom ?? this.whole());
+    this.inView = this.visible(this.main);
+    this.marks = shape("g", {});
+    const layers = this.layers.map((layer) => this.drawLayer(layer));
+    const plot = shape("svg", this.size, ...layers.map((layer) => layer.readings), ...layers.map((layer) => layer.survivors), ...this.drawWorst(), this.marks);
+    this.svg.replaceChildren(shape("g", { transform: `translate(${this.left} ${margin.top})` }, ...this.drawAxes(), plot));
+    this.tooltip.hidden = true;
+    this.onDraw(this);
+  }
+
+  drawAxes() {
+    const { width, height } = this.size;
+    const ticks = this.ticks();
+    const halfLabel = 34;
+    return [
+      ...ticks.y.flatMap(([value, label]) => {
+        const [, y] = this.place(this.view.left, value);
+        return [shape("path", { class: "grid", d: `M0 ${y}H${width}` }), shape("text", { x: -6, y: y + 4, "text-anchor": "end" }, label)];
+      }),
+      ...ticks.x.flatMap(([value, label]) => {
+        const [x] = this.place(value, this.view.top);
+        const text = shape("text", { x, y: height + 17, "text-anchor": "middle" }, x + halfLabel > width + margin.right ? "" : label);
+        return [shape("path", { class: "grid", d: `M${x} 0V${height}` }), text];
+      }),
+    ];
+  }
+
+  drawLayer(layer) {
+    const traces = this.traces(layer);
+    const visible = layer === this.main ? this.inView : this.visible(layer);
+    const dots = (indexes) => (indexes.length * pixelsPerDot > this.size.width ? "" : dotPath(Array.from(indexes, (i) => this.placeOf(layer, i))));
+    // An overlay has the same readings, unless only one of the two goes by the device's time.
+    const ownReadings = layer === this.main || layer.xs[0] !== this.main.xs[0];
+    return {
+      readings: !ownReadings ? "" : shape("g", {},
+        shape("path", { class: "readings", d: traces.readings }),
+        shape("path", { class: "readings dots", d: dots(visible) }),
+        shape("path", { class: "reduced", d: traces.reduced ?? "" })),
+      survivors: shape("g", { style: `color: ${layer.colour}`, "data-pipeline": layer.name },
+        shape("path", { class: "survivors", d: traces.survivors }),
+        shape("path", { class: "dots", d: dots(visible.filter((i) => layer.series.kept(i))) })),
+    };
+  }
+
+  /** Rings the worst reading, and joins it to what the consumer took it to be. */
+  drawWorst() {
+    const { series, consumer, xs, ys } = this.main;
+    const { max, worst } = series.figures[consumer];
+    if (max === 0) return [];
+    const [cx, cy] = this.placeOf(this.main, worst);
+    const seen = this.place(series.longitudes ? series.seen(worst, consumer, xs) : xs[worst], series.seen(worst, consumer, ys));
+    return [shape("path", { class: "worst", d: linePath([[cx, cy], seen]) }), shape("circle", { class: "worst", cx, cy, r: 6 })];
+  }
+
+  /** Returns where the pointer is in the plot, in pixels. */
+  locate(event) {
+    const corner = this.svg.getBoundingClientRect();
+    const within = (value, size) => Math.min(Math.max(value, 0), size);
+    return [within(event.clientX - corner.left - this.left, this.size.width), within(event.clientY - corner.top - margin.top, this.size.height)];
+  }
+
+  /** Returns the pixels from the drag's start to the pointer, or null if that is no drag. */
+  dragged(event) {
+    if (!this.dragStart) return null;
+    const [[x0, y0], [x1, y1]] = [this.dragStart, this.locate(event)];
+    if (Math.abs(x1 - x0) < leastDrag) return null;
+    return { x: Math.min(x0, x1), y: Math.min(y0, y1), width: Math.abs(x1 - x0), height: Math.abs(y1 - y0) };
+  }
+
+  press(event) {
+    if (event.button !== 0) return;
+    this.svg.setPointerCapture(event.pointerId);
+    this.dragStart = this.locate(event);
+    this.move(event);
+  }
+
+  move(event) {
+    const dragged = this.dragged(event);
+    this.unpoint();
+    if (dragged) this.marks.append(shape("rect", { class: "dragged", ...dragged }));
+    else if (this.inView.length) this.point(this.nearest(this.locate(event)));
+  }
+
+  release(event) {
+    const box = this.dragged(event);
+    const { width, height } = this.size;
+    this.dragStart = null;
+    if (box) this.zoomToShares(box.x / width, (box.x + box.width) / width, box.y / height, (box.y + box.height) / height);
+  }
+
+  nearest([x, y]) {
+    let [best, least] = [this.inView[0], Infinity];
+    for (const i of this.inView) {
+      const place = this.placeOf(this.main, i);
+      const distance = this.distance(place[0] - x, place[1] - y);
+      if (distance < least) [best, least] = [i, distance];
+    }
+    return best;
+  }
+
+  point(i) {
+    const { series, consumer } = this.main;
+    const [cx, cy] = this.placeOf(this.main, i);
+    const { max, worst } = series.figures[consumer];
+    const lines = [`${timeText(series.times[i])} UTC`, ...this.describe(i)];
+    if (i === worst && max > 0) lines.push(`The worst error: ${errorText(max, series.figures)}`);
+    this.marks.replaceChildren(shape("circle", { class: "pointed", cx, cy, r: 4 }));
+    this.tooltip.replaceChildren(...lines.map((line) => element("div", {}, line)));
+    this.tooltip.hidden = false;
+    // It keeps to the corner that is furthest from the reading.
+    const [onLeft, onTop] = [cx > this.size.width / 2, cy > this.size.height / 2];
+    Object.assign(this.tooltip.style, {
+      left: onLeft ? `${this.left}px` : "auto", right: onLeft ? "auto" : `${margin.right}px`,
+      top: onTop ? `${margin.top}px` : "auto", bottom: onTop ? "auto" : `${margin.bottom}px`,
+    });
+  }
+
+  unpoint() {
+    this.marks.replaceChildren();
+    this.tooltip.hidden = true;
+  }
+}
+
+const errorText = (size, figures) => (figures.kept === 0 ? "-" : amount(size) + (figures.points.longitudes ? " m" : ""));
