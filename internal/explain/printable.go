@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -20,4 +21,12 @@ func Printable(text string) string {
 		text = text[size:]
 	}
 	return safe.String()
+}
+
+// Shortened is Printable for at most so many characters, with a mark where more were cut.
+func Shortened(text string, characters int) string {
+	if short := fmt.Sprintf("%.*s", characters, text); len(short) < len(text) {
+		return Printable(short) + "…"
+	}
+	return Printable(text)
 }

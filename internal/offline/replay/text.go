@@ -112,11 +112,7 @@ func writeTable(text *strings.Builder, rows [][]string) {
 // Label returns a name from a message, cut to fit a line, with what cannot be printed escaped.
 func Label(name string) string {
 	const maxLength = 120
-	short := fmt.Sprintf("%.*s", maxLength, name)
-	if len(short) < len(name) {
-		short += "…"
-	}
-	return explain.Printable(short)
+	return explain.Shortened(name, maxLength)
 }
 
 // Amount returns a number with three significant digits, or all of its whole part.
