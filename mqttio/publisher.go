@@ -32,7 +32,7 @@ type Queue interface {
 	// Settle removes the first n messages.
 	Settle(n int)
 	// SetAside removes the first message, which the broker will not take.
-	SetAside(reason string) error
+	SetAside(n int, reason string) error
 }
 
 // Publisher publishes a queue in order, at least once, over clean sessions.
@@ -208,7 +208,7 @@ func (p *Publisher) settle() error {
 }
 
 func (p *Publisher) setAside(reason string) error {
-	if err := p.queue.SetAside(reason); err != nil {
+	if err := p.queue.SetAside(1, reason); err != nil {
 		return fmt.Errorf("cannot set a rejected message aside: %w", err)
 	}
 	if time.Since(p.lastRejection) >= time.Second {

@@ -78,10 +78,7 @@ func (d *daemon) connect(now clock.Instant) {
 	if output := cfg.OutputBroker; output != nil {
 		uplink = &purpose{*output, d.clientID(output, "-up"), cfg.OutputReturns()}
 	}
-	d.replace(&d.uplink, uplink, d.store.Output, "output")
-	if uplink == nil {
-		d.store.Output.MoveTo(d.store.Broker)
-	}
+	d.replace(&d.uplink, uplink, d.store.Outbox(store.Output), "output")
 	// The broker must not learn of an id or a filter that a crash would make Weir forget.
 	d.commit(now, store.Everything)
 	d.sync(now.Steady)
@@ -94,10 +91,10 @@ func (d *daemon) connect(now clock.Instant) {
 	} else {
 		d.subscriber.runner.Subscribe(subscriptions) // even if unchanged: a new gate needs its retained value
 	}
-	if waiting, _ := d.store.Broker.Size(); uplink == nil || waiting > 0 || slices.ContainsFunc(cfg.Pipelines, hasSideOutput) {
+	if waiting, _ := d.store.Outbox(store.Broker).Size(); uplink == nil || waiting > 0 || slices.ContainsFunc(cfg.Pipelines, hasSideOutput) {
 		publisher = &purpose{cfg.Broker, id + "-out", true}
 	}
-	d.replace(&d.publisher, publisher, d.store.Broker, "publisher")
+	d.replace(&d.publisher, publisher, d.store.Outbox(store.Broker), "publisher")
 }
 
 func hasSideOutput(p processor.Spec) bool { return len(p.BlockedTo)+len(p.ErrorsTo) > 0 }

@@ -123,13 +123,10 @@ func (d *daemon) openStore() (unlock func(), err error) {
 		disk, unlock = directory, func() { _ = directory.Unlock() } // exiting unlocks too
 	}
 	if !d.config.State.Enabled {
-		d.store = store.InMemory(d.engine, d.notify)
-	} else if d.store, err = store.Open(disk, d.engine, d.notify); err != nil {
+		d.store = store.InMemory(d.notify)
+	} else if d.store, err = store.Open(disk, savedEngine{d.engine}, d.notify); err != nil {
 		unlock()
 		return nil, err
-	}
-	if d.store.Torn > 0 {
-		d.log.Warn("cut an unfinished write off the end of the state; nothing acknowledged was in it", zap.Int64("bytes", d.store.Torn))
 	}
 	d.clock = clock.NewSystem(d.store.Saved, d.options.Wall)
 	return unlock, nil

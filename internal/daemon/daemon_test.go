@@ -19,7 +19,7 @@ const holdAll = "window: {length: 1000000, select: all}"
 
 func heldIn(files map[string][]byte) int {
 	engine := processor.New(processor.Options{Durable: true})
-	if _, err := store.Open(storetest.New(files), engine, func() {}); err != nil || len(engine.Stats()) == 0 {
+	if _, err := store.Open(storetest.New(files), storetest.State{Engine: engine}, func() {}); err != nil || len(engine.Stats()) == 0 {
 		return -1
 	}
 	held := 0

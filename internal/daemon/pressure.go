@@ -42,8 +42,8 @@ func (p *pressure) count(bytes int64) {
 }
 
 func (d *daemon) waitingOutput() int {
-	broker, _ := d.store.Broker.Size()
-	output, _ := d.store.Output.Size()
+	broker, _ := d.store.Outbox(store.Broker).Size()
+	output, _ := d.store.Outbox(store.Output).Size()
 	return broker + output
 }
 
@@ -81,7 +81,7 @@ func (d *daemon) mayTakeInput() bool {
 // Weir's own intake, which a full outbox has stopped.
 func (d *daemon) outboxNeedsInput() bool {
 	p, limit, echoes := &d.pressure, d.config.Limits.Outbox, d.inbox.Echoes()
-	if _, bytes := d.store.Broker.Size(); bytes < limit/2 || !echoes.Starved() {
+	if _, bytes := d.store.Outbox(store.Broker).Size(); bytes < limit/2 || !echoes.Starved() {
 		return false
 	}
 	if p.bytes < p.ceiling || p.overdraft <= limit/4 {

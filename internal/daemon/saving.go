@@ -10,7 +10,9 @@ import (
 	"weir/internal/daemon/admin"
 	"weir/internal/daemon/store"
 	"weir/message/clock"
+	"weir/message/wire"
 	"weir/mqttio"
+	"weir/processor"
 )
 
 const (
@@ -20,7 +22,7 @@ const (
 	settleDelay = 50 * time.Millisecond
 	// retryDiskAfter and retryCompactionAfter space out attempts on a failing disk.
 	retryDiskAfter       = time.Second
-	retryCompactionAfter = 10 * time.Second
+	retryCompactionAfter = time.Second
 	// compactionPause lets messages through between two pieces of a compaction.
 	compactionPause = time.Millisecond
 )
@@ -83,8 +85,6 @@ func (d *daemon) scopeDue(now clock.Instant) store.Scope {
 		return store.Clock
 	case now.Steady >= d.saving.saveDue:
 		return store.Everything
-	case now.Steady >= d.saving.settleDue:
-		return store.Settled
 	}
 	return store.Pressing
 }
@@ -139,10 +139,10 @@ func (d *daemon) scheduleSaving(now clock.Steady) {
 
 func (d *daemon) compact(now clock.Instant) {
 	s := &d.saving
-	if d.store.WantsCompaction() && now.Steady >= s.compactFrom {
+	if d.store.WantsTidying() && now.Steady >= s.compactFrom {
 		d.commit(now, store.Everything)
 		pause := compactionPause
-		if err := d.store.Compact(now); err != nil {
+		if err := d.store.Tidy(now); err != nil {
 			pause = retryCompactionAfter
 			s.failures++
 			d.notices.warn(d.log, now.Steady, notice{text: "cannot compact the state, so it keeps growing; is the disk full?"}, zap.Error(err))
@@ -150,5 +150,18 @@ func (d *daemon) compact(now clock.Instant) {
 		s.compactFrom, s.compactDue = d.clock.Steady().Add(pause), never
 		d.scheduleSaving(now.Steady)
 	}
-	dueIf(d.store.WantsCompaction(), &s.compactDue, s.compactFrom)
+	dueIf(d.store.WantsTidying(), &s.compactDue, s.compactFrom)
 }
+
+// savedEngine is the engine as a store.State.
+type savedEngine struct{ *processor.Engine }
+
+func (e savedEngine) Save(out *wire.Encoder, size int, waiting bool) (more bool) {
+	if !waiting {
+		size = 0
+	}
+	e.Engine.Save(out, size)
+	return waiting && e.Unsaved()
+}
+
+func (e savedEngine) StoredBytes() int64 { return e.HeldBytes() }

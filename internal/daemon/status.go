@@ -24,12 +24,12 @@ func (d *daemon) status() *admin.Status {
 		Version: d.options.Version, Started: d.started, Loaded: d.loaded, ReloadFailed: d.reloadFailed,
 		NotReady: d.notReady(), Connections: d.connectionStates(),
 		Pipelines: d.engine.Stats(), Specs: d.config.Pipelines, Limits: d.config.Limits,
-		Outboxes:  []admin.Outbox{outboxStatus("broker", d.store.Broker)},
+		Outboxes:  []admin.Outbox{outboxStatus("broker", d.store.Outbox(store.Broker))},
 		HeldBytes: d.engine.HeldBytes(), StateBytes: d.store.Size(),
 		Paused: d.pressure.paused, Pauses: d.pressure.pauses, DiskErrors: d.saving.failures,
 	}
 	if d.config.OutputBroker != nil {
-		status.Outboxes = append(status.Outboxes, outboxStatus("output_broker", d.store.Output))
+		status.Outboxes = append(status.Outboxes, outboxStatus("output_broker", d.store.Outbox(store.Output)))
 	}
 	return status
 }

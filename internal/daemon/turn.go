@@ -106,16 +106,17 @@ func (d *daemon) dispatch(now clock.Instant, effects []processor.Effect) {
 
 func (d *daemon) outboxFor(effect *processor.Effect) *store.Outbox {
 	if effect.Kind == processor.PublishOutput && d.config.OutputBroker != nil {
-		return d.store.Output
+		return d.store.Outbox(store.Output)
 	}
-	return d.store.Broker
+	return d.store.Outbox(store.Broker)
 }
 
 func (d *daemon) countRejected() {
-	for _, outbox := range []*store.Outbox{d.store.Broker, d.store.Output} {
-		for _, pipeline := range outbox.TakeRejected() {
-			d.engine.CountError(pipeline, admin.Rejected)
-		}
+	for _, pipeline := range d.store.TakeRejected() {
+		d.engine.CountError(pipeline, admin.Rejected)
+	}
+	for _, damage := range d.store.TakeDamage() {
+		d.log.Error(damage.String())
 	}
 }
 

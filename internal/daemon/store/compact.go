@@ -5,36 +5,20 @@ import (
 	"weir/message/wire"
 )
 
-const (
-	// slack is the history that is never worth a compaction.
-	slack = 2 << 20
-	// pieceSize is about how much one call of Compact writes, and one record of QoS 0 state holds.
-	pieceSize = 256 << 10
-)
-
 // compaction writes the live state to a new log, a piece at a time so that
 // messages keep flowing. The old log stays whole until the new one takes its name.
 type compaction struct {
 	log      *logFile // nil between compactions
 	snapshot func(out *wire.Encoder, size int) (done bool)
-	// next is the number of the next message to copy from each outbox.
-	next [2]uint64
-	// owed is how much the outboxes have grown since the last piece.
-	owed int
 	// excess is by how much the last compacted log was larger than the estimate of
 	// the live state. Allowing for it keeps a low estimate from compacting for ever.
 	excess int64
 }
 
-// follow repeats a commit's engine changes in the new log. Outboxes are copied
-// last, in order, so their changes need only be counted.
-func (c *compaction) follow(stamp, changes []byte, outboxBytes int) {
+// follow repeats a record of the engine's changes in the new log. All else is copied last.
+func (c *compaction) follow(record []byte) {
 	if c.log != nil {
-		c.log.append(stamp, changes)
-		c.owed += outboxBytes
-		if len(c.log.unsynced) > maxUnsynced {
-			_ = c.log.sync() // the next piece tries again, and reports
-		}
+		c.log.append(record)
 	}
 }
 
@@ -46,64 +30,104 @@ func (c *compaction) abandon() {
 	}
 }
 
-func (s *Store) liveSize() int64 { return s.engine.HeldBytes() + s.OutboxBytes() }
+// liveSize estimates the size of a compacted log.
+func (s *Store) liveSize() int64 { return s.state.StoredBytes() + s.recentBytes() }
 
-// WantsCompaction reports whether Compact has work to do.
-func (s *Store) WantsCompaction() bool {
-	return s.log != nil && (s.compaction.log != nil || s.log.size() > 2*(s.liveSize()+s.compaction.excess)+slack)
+// reserve is the room that the log leaves for its own compaction, and for rejected messages.
+func (s *Store) reserve() int64 {
+	const margin = 128 << 10
+	live := s.liveSize()
+	return live + live/4 + margin
 }
 
-// Compact does the next piece of a compaction, starting one if need be. It must
-// directly follow a Commit of Everything. After an error the old log is still good.
-func (s *Store) Compact(now clock.Instant) error {
-	err := s.compactPiece(now, pieceSize)
+func (s *Store) wantsCompaction() bool {
+	if s.compaction.log != nil || s.log.sealed != nil {
+		return true
+	}
+	live := s.liveSize() + s.compaction.excess
+	history := s.log.size() - live
+	return history > live+s.sizes.slack || (s.log.cramped && history > live/8+s.sizes.slack/32)
+}
+
+// compact does the next piece of a compaction, starting one if need be. After an
+// error the old log is still good.
+func (s *Store) compact(now clock.Instant) error {
+	_, _ = s.Commit(now, Everything) // the new log will hold it, even if the old one cannot
+	err := s.compactPiece(now)
 	if err != nil {
 		s.compaction.abandon()
+		if s.log.sealed != nil {
+			s.log.sealed = err
+		}
 	}
 	return err
 }
 
-func (s *Store) compactPiece(now clock.Instant, size int) error {
+func (s *Store) compactPiece(now clock.Instant) error {
 	c := &s.compaction
-	s.changes.Bytes = append(reuse(s.changes.Bytes), entryEngine)
-	s.entries.Bytes = reuse(s.entries.Bytes)
 	if c.log == nil {
-		if err := s.log.disk.Remove(compactingName); err != nil {
+		if err := s.startCompaction(); err != nil {
 			return err
 		}
-		c.log, c.snapshot = newLogFile(s.log.disk, compactingName), s.engine.Snapshot(&s.changes)
 	}
-	done := c.snapshot(&s.changes, size)
+	done := false
+	for goal := c.log.size() + int64(s.sizes.piece); !done && c.log.size() < goal; {
+		out := s.begin(recordEngine)
+		done = c.snapshot(out, min(recordSize, s.sizes.piece))
+		c.log.append(out.Bytes)
+	}
 	if done {
-		for i, o := range s.outboxes() {
-			_, c.next[i] = o.save(&s.entries, c.next[i], size+2*c.owed)
-			done = done && c.next[i] >= o.savedTail
-		}
+		s.saveOwnState(c.log)
 	}
-	c.owed = 0
-	if done {
-		s.saveSession(&s.entries)
-	}
-	c.log.append(s.stampOf(now), s.entries.Bytes, s.changes.Bytes)
-	if done {
-		c.log.append(s.stamp.Bytes) // as in Close
-	}
+	s.saveCommit(c.log, now)
 	if err := c.log.sync(); err != nil || !done {
 		return err
 	}
 	return s.adopt(c.log)
 }
 
+func (s *Store) startCompaction() error {
+	if err := s.disk.Remove(compactingName); err != nil {
+		return err
+	}
+	if needed := s.liveSize(); s.disk.Free() < needed {
+		return noRoom(s.disk, needed) // trying would only wear the disk
+	}
+	c, out := &s.compaction, s.begin(recordEngine)
+	c.log, c.snapshot = newLogFile(s.disk, compactingName), s.state.Snapshot(out)
+	c.log.append(out.Bytes)
+	return nil
+}
+
+// saveOwnState writes all that is neither the engine's nor in a segment.
+func (s *Store) saveOwnState(log *logFile) {
+	s.saveSession(log)
+	s.saveReceipts(log, true)
+	for _, o := range s.outboxes {
+		s.saveHoles(log, o)
+		s.saveOutput(log, o, 0)
+	}
+}
+
 // adopt puts the compacted log in the old one's place.
 func (s *Store) adopt(compacted *logFile) error {
+	// The bookmark must be true of whichever log a power cut leaves.
+	s.bookmark.synced = 0
+	if err := s.bookmark.sync(); err != nil {
+		return err
+	}
+	// The new log counts on the segments.
+	if err := s.disk.SyncNames(); err != nil {
+		return err
+	}
 	// Windows renames no open file.
 	compacted.close()
 	s.log.close()
-	if err := s.log.disk.Rename(compactingName, logName); err != nil {
+	if err := s.disk.Rename(compactingName, logName); err != nil {
 		return err
 	}
-	compacted.name, compacted.nameUnsynced = logName, true
+	compacted.name, compacted.nameUnsynced, compacted.reserve = logName, true, s.reserve
 	s.log = compacted
 	s.compaction = compaction{excess: max(0, compacted.size()-s.liveSize())}
-	return s.log.sync()
+	return s.Sync()
 }

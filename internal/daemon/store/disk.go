@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/gofrs/flock"
 )
@@ -16,6 +17,11 @@ import (
 const (
 	logName         = "state.log"
 	compactingName  = "state.new"
+	bookmarkName    = "bookmark"
+	segmentPrefix   = "outbox-"
+	fillingName     = "file.new"
+	tornName        = "state.torn"
+	damagedSuffix   = ".damaged"
 	lockName        = "lock"
 	rejectedName    = "rejected.jsonl"
 	oldRejectedName = "rejected.old.jsonl"
@@ -30,9 +36,16 @@ type Disk interface {
 	Remove(name string) error
 	// SyncNames makes creations, renames and removals durable.
 	SyncNames() error
+	// Names lists the files.
+	Names() ([]string, error)
+	// Free returns how many more bytes may be written, or a huge number if that is not known.
+	Free() int64
 	// Path says where a file is, for messages.
 	Path(name string) string
 }
+
+// unknownFree is what Free returns where the system does not tell.
+const unknownFree = 1 << 60
 
 // File is a file on a Disk.
 type File interface {
@@ -65,6 +78,15 @@ func Lock(path string) (*Directory, error) {
 	return d, nil
 }
 
+// Exists reports whether a Weir has kept its state in a directory. It changes nothing.
+func Exists(path string) (bool, error) {
+	_, err := os.Stat(filepath.Join(path, logName))
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // makePrivate leaves the permissions of a folder that holds others' files alone;
 // Weir's own files are private either way.
 func makePrivate(path string) error {
@@ -75,12 +97,16 @@ func makePrivate(path string) error {
 	if err != nil {
 		return err
 	}
-	own := []string{logName, compactingName, lockName, rejectedName, oldRejectedName}
-	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !slices.Contains(own, e.Name()) }) {
+	if !slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !isOwn(e.Name()) }) {
 		_ = os.Chmod(path, 0o700) // a volume may belong to another user
 	}
 	_ = syncDirectory(filepath.Dir(path)) // the parent may not be readable
 	return nil
+}
+
+func isOwn(name string) bool {
+	fixed := []string{logName, compactingName, bookmarkName, fillingName, tornName, lockName, rejectedName, oldRejectedName}
+	return slices.Contains(fixed, name) || strings.HasPrefix(name, segmentPrefix) || strings.HasSuffix(name, damagedSuffix)
 }
 
 // Unlock lets another process use the directory.
@@ -95,7 +121,7 @@ func (d *Directory) Open(name string) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newFile(file), nil
+	return osFile{file}, nil
 }
 
 // Rename implements Disk.
@@ -107,6 +133,16 @@ func (d *Directory) Remove(name string) error {
 		return err
 	}
 	return nil
+}
+
+// Names implements Disk.
+func (d *Directory) Names() ([]string, error) {
+	dir, err := os.Open(d.path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Readdirnames(0)
 }
 
 // SyncNames implements Disk.
@@ -126,3 +162,31 @@ func syncDirectory(path string) error {
 type osFile struct{ *os.File }
 
 func (f osFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
+
+// writeWhole stores a file that has its name only once it is complete. The name is
+// durable after SyncNames.
+func writeWhole(disk Disk, name string, content io.Reader) error {
+	err := fill(disk, content)
+	if err == nil {
+		err = disk.Rename(fillingName, name)
+	}
+	if err != nil {
+		_ = disk.Remove(fillingName) // or the next attempt does it
+	}
+	return err
+}
+
+func fill(disk Disk, content io.Reader) error {
+	if err := disk.Remove(fillingName); err != nil {
+		return err
+	}
+	file, err := disk.Open(fillingName)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := io.Copy(io.NewOffsetWriter(file, 0), content); err != nil {
+		return err
+	}
+	return file.Sync()
+}

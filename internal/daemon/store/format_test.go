@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"weir/internal/daemon/store"
-	"weir/internal/daemon/store/storetest"
 	"weir/message"
 	"weir/message/clock"
 )
@@ -36,7 +35,14 @@ func TestAFormat1DirectoryOpensWhole(t *testing.T) {
 	defer func() { check(t, disk.Unlock()) }()
 	config, err := os.ReadFile("testdata/format1/config.yaml")
 	check(t, err)
-	r := start(t, disk, string(config))
+	// The first start migrates, and the second reads format 2.
+	migrating, err := open(t, disk, usual)
+	check(t, err)
+	check(t, migrating.Close(monday))
+	if log, _ := os.ReadFile(disk.Path(logName)); !strings.HasPrefix(string(log), "weir-state 2\n") || len(migrating.TakeDamage()) > 0 {
+		t.Fatalf("the migration left %.20q", log)
+	}
+	r := start(t, disk, string(config), usual)
 	defer func() { check(t, r.Close(monday)) }()
 	r.commit()
 
@@ -44,11 +50,11 @@ func TestAFormat1DirectoryOpensWhole(t *testing.T) {
 		t.Errorf("the session is %+v", got)
 	}
 	unsent := message.Outgoing{Message: message.Message{Topic: "up", Payload: "unsent", Properties: format1Properties}, QoS: 2, Retain: true, Pipeline: "old"}
-	if got := waiting(r.Output); !reflect.DeepEqual(got, []message.Outgoing{unsent, unsent}) {
+	if got := waiting(r.Outbox(store.Output)); !reflect.DeepEqual(got, []message.Outgoing{unsent, unsent}) {
 		t.Errorf("output_broker's outbox holds %+v", got)
 	}
 	var got []string
-	for _, m := range waiting(r.Broker) {
+	for _, m := range waiting(r.out) {
 		got = append(got, "waiting "+m.Topic+" "+m.Payload)
 	}
 	for _, topic := range []string{"in/length", "in/leading", "in/deadband", "in/gate", "in/urgent"} {
@@ -64,22 +70,5 @@ func TestAFormat1DirectoryOpensWhole(t *testing.T) {
 	check(t, err)
 	if got := strings.Join(got, "\n") + "\n"; got != string(want) {
 		t.Errorf("got\n%swant\n%s", got, want)
-	}
-}
-
-func TestARejectedMessageIsKeptAsACaptureLine(t *testing.T) {
-	disk := storetest.New(nil)
-	r := start(t, disk, threes)
-	for _, payload := range []string{"refused\n", "next", "last"} {
-		r.add("in/a", payload)
-	}
-	r.commit()
-	check(t, r.Broker.SetAside("too large"))
-	const want = `"topic":"out","qos":1,"retain":0,"payload":"refused\u000a","pipeline":"p","reason":"too large"}` + "\n"
-	if kept := string(disk.SyncedFiles()["rejected.jsonl"]); !strings.HasSuffix(kept, want) {
-		t.Errorf("rejected.jsonl holds %q", kept)
-	}
-	if rest := waiting(r.Broker); len(rest) != 2 || rest[0].Payload != "next" {
-		t.Errorf("the outbox holds %+v", rest)
 	}
 }

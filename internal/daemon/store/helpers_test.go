@@ -2,6 +2,8 @@ package store_test
 
 import (
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -17,7 +19,10 @@ import (
 
 const logName = "state.log"
 
-const threes = "pipelines: [{name: p, from: in/+, group_by: topic, steps: [window: {length: 3, select: all}], to: out}]"
+const (
+	threes  = "pipelines: [{name: p, from: in/+, group_by: topic, steps: [window: {length: 3, select: all}], to: out}]"
+	passAll = "pipelines: [{name: p, from: in/+, to: out}]"
+)
 
 var monday = clock.At(time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC))
 
@@ -33,22 +38,32 @@ type rig struct {
 	*store.Store
 	tb     testing.TB
 	engine *processor.Engine
+	out    *store.Outbox
 }
 
-func open(tb testing.TB, disk store.Disk) (*rig, error) {
+// usual and small are sizes for OpenSmall.
+const usual, small = 1 << 20, 4 << 10
+
+func open(tb testing.TB, disk store.Disk, size int) (*rig, error) {
 	r := &rig{tb: tb, engine: processor.New(processor.Options{Durable: true})}
 	var err error
-	r.Store, err = store.Open(disk, r.engine, func() {})
+	if r.Store, err = store.OpenSmall(disk, storetest.State{Engine: r.engine}, size); err == nil {
+		r.out = r.Outbox(store.Broker)
+	}
 	return r, err
 }
 
-func start(tb testing.TB, disk store.Disk, text string) *rig {
+var parsed = map[string]*config.Config{}
+
+func start(tb testing.TB, disk store.Disk, text string, size int) *rig {
 	tb.Helper()
-	r, err := open(tb, disk)
+	r, err := open(tb, disk, size)
 	check(tb, err)
-	cfg, err := config.Parse("test.yaml", []byte(text))
-	check(tb, err)
-	r.engine.Configure(monday, cfg.Plan(), func() {})
+	if parsed[text] == nil {
+		parsed[text], err = config.Parse("test.yaml", []byte(text))
+		check(tb, err)
+	}
+	r.engine.Configure(monday, parsed[text].Plan(), func() {})
 	return r
 }
 
@@ -60,7 +75,7 @@ func (r *rig) add(topic, payload string) {
 func (r *rig) queue() {
 	for _, effect := range r.engine.Effects() {
 		if effect.Publishes() {
-			r.Broker.Add(effect.Outgoing)
+			r.out.Add(effect.Outgoing)
 		}
 	}
 }
@@ -80,19 +95,59 @@ func waiting(outbox *store.Outbox) []message.Outgoing {
 	return messages[:outbox.Peek(0, messages)]
 }
 
-// contents opens the files, and returns the number of each message held or waiting, sorted.
-func contents(tb testing.TB, files map[string][]byte) []int {
-	tb.Helper()
-	r := start(tb, storetest.New(files), threes)
+func (r *rig) tidy() {
+	r.tb.Helper()
+	for r.WantsTidying() {
+		check(r.tb, r.Tidy(monday))
+	}
+}
+
+// publish settles up to n waiting messages, and returns their numbers.
+func (r *rig) publish(n int) (numbers []int) {
+	messages := make([]message.Outgoing, n)
+	for _, m := range messages[:r.out.Peek(0, messages)] {
+		numbers = append(numbers, numberOf(r.tb, m.Payload))
+	}
+	r.out.Settle(len(numbers))
+	return numbers
+}
+
+// all publishes every message that is held or waiting, and returns their numbers, sorted.
+func (r *rig) all() []int {
 	r.engine.ReleaseAll(monday)
 	r.queue()
-	r.commit()
-	var numbers []int
-	for _, m := range waiting(r.Broker) {
-		numbers = append(numbers, numberOf(tb, m.Payload))
-	}
+	r.Release()
+	numbers := r.publish(r.OutboxMessages() + 1)
 	slices.Sort(numbers)
 	return numbers
+}
+
+// contents is all for files in which there must be no damage.
+func contents(tb testing.TB, files map[string][]byte) []int {
+	tb.Helper()
+	r := start(tb, storetest.New(files), threes, usual)
+	numbers := r.all()
+	if damage := r.realDamage(); len(damage) > 0 {
+		tb.Fatalf("false alarm: %v", damage)
+	}
+	return numbers
+}
+
+func (r *rig) realDamage() []store.Damage {
+	return slices.DeleteFunc(r.TakeDamage(), func(d store.Damage) bool { return d.Torn })
+}
+
+func namesWith(files map[string][]byte, part string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return !strings.Contains(name, part) })
+}
+
+// crashes returns what kill -9 would leave, and a power cut with none or some of the unsynced sectors.
+func crashes(disk *storetest.Disk, random *rand.Rand) map[string]map[string][]byte {
+	return map[string]map[string][]byte{
+		"kill -9":           disk.Files(),
+		"power cut":         disk.SyncedFiles(),
+		"partial power cut": disk.FilesAfterPowerCut(func() bool { return random.IntN(2) == 0 }),
+	}
 }
 
 func numberOf(tb testing.TB, payload string) (n int) {
@@ -107,12 +162,10 @@ func (r *rig) addNumber(n, size int) {
 	r.add(fmt.Sprint("in/", n%4), fmt.Sprint(n, " ", strings.Repeat("x", size)))
 }
 
-// isRunFromZero reports whether the numbers are 0, 1, 2 and so on.
-func isRunFromZero(numbers []int) bool {
-	for i, n := range numbers {
-		if n != i {
-			return false
-		}
+// run returns the numbers from first up to, but without, end.
+func run(first, end int) (numbers []int) {
+	for n := first; n < end; n++ {
+		numbers = append(numbers, n)
 	}
-	return true
+	return numbers
 }

@@ -1,211 +1,213 @@
 package store
 
 import (
-	"math"
+	"sort"
+	"strings"
 	"sync"
 
 	"weir/message"
-	"weir/message/wire"
 )
 
 // outboxOverhead is what limits.outbox charges for a message beside its bytes.
 const outboxOverhead = 64
 
-// Outbox is one broker's queue of messages to publish. The daemon's loop adds to
-// it, and one publisher takes from it. Messages are numbered without gaps.
-type Outbox struct {
-	store *Store
-	id    uint64
-	ready chan struct{}
-
-	mutex    sync.Mutex
-	messages []message.Outgoing
-	head     uint64 // the number of messages[0]
-	released uint64 // the publisher sees the messages numbered below this
-	bytes    int64
-	peak     int // the most that messages has held
-	rejected []string
-
-	// savedHead and savedTail are as of the last commit; only the loop uses them.
-	savedHead, savedTail uint64
-}
-
 // SizeInOutbox returns what m counts against limits.outbox.
 func SizeInOutbox(m *message.Message) int64 { return int64(m.Size()) + outboxOverhead }
 
-func (o *Outbox) tail() uint64 { return o.head + uint64(len(o.messages)) }
+// Outbox is one lane's queue of messages to publish. The store's goroutine adds to
+// it, and one publisher at a time takes from it.
+//
+// Its messages are numbered in order, with gaps only where damage took some. The
+// older ones lie in segments. The recent ones are in memory, and in the log.
+type Outbox struct {
+	store *Store
+	lane  Lane
+	ready chan struct{}
 
-// Add queues m, and returns what it counts against limits.outbox. The publisher
-// gets it after the next Commit and Release.
+	// mutex is never held while the disk is used.
+	mutex sync.Mutex
+	// Messages from head to tail are waiting, and the publisher sees those before released.
+	head, released, tail uint64
+	segments             []segment
+	// filedMessages and filedBytes sum up segments.
+	filedMessages, filedBytes int64
+	// drained lists the segments whose files are no longer needed.
+	drained     []segment
+	recent      []entry
+	recentBytes int64
+
+	// Only the store's goroutine uses these. Messages before savedTail are in the log,
+	// and holes are the gaps that the user has been told of.
+	savedTail uint64
+	holes     []span
+
+	// Only the publisher uses these. The window is what it has read and not settled,
+	// and next is the number to read on from.
+	window []entry
+	next   uint64
+}
+
+// entry is a message with its number.
+type entry struct {
+	number uint64
+	message.Outgoing
+}
+
+// span is the numbers from first up to, but without, end.
+type span struct{ first, end uint64 }
+
+func (s span) count() int64 { return int64(s.end - s.first) }
+
+// from returns the entries numbered first or later.
+func from(entries []entry, first uint64) []entry {
+	return entries[sort.Search(len(entries), func(i int) bool { return entries[i].number >= first }):]
+}
+
+// withoutFirst lets go of n entries, and of the array once it is empty.
+func withoutFirst(entries []entry, n int) []entry {
+	if n == len(entries) {
+		return nil
+	}
+	clear(entries[:n])
+	return entries[n:]
+}
+
+// Add queues a copy of m, and returns what it counts against limits.outbox. The
+// next Commit stores it, and the publisher gets it after the next Release.
 func (o *Outbox) Add(m message.Outgoing) int64 {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	o.messages = append(o.messages, m)
-	size := SizeInOutbox(&m.Message)
-	o.bytes += size
-	o.peak = max(o.peak, len(o.messages))
+	// The strings may be part of a larger one. Several to topics and repeat's copies share a payload.
+	if last := len(o.recent) - 1; last >= 0 && o.recent[last].Payload == m.Payload {
+		m.Payload = o.recent[last].Payload
+	} else {
+		m.Payload = strings.Clone(m.Payload)
+	}
+	m.Topic = strings.Clone(m.Topic)
+	return o.push(entry{o.tail, m})
+}
+
+func (o *Outbox) push(e entry) int64 {
+	size := SizeInOutbox(&e.Message)
+	o.recent, o.tail = append(o.recent, e), max(o.tail, e.number+1)
+	o.recentBytes += size
 	return size
 }
 
-// Size returns what is waiting to be published or acknowledged.
+// Size returns what is waiting to be published or acknowledged. Any goroutine may
+// call it. A segment's messages count as equal in size.
 func (o *Outbox) Size() (messages int, bytes int64) {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	return len(o.messages), o.bytes
-}
-
-// MoveTo hands every message to another outbox. No publisher may be using o.
-func (o *Outbox) MoveTo(other *Outbox) {
-	for _, m := range o.messages {
-		other.Add(m)
+	messages, bytes = len(o.recent)+int(o.filedMessages), o.recentBytes+o.filedBytes
+	if len(o.segments) > 0 && o.head > o.segments[0].first {
+		oldest := o.segments[0]
+		settled := int64(o.head - oldest.first)
+		messages, bytes = messages-int(settled), bytes-oldest.bytes*settled/oldest.count()
 	}
-	o.Settle(len(o.messages))
+	return messages, bytes
 }
 
 func (o *Outbox) release() {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	if o.released < o.savedTail {
-		o.released = o.savedTail
-		signal(o.ready)
+	if o.released < o.tail {
+		o.released = o.tail
+		o.signalReady()
 	}
 }
 
-// Ready signals that Peek may have more.
-func (o *Outbox) Ready() <-chan struct{} { return o.ready }
-
-// Peek fills into with the messages that follow the first skip, and returns how many.
-func (o *Outbox) Peek(skip int, into []message.Outgoing) int {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	if o.released <= o.head+uint64(skip) {
-		return 0
-	}
-	return copy(into, o.messages[skip:o.released-o.head])
-}
-
-// Settle removes the first n messages, which the broker has acknowledged.
-func (o *Outbox) Settle(n int) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	o.dropBefore(o.head + uint64(n))
-	o.store.notify()
-}
-
-// SetAside moves the first message to the file of rejected ones.
-func (o *Outbox) SetAside(reason string) error {
-	var first [1]message.Outgoing
-	o.Peek(0, first[:])
-	if err := o.store.rejected.add(&first[0], reason); err != nil {
-		return err
-	}
-	o.mutex.Lock()
-	o.rejected = append(o.rejected, first[0].Pipeline)
-	o.mutex.Unlock()
-	o.Settle(1)
-	return nil
-}
-
-// TakeRejected returns the pipeline of each message set aside since the last call.
-func (o *Outbox) TakeRejected() []string {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	pipelines := o.rejected
-	o.rejected = nil
-	return pipelines
-}
-
-func (o *Outbox) dropBefore(number uint64) {
-	const maxIdleCapacity = 1024
-	if number <= o.head {
-		return
-	}
-	n := min(number-o.head, uint64(len(o.messages)))
-	for i := range n {
-		o.bytes -= SizeInOutbox(&o.messages[i].Message)
-	}
-	clear(o.messages[:n])
-	switch o.head = number; {
-	case n < uint64(len(o.messages)):
-		o.messages = o.messages[n:]
-	case o.peak > maxIdleCapacity:
-		o.messages, o.peak = nil, 0
-	default:
-		o.messages = o.messages[:0]
-	}
-}
-
-// progress reports whether messages were added, and whether any were settled, since the last commit.
-func (o *Outbox) progress() (added, settled bool) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return o.tail() > o.savedTail, o.head > o.savedHead
-}
-
-// markSaved says that the outbox as it stands needs no saving.
-func (o *Outbox) markSaved() {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	o.savedHead, o.savedTail = o.head, o.tail()
-}
-
-// saveChanges appends what was added and settled since the last commit.
-func (o *Outbox) saveChanges(out *wire.Encoder) {
-	if added, settled := o.progress(); added || settled {
-		o.savedHead, o.savedTail = o.save(out, o.savedTail, math.MaxInt)
-	}
-}
-
-// save appends the head's number and the messages from number next on, until out
-// holds size bytes. It returns the head, and the number to go on from.
-func (o *Outbox) save(out *wire.Encoder, next uint64, size int) (head, rest uint64) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	next = max(next, o.head)
-	out.Uint(entryOutbox)
-	out.Uint(o.id)
-	out.Uint(o.head)
-	out.Uint(next)
-	payload := ""
-	for ; next < o.tail() && len(out.Bytes) < size; next++ {
-		m := o.messages[next-o.head]
-		// Several to topics and repeat's copies share a payload; it is stored once.
-		shared := m.Payload == payload
-		if payload = m.Payload; shared {
-			m.Payload = ""
-		}
-		out.Bool(true)
-		out.Bool(shared)
-		out.Message(m.Message)
-		out.Uint(uint64(m.QoS))
-		out.Bool(m.Retain)
-		out.Text(m.Pipeline)
-	}
-	out.Bool(false)
-	return o.head, next
-}
-
-func (o *Outbox) restore(in *wire.Decoder) {
-	o.dropBefore(in.Uint())
-	if in.Uint() != o.tail() {
-		in.Fail(wire.ErrMalformed)
-	}
-	payload := ""
-	for in.Bool() {
-		shared := in.Bool()
-		m := message.Outgoing{Message: in.Message(), QoS: byte(in.Uint()), Retain: in.Bool(), Pipeline: in.Text()}
-		if shared {
-			m.Payload = payload
-		}
-		payload = m.Payload
-		o.Add(m)
-	}
-	o.markSaved()
-}
-
-func signal(c chan<- struct{}) {
+func (o *Outbox) signalReady() {
 	select {
-	case c <- struct{}{}:
+	case o.ready <- struct{}{}:
 	default:
 	}
+}
+
+// waiting returns the numbers from head to tail.
+func (o *Outbox) waiting() span {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return span{o.head, o.tail}
+}
+
+// advance forgets the messages numbered below head.
+func (o *Outbox) advance(head uint64) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.head, o.tail = max(o.head, head), max(o.tail, head)
+	o.dropRecent(o.head)
+	o.dropSegments()
+}
+
+func (o *Outbox) dropRecent(before uint64) {
+	n := 0
+	for ; n < len(o.recent) && o.recent[n].number < before; n++ {
+		o.recentBytes -= SizeInOutbox(&o.recent[n].Message)
+	}
+	o.recent = withoutFirst(o.recent, n)
+}
+
+func (o *Outbox) dropSegments() {
+	for len(o.segments) > 0 && o.segments[0].end <= o.head {
+		oldest := o.segments[0]
+		o.filedMessages, o.filedBytes = o.filedMessages-oldest.count(), o.filedBytes-oldest.bytes
+		if o.segments = o.segments[1:]; !oldest.damaged {
+			o.drained = append(o.drained, oldest)
+		}
+	}
+}
+
+// file takes note of a new last segment, whose messages need no longer be in memory.
+func (o *Outbox) file(s segment) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	o.segments, o.tail = append(o.segments, s), max(o.tail, s.end)
+	o.filedMessages, o.filedBytes = o.filedMessages+s.count(), o.filedBytes+s.bytes
+	o.dropRecent(s.end)
+	o.dropSegments()
+}
+
+// appendRecent appends up to limit of the messages in memory, from a number on.
+func (o *Outbox) appendRecent(to []entry, first uint64, limit int) []entry {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	rest := from(o.recent, first)
+	return append(to, rest[:min(limit, len(rest))]...)
+}
+
+// eachRecent visits the messages in memory from a number on, until visit returns false.
+// The publisher may settle some meanwhile.
+func (o *Outbox) eachRecent(first uint64, visit func(*entry) bool) {
+	buffer := &o.store.batch
+	for {
+		batch := o.appendRecent(buffer[:0], first, len(buffer))
+		if len(batch) == 0 {
+			return
+		}
+		first = batch[len(batch)-1].number + 1
+		stopped := false
+		for i := 0; i < len(batch) && !stopped; i++ {
+			stopped = !visit(&batch[i])
+		}
+		if clear(batch); stopped {
+			return
+		}
+	}
+}
+
+// chores returns the bytes in memory, and whether any file can be removed.
+func (o *Outbox) chores() (recentBytes int64, hasDrained bool) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.recentBytes, len(o.drained) > 0
+}
+
+// takeDrained hands over the segments whose files can be removed.
+func (o *Outbox) takeDrained() []segment {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	drained := o.drained
+	o.drained = nil
+	return drained
 }

@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"weir/message"
 	"weir/message/jsonl"
 )
 
@@ -18,20 +17,24 @@ type rejectedFile struct {
 	mutex sync.Mutex
 }
 
-func (r *rejectedFile) add(m *message.Outgoing, reason string) error {
+func (r *rejectedFile) add(entries []entry, reason string) error {
 	if r.disk == nil {
 		return nil
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	size, err := r.append(jsonl.Line{}.Publication(time.Now(), m).Text("reason", reason).End())
+	var lines []byte
+	for i := range entries {
+		lines = append(lines, jsonl.Line{}.Publication(time.Now(), &entries[i].Outgoing).Text("reason", reason).End()...)
+	}
+	size, err := r.append(lines)
 	if err == nil && size > maxRejectedSize {
 		err = r.disk.Rename(rejectedName, oldRejectedName)
 	}
 	return errors.Join(err, r.disk.SyncNames())
 }
 
-func (r *rejectedFile) append(line []byte) (size int64, err error) {
+func (r *rejectedFile) append(lines []byte) (size int64, err error) {
 	file, err := r.disk.Open(rejectedName)
 	if err != nil {
 		return 0, err
@@ -40,8 +43,8 @@ func (r *rejectedFile) append(line []byte) (size int64, err error) {
 	if size, err = file.Size(); err != nil {
 		return 0, err
 	}
-	if _, err := file.WriteAt(line, size); err != nil {
+	if _, err := file.WriteAt(lines, size); err != nil {
 		return 0, errors.Join(err, file.Truncate(size))
 	}
-	return size + int64(len(line)), file.Sync()
+	return size + int64(len(lines)), file.Sync()
 }

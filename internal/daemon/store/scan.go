@@ -2,139 +2,81 @@ package store
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
+	"syscall"
 )
 
-// Errors that stop start-up and leave the files as they are.
-var (
-	ErrDamaged = errors.New("is damaged")
-	ErrNewer   = errors.New("was written by a newer Weir")
-)
-
-const sectorSize = 512
-
-// scan gives each record of a log to apply, and returns where the whole records
-// end. What follows that is a write that a crash cut short.
-func scan(file io.ReaderAt, size int64, apply func(record []byte) error) (end int64, err error) {
-	if end, err = checkHeader(file, size); end == 0 {
-		return 0, err
-	}
-	records := newRecordReader(file, end, size)
-	for end < size {
-		_, record, ok, err := records.next()
-		if err != nil {
-			return 0, err
-		}
-		if !ok {
-			return end, checkTorn(file, end, size)
-		}
-		if err := apply(record); err != nil {
-			return 0, fmt.Errorf("%w in the record at byte %d (%w)", ErrDamaged, end, err)
-		}
-		end = records.offset
-	}
-	return end, nil
+// record is a record whose checksums hold.
+type record struct {
+	frame
+	offset int64
+	body   []byte
 }
 
-// checkHeader returns the header's length, or zero if the log has not even that.
-func checkHeader(file io.ReaderAt, size int64) (int64, error) {
-	const longestHeader = 32
-	data := make([]byte, min(size, longestHeader))
-	if _, err := io.ReadFull(io.NewSectionReader(file, 0, size), data); err != nil {
-		return 0, err
-	}
-	start := string(data)
-	if strings.HasPrefix(start, fileHeader) {
-		return int64(len(fileHeader)), nil
-	}
-	if size <= int64(len(fileHeader)) && strings.HasPrefix(fileHeader, strings.TrimRight(start, "\x00")) {
-		return 0, nil
-	}
-	line, _, _ := strings.Cut(start, "\n")
-	if version, err := strconv.Atoi(strings.TrimPrefix(line, magic)); err == nil && version > formatVersion {
-		return 0, fmt.Errorf("%w (format version %d; this one reads up to %d)", ErrNewer, version, formatVersion)
-	}
-	return 0, fmt.Errorf("%w in its header", ErrDamaged)
+func (r *record) end() int64 { return r.offset + frameSize + int64(r.length) }
+
+// scanner finds the good records of a file, passing over whatever lies between them.
+type scanner struct {
+	// record is valid until the next scan.
+	record record
+	err    error
+
+	in           *bufio.Reader
+	offset, size int64
 }
 
-// checkTorn tells a torn end from damage, given a bad record at offset.
-//
-// It is torn if no good record follows. A power cut can also leave unwritten
-// sectors before written ones, but only among records that were never synced.
-func checkTorn(file io.ReaderAt, offset, size int64) error {
-	firstGood, wasSynced := int64(0), false
-	for records := newRecordReader(file, offset+1, size); records.offset < size && !wasSynced; {
-		at := records.offset
-		f, _, ok, err := records.next()
-		if err != nil {
-			return err
-		}
-		if ok && firstGood == 0 {
-			firstGood = at
-		}
-		wasSynced = ok && f.afterSync
-	}
-	if firstGood == 0 || (!wasSynced && hasUnwrittenSector(file, offset, firstGood)) {
-		return nil
-	}
-	return fmt.Errorf("%w at byte %d", ErrDamaged, offset)
+func newScanner(file io.ReaderAt, offset, size int64) *scanner {
+	return &scanner{in: bufio.NewReaderSize(io.NewSectionReader(file, offset, size-offset), 64<<10), offset: offset, size: size}
 }
 
-func hasUnwrittenSector(file io.ReaderAt, from, to int64) bool {
-	var buffer [sectorSize]byte
-	for end := from - from%sectorSize + sectorSize; end <= to; from, end = end, end+sectorSize {
-		sector := buffer[:end-from]
-		if _, err := file.ReadAt(sector, from); err == nil && slices.Max(sector) == 0 {
+// scan reports whether there was another record. If not, the caller checks err.
+func (s *scanner) scan() bool {
+	for s.err == nil && s.size-s.offset > frameSize {
+		if s.readRecord() {
 			return true
 		}
 	}
 	return false
 }
 
-// unpaddedLength counts the bytes from start to end, less any zeros that end them.
-func unpaddedLength(file io.ReaderAt, start, end int64) (int64, error) {
-	tail, err := io.ReadAll(io.NewSectionReader(file, start, end-start))
-	return int64(len(bytes.TrimRight(tail, "\x00"))), err
+// readRecord reads the record at the offset, or moves on to where one might start.
+func (s *scanner) readRecord() bool {
+	var data []byte
+	if data, s.err = s.in.Peek(frameSize); s.err != nil {
+		return false
+	}
+	f, ok := parseFrame(data, s.offset, s.size-s.offset-frameSize)
+	if !ok {
+		s.offset++
+		_, _ = s.in.Discard(1) // it is in the buffer
+		return false
+	}
+	_, _ = s.in.Discard(frameSize)
+	s.record = record{f, s.offset, slices.Grow(s.record.body[:0], int(f.length))[:f.length]}
+	s.offset = s.record.end()
+	_, s.err = io.ReadFull(s.in, s.record.body)
+	return s.err == nil && crc32.Checksum(s.record.body, castagnoli) == f.checksum
 }
 
-type recordReader struct {
-	in           *bufio.Reader
-	offset, size int64
-	record       []byte
-}
+// salvage reads a file's bad sectors as zeros, so that they are damage like any other.
+type salvage struct{ file io.ReaderAt }
 
-func newRecordReader(file io.ReaderAt, offset, size int64) *recordReader {
-	return &recordReader{in: bufio.NewReaderSize(io.NewSectionReader(file, offset, size-offset), 64<<10), offset: offset, size: size}
-}
-
-// next reads the record at the offset, valid until the next call. If there is no
-// good one, it moves on to where one might start.
-func (r *recordReader) next() (f frame, record []byte, ok bool, err error) {
-	room := r.size - r.offset - frameSize
-	if room <= 0 {
-		r.offset = r.size
-		return f, nil, false, nil
+func (s salvage) ReadAt(p []byte, offset int64) (int, error) {
+	if n, err := s.file.ReadAt(p, offset); !errors.Is(err, syscall.EIO) {
+		return n, err
 	}
-	data, err := r.in.Peek(frameSize)
-	if err != nil {
-		return f, nil, false, err
+	for done := 0; done < len(p); {
+		at := offset + int64(done)
+		page := p[done:min(len(p), done+pageSize-int(at%pageSize))]
+		if n, err := s.file.ReadAt(page, at); errors.Is(err, syscall.EIO) {
+			clear(page)
+		} else if err != nil {
+			return done + n, err
+		}
+		done += len(page)
 	}
-	if f, ok = parseFrame(data, r.offset); !ok || f.length > uint64(room) {
-		r.offset++
-		_, err = r.in.Discard(1)
-		return f, nil, false, err
-	}
-	length := frameSize + int(f.length)
-	r.record = slices.Grow(r.record[:0], length)[:length]
-	r.offset += int64(length)
-	_, err = io.ReadFull(r.in, r.record)
-	record = r.record[frameSize:]
-	return f, record, err == nil && crc32.Checksum(record, castagnoli) == f.checksum, err
+	return len(p), nil
 }

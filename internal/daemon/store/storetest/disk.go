@@ -21,6 +21,7 @@ type Disk struct {
 	mutex         sync.Mutex
 	names, synced map[string]*content
 	full          bool
+	capacity      int64
 	changes       int
 }
 
@@ -28,7 +29,7 @@ type content struct{ data, synced []byte }
 
 // New returns a disk that durably holds the files.
 func New(files map[string][]byte) *Disk {
-	d := &Disk{names: map[string]*content{}}
+	d := &Disk{names: map[string]*content{}, capacity: 1 << 60}
 	for name, data := range files {
 		d.names[name] = &content{slices.Clone(data), slices.Clone(data)}
 	}
@@ -80,6 +81,35 @@ func (d *Disk) SetFull(full bool) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.full = full
+}
+
+// SetCapacity bounds the sum of the files' sizes.
+func (d *Disk) SetCapacity(bytes int64) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.capacity = bytes
+}
+
+// Free implements store.Disk.
+func (d *Disk) Free() int64 {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.free()
+}
+
+func (d *Disk) free() int64 {
+	free := d.capacity
+	for _, c := range d.names {
+		free -= int64(len(c.data))
+	}
+	return max(0, free)
+}
+
+// Names implements store.Disk.
+func (d *Disk) Names() ([]string, error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return slices.Sorted(maps.Keys(d.names)), nil
 }
 
 // Changes counts the writes, syncs, renames and removals.
@@ -148,6 +178,9 @@ func (f file) WriteAt(p []byte, offset int64) (n int, err error) {
 	_ = f.disk.change(func() {
 		if f.disk.full {
 			p, err = p[:len(p)/2], syscall.ENOSPC
+		}
+		if room := max(0, int64(len(f.data))+f.disk.free()-offset); int64(len(p)) > room {
+			p, err = p[:room], syscall.ENOSPC
 		}
 		f.data = overwrite(f.data, p, int(offset))
 	})

@@ -1,0 +1,175 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ErrNewer stops a start, and leaves the files as they are.
+var ErrNewer = errors.New("was written by a newer Weir")
+
+// Open is InMemory for a store on disk. It restores what is there into a new state,
+// and migrates an older format.
+//
+// Damage does not fail it: TakeDamage tells of that. Nor does a full disk, on which
+// Sync fails until Tidy has found room.
+func Open(disk Disk, state State, notify func()) (*Store, error) {
+	return open(disk, state, notify, defaultSizes)
+}
+
+func open(disk Disk, state State, notify func(), sizes sizes) (*Store, error) {
+	s := InMemory(notify)
+	s.state, s.sizes = state, sizes
+	s.disk, s.bookmark.disk, s.rejected.disk = disk, disk, disk
+	s.log = &logFile{disk: disk, name: logName, reserve: s.reserve}
+	if err := (&loader{Store: s}).load(); err != nil {
+		s.closeFiles()
+		if errors.Is(err, ErrNewer) {
+			return nil, fmt.Errorf("%s %w; upgrade Weir, or move the state directory aside to start without what it holds", disk.Path(logName), err)
+		}
+		return nil, fmt.Errorf("cannot open the state: %w", err)
+	}
+	for err := error(nil); s.log.sealed != nil && err == nil; {
+		err = s.compact(s.Saved) // Sync repeats the error
+	}
+	_ = s.Sync()
+	s.Release()
+	return s, nil
+}
+
+// loader fills a store from its directory.
+type loader struct {
+	*Store
+	names []string
+	// noRoom says that output must stay in memory.
+	noRoom bool
+}
+
+func (l *loader) load() (err error) {
+	if l.names, err = l.disk.Names(); err != nil {
+		return err
+	}
+	if l.log.file, err = l.disk.Open(logName); err != nil {
+		return err
+	}
+	log := replay{file: salvage{l.log.file}, padding: string(padByte), apply: l.restore}
+	if log.size, err = l.log.file.Size(); err != nil {
+		return err
+	}
+	version, err := readHeader(&log)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(l.disk.Remove(compactingName), l.disk.Remove(fillingName), l.loadBookmark(&log, version)); err != nil {
+		return err
+	}
+	l.loadSegments()
+	if err := log.run(); err != nil {
+		return err
+	}
+	if whole := l.reportLoss(&log); !whole || version != formatVersion {
+		l.log.synced, l.log.sealed = log.size, errSealed
+		return nil
+	}
+	// After kill -9, what was just read may not be durable yet.
+	l.log.synced, l.log.nameUnsynced = log.committed, true
+	return l.log.file.Truncate(log.committed)
+}
+
+// readHeader returns the log's format, or zero if it has no header yet or a damaged one.
+func readHeader(log *replay) (version int, err error) {
+	const longestHeader = 32
+	data, err := io.ReadAll(io.NewSectionReader(log.file, 0, min(log.size, longestHeader)))
+	if err != nil {
+		return 0, err
+	}
+	line, _, _ := strings.Cut(string(data), "\n")
+	number, hasMagic := strings.CutPrefix(line, magic)
+	version, _ = strconv.Atoi(number)
+	switch {
+	case hasMagic && version > formatVersion:
+		return 0, fmt.Errorf("%w (format version %d; this one reads up to %d)", ErrNewer, version, formatVersion)
+	case strings.HasPrefix(string(data), logHeader), strings.HasPrefix(string(data), format1Header):
+		return version, nil
+	case len(data) > len(format1Header) || !strings.HasPrefix(format1Header, strings.TrimRight(string(data), "\x00")):
+		log.damaged += int64(min(len(data), len(logHeader))) // only format 1 could leave half a header
+	}
+	return 0, nil
+}
+
+func (l *loader) loadBookmark(log *replay, version int) error {
+	good, err := l.bookmark.read()
+	if err != nil {
+		return err
+	}
+	log.synced, log.unsure = int64(l.bookmark.synced), !good
+	switch {
+	case version == 1:
+		if log.synced > 0 {
+			l.bookmark.marks = marks{} // it is of the log that a backup has replaced
+		}
+		log.synced, log.unsure, log.padding = 0, true, "\x00"
+	case good:
+		log.padding += "\x00" // a power cut can leave a file longer than what was written
+	case version == formatVersion:
+		size, err := l.bookmark.file.Size()
+		if err != nil {
+			return err
+		}
+		l.report(Damage{File: l.disk.Path(bookmarkName), Bytes: size, loss: "it holds no messages, but some may be published again"},
+			copyName(bookmarkName, l.names), io.NewSectionReader(salvage{l.bookmark.file}, 0, size))
+	}
+	for lane, o := range l.outboxes {
+		o.restoreBounds(span{l.bookmark.heads[lane], l.bookmark.tails[lane]})
+	}
+	return nil
+}
+
+func (l *loader) loadSegments() {
+	var segments []segment
+	for _, name := range l.names {
+		if s, ok := parseSegmentName(name); ok {
+			segments = append(segments, s)
+		}
+	}
+	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.first, b.first) })
+	for _, s := range segments {
+		l.outboxes[s.lane].file(s)
+	}
+}
+
+// reportLoss tells of all that the log and the outboxes lack, and reports whether that is nothing but a torn end.
+func (l *loader) reportLoss(log *replay) (whole bool) {
+	var lost int64
+	for _, o := range l.outboxes {
+		lost += o.findHoles()
+		o.savedTail = o.tail
+	}
+	path := l.disk.Path(logName)
+	if log.torn > 0 {
+		l.report(Damage{File: path, Bytes: log.torn, Torn: true, loss: "no sync of it is on record"},
+			tornName, io.NewSectionReader(log.file, log.committed, log.torn))
+	}
+	switch {
+	case log.damaged > 0:
+		// A message whose effects are lost must be taken again.
+		l.receipts = receiptBook{}
+		l.report(Damage{File: path, Bytes: log.damaged, Messages: int(lost), loss: describeLoss(lost, log.unsureEnd)},
+			copyName(logName, l.names), io.NewSectionReader(log.file, 0, log.size))
+	case lost > 0:
+		l.news.postDamage(Damage{File: l.disk.Path(""), Messages: int(lost), loss: "outbox files are missing from it, and " + waitingMessages(lost) + " lost"})
+	}
+	return log.damaged == 0 && lost == 0
+}
+
+func describeLoss(messages int64, unsureEnd bool) string {
+	if unsureEnd {
+		return "unless a crash cut its last write short, all that they recorded is lost, which may include acknowledged messages"
+	}
+	return waitingMessages(messages) + " lost, and any held messages and remembered values that only those bytes recorded are lost"
+}

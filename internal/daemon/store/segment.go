@@ -1,0 +1,88 @@
+package store
+
+import (
+	"fmt"
+	"strings"
+
+	"weir/message"
+	"weir/message/wire"
+)
+
+// segment is a file of waiting messages, numbered without a gap. It gets its name once
+// it is whole, and never changes. The name says all that a start needs to know.
+type segment struct {
+	lane Lane
+	span
+	// bytes is what its messages count against limits.outbox.
+	bytes int64
+	// damaged says that it has been reported, and stays on disk after it has drained.
+	damaged bool
+}
+
+func (s segment) name() string {
+	name := fmt.Sprintf("%s%s-%d-%d-%d", segmentPrefix, s.lane, s.first, s.end, s.bytes)
+	if s.damaged {
+		name += damagedSuffix
+	}
+	return name
+}
+
+func parseSegmentName(name string) (s segment, ok bool) {
+	s.damaged = strings.HasSuffix(name, damagedSuffix)
+	for _, s.lane = range Lanes {
+		if numbers, found := strings.CutPrefix(name, segmentPrefix+s.lane.String()+"-"); found {
+			_, err := fmt.Sscanf(numbers, "%d-%d-%d", &s.first, &s.end, &s.bytes)
+			return s, err == nil && s.count() > 0 && s.name() == name
+		}
+	}
+	return s, false
+}
+
+// read returns the messages that are whole, and how many bytes hold none.
+func (s segment) read(disk Disk) (entries []entry, unreadable int64, err error) {
+	file, err := disk.Open(s.name())
+	if err != nil {
+		return nil, 0, err
+	}
+	defer file.Close()
+	if unreadable, err = file.Size(); err != nil {
+		return nil, 0, err
+	}
+	records, next := newScanner(salvage{file}, 0, unreadable), s.first
+	for records.scan() {
+		in := wire.NewDecoder(records.record.body)
+		kind := in.Uint()
+		if lane, e := decodeOutput(in); in.Err() == nil && kind == recordOutput && lane == s.lane && e.number >= next && e.number < s.end {
+			entries, next = append(entries, e), e.number+1
+			unreadable -= records.record.end() - records.record.offset
+		}
+	}
+	return entries, unreadable, records.err
+}
+
+// encodeOutput appends the rest of a recordOutput, which the log and segments share.
+func encodeOutput(out *wire.Encoder, lane Lane, e *entry) {
+	out.Uint(uint64(lane))
+	out.Uint(e.number)
+	out.Message(e.Message)
+	out.Uint(uint64(e.QoS))
+	out.Bool(e.Retain)
+	out.Text(e.Pipeline)
+}
+
+func decodeOutput(in *wire.Decoder) (Lane, entry) {
+	return decodeLane(in), entry{in.Uint(), decodeOutgoing(in)}
+}
+
+func decodeOutgoing(in *wire.Decoder) message.Outgoing {
+	return message.Outgoing{Message: in.Message(), QoS: byte(in.Uint()), Retain: in.Bool(), Pipeline: in.Text()}
+}
+
+func decodeLane(in *wire.Decoder) Lane {
+	lane := in.Uint()
+	if lane >= laneCount {
+		in.Fail(wire.ErrMalformed)
+		return 0
+	}
+	return Lane(lane)
+}
