@@ -35,6 +35,9 @@ func watchCommand(p Process) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if !cfg.State.Enabled {
+				return errors.New("state.enabled is false, and the daemon can be watched only through its state directory")
+			}
 			return followUntilStopped(p, cfg, filters)
 		}),
 	}

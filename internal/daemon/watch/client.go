@@ -29,7 +29,7 @@ func Connect(ctx context.Context, stateDir string, filters []string) (*Client, e
 	connection, err := dial(ctx, stateDir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
-		return nil, fmt.Errorf("no daemon is running on the state directory %s; start weir run, or name its configuration with -c", stateDir)
+		return nil, fmt.Errorf("no daemon is running on the state directory %s; give the -c and the WEIR_STATE_DIR, if any, that weir run has", stateDir)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("permission denied: only a user who may read the state in %s can watch; try sudo", stateDir)
 	case err != nil:

@@ -1,0 +1,104 @@
+// The list of pipelines, with those in trouble first.
+
+/** An error counts as having stopped after so many seconds without another. */
+const stoppedAfter = 60;
+/** The levels of a trouble, worst first. Each is also a class in the style sheet. */
+const levels = ["bad", "warn", "past"];
+
+const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Makes parent hold one child for each item. */
+function setChildren(parent, items, create, fill) {
+  while (parent.children.length > items.length) parent.lastElementChild.remove();
+  while (parent.children.length < items.length) parent.append(create());
+  items.forEach((item, i) => fill(parent.children[i], item));
+}
+
+/** Each line has a text, and may have a level. */
+function setLines(parent, tag, lines) {
+  setChildren(parent, lines, () => element(tag, {}), (child, { text, level = "" }) => {
+    setText(child, text);
+    child.className = level;
+  });
+}
+
+function errorTrouble({ cause, count, text, ago }) {
+  const what = `${counted(count, "error")}: ${text ? `${text} (${cause})` : cause}.`;
+  if (ago === null) return { level: "bad", text: what };
+  if (ago < stoppedAfter) return { level: "bad", text: `${what} The last was ${duration(ago)} ago.` };
+  return { level: "past", text: `Stopped ${duration(ago)} ago. ${what}` };
+}
+
+class PipelineRow {
+  node = fromTemplate("pipeline");
+  chart = fromTemplate("chart");
+  rates = new Rates();
+  /** When groups were last seen to be released early. */
+  lastEarly = -Infinity;
+
+  constructor() {
+    this.node.querySelector("dl").after(this.chart);
+    this.node.ontoggle = () => this.draw(Date.now());
+  }
+
+  update(pipeline, now) {
+    if (pipeline.early > this.pipeline?.early) this.lastEarly = now;
+    this.pipeline = pipeline;
+    this.rates.add(now, { in: pipeline.in, out: pipeline.out });
+    this.troubles = [...pipeline.errors.map(errorTrouble), ...pipeline.notices.map((text) => ({ level: "warn", text }))];
+    if (pipeline.early) {
+      const level = now - this.lastEarly < 1000 * stoppedAfter ? "warn" : "past";
+      this.troubles.push({ level, text: `${counted(pipeline.early, "group")} released early, at limits.groups or limits.held.` });
+    }
+    this.troubles.sort((a, b) => levels.indexOf(a.level) - levels.indexOf(b.level));
+    setText(this.node.querySelector("strong"), pipeline.name);
+    setLines(this.node.querySelector(".troubles"), "span", this.troubles);
+    setLines(this.node.querySelector(".description"), "li", pipeline.description.map((text) => ({ text })));
+  }
+
+  get level() {
+    return this.troubles[0]?.level;
+  }
+
+  get rank() {
+    return this.level ? levels.indexOf(this.level) : levels.length;
+  }
+
+  draw(now) {
+    const { pipeline, rates } = this;
+    const figures = { ...pipeline, inRate: rates.text("in"), outRate: rates.text("out"), failed: sum(pipeline.errors, ({ count }) => count) };
+    for (const node of this.node.querySelectorAll("[data-figure]")) {
+      const value = figures[node.dataset.figure];
+      setText(node, typeof value === "number" ? number(value) : value);
+    }
+    rates.draw(this.node.querySelector("summary svg"), now);
+    if (this.node.open) rates.draw(this.chart, now);
+  }
+}
+
+class PipelineList {
+  /** In the order shown. */
+  rows = [];
+
+  update(pipelines, now) {
+    const known = new Map(this.rows.map((row) => [row.pipeline.name, row]));
+    this.rows = pipelines.map((pipeline) => {
+      const row = known.get(pipeline.name) ?? new PipelineRow();
+      known.delete(pipeline.name);
+      row.update(pipeline, now);
+      return row;
+    }).sort((a, b) => a.rank - b.rank);
+    for (const removed of known.values()) removed.node.remove();
+    const list = byId("pipelines");
+    this.rows.forEach(({ node }, i) => list.children[i] === node || list.insertBefore(node, list.children[i] ?? null));
+  }
+
+  /** Returns a line for the overview about the pipelines at a level, if there are any. */
+  problem(level, what) {
+    const mostNames = 3;
+    const names = this.rows.filter((row) => row.level === level).map((row) => row.pipeline.name);
+    const rest = names.length > mostNames ? ` and ${names.length - mostNames} more` : "";
+    return names.length ? [{ level, text: `${what} ${names.slice(0, mostNames).join(", ")}${rest}.` }] : [];
+  }
+}

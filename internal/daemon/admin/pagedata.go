@@ -1,0 +1,111 @@
+package admin
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"weir/processor"
+)
+
+// What the status page polls. Times are seconds before now, so the reader's clock need not agree with the daemon's.
+type (
+	pageData struct {
+		Version      string           `json:"version"`
+		Started      time.Time        `json:"started"`
+		Uptime       float64          `json:"uptime"`
+		NotReady     string           `json:"notReady"`
+		ReloadFailed bool             `json:"reloadFailed"`
+		Warnings     []string         `json:"warnings"`
+		Outbox       int              `json:"outbox"`
+		Outboxes     []pageOutbox     `json:"outboxes"`
+		OutboxLimit  int64            `json:"outboxLimit"`
+		HeldBytes    int64            `json:"heldBytes"`
+		Connections  []pageConnection `json:"connections"`
+		Pipelines    []pagePipeline   `json:"pipelines"`
+	}
+	pageOutbox struct {
+		Broker   string `json:"broker"`
+		Messages int    `json:"messages"`
+		Bytes    int64  `json:"bytes"`
+	}
+	pageConnection struct {
+		Role      string `json:"role"`
+		Broker    string `json:"broker"`
+		Connected bool   `json:"connected"`
+		Problem   string `json:"problem"`
+	}
+	pagePipeline struct {
+		Name        string      `json:"name"`
+		Description []string    `json:"description"`
+		In          uint64      `json:"in"`
+		Out         uint64      `json:"out"`
+		Blocked     uint64      `json:"blocked"`
+		Urgent      uint64      `json:"urgent"`
+		Saved       string      `json:"saved"`
+		Held        int         `json:"held"`
+		Groups      int         `json:"groups"`
+		Early       uint64      `json:"early"`
+		Errors      []pageError `json:"errors"`
+		Notices     []string    `json:"notices"`
+	}
+	pageError struct {
+		Cause string `json:"cause"`
+		Count uint64 `json:"count"`
+		Text  string `json:"text"`
+		// Ago is nil if the time of the last one is not known.
+		Ago *float64 `json:"ago"`
+	}
+)
+
+func serveStatusJSON(w http.ResponseWriter, _ *http.Request, status *Status) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(newPageData(status, time.Now())) // it fails only if the client has gone
+}
+
+func newPageData(status *Status, now time.Time) pageData {
+	data := pageData{
+		Version: status.Version, Started: status.Started, Uptime: now.Sub(status.Started).Seconds(),
+		NotReady: status.NotReady, ReloadFailed: status.ReloadFailed, Warnings: append([]string{}, status.Warnings...),
+		OutboxLimit: status.Limits.Outbox, HeldBytes: status.HeldBytes,
+		Outboxes: []pageOutbox{}, Connections: []pageConnection{}, Pipelines: []pagePipeline{},
+	}
+	for _, o := range status.Outboxes {
+		data.Outbox += o.Messages
+		data.Outboxes = append(data.Outboxes, pageOutbox{o.Broker, o.Messages, o.Bytes})
+	}
+	for _, c := range status.Connections {
+		data.Connections = append(data.Connections, pageConnection{c.Role, c.Broker, c.Connected, c.Problem})
+	}
+	for i := range status.Pipelines {
+		p := &status.Pipelines[i]
+		data.Pipelines = append(data.Pipelines, pagePipeline{
+			Name: p.Name, Description: status.Specs[i].Describe(now),
+			In: p.Received, Out: p.Out(), Blocked: p.Blocked, Saved: p.MessagesSaved(),
+			Held: p.Held, Groups: p.Groups, Early: p.OverGroups + p.OverHeld,
+			Errors: pageErrors(p, status.Faults, now), Notices: pageNotices(p),
+		})
+	}
+	return data
+}
+
+func pageErrors(p *processor.Stats, faults []Fault, now time.Time) []pageError {
+	list := []pageError{}
+	for _, cause := range slices.Sorted(maps.Keys(p.Errors)) {
+		e := pageError{Cause: cause, Count: p.Errors[cause]}
+		if i := slices.IndexFunc(faults, func(f Fault) bool { return f.Pipeline == p.Name && f.Cause == cause }); i >= 0 {
+			e.Text, e.Ago = faults[i].Text, new(max(0, now.Sub(faults[i].Last).Seconds()))
+		}
+		if e.Count > 0 {
+			list = append(list, e)
+		}
+	}
+	return list
+}
+
+// pageNotices leaves out the hints, which may quote a payload.
+func pageNotices(*processor.Stats) []string {
+	return []string{}
+}
