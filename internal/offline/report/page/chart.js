@@ -19,6 +19,8 @@ const dotPath = (points) => points.map((point) => `M${coordinates(point)}h0`).jo
 /** Says how far value is from low to high. Halving first keeps the largest numbers finite. */
 const shareOf = (value, low, high) => (value / 2 - low / 2) / (high / 2 - low / 2);
 
+const within = (value, size) => Math.min(Math.max(value, 0), size);
+
 function extent(values) {
   let [low, high] = [Infinity, -Infinity];
   for (const value of values) [low, high] = [Math.min(low, value), Math.max(high, value)];
@@ -158,7 +160,6 @@ class Chart {
   /** Returns where the pointer is in the plot, in pixels. */
   locate(event) {
     const corner = this.svg.getBoundingClientRect();
-    const within = (value, size) => Math.min(Math.max(value, 0), size);
     return [within(event.clientX - corner.left - this.left, this.size.width), within(event.clientY - corner.top - margin.top, this.size.height)];
   }
 
@@ -210,12 +211,16 @@ class Chart {
     this.marks.replaceChildren(shape("circle", { class: "pointed", cx, cy, r: 4 }));
     this.tooltip.replaceChildren(...lines.map((line) => element("div", {}, line)));
     this.tooltip.hidden = false;
-    // It keeps to the corner that is furthest from the reading.
-    const [onLeft, onTop] = [cx > this.size.width / 2, cy > this.size.height / 2];
-    Object.assign(this.tooltip.style, {
-      left: onLeft ? `${this.left}px` : "auto", right: onLeft ? "auto" : `${margin.right}px`,
-      top: onTop ? `${margin.top}px` : "auto", bottom: onTop ? "auto" : `${margin.bottom}px`,
-    });
+    this.placeTooltip(this.left + cx, margin.top + cy);
+  }
+
+  /** Puts it beside a point, on the side with more room, and within the chart. */
+  placeTooltip(x, y) {
+    const gap = 16;
+    const { offsetWidth: width, offsetHeight: height, style } = this.tooltip;
+    const { clientWidth, clientHeight } = this.container;
+    style.left = `${within(x > clientWidth / 2 ? x - gap - width : x + gap, clientWidth - width)}px`;
+    style.top = `${within(y > clientHeight / 2 ? y - gap - height : y + gap, clientHeight - height)}px`;
   }
 
   unpoint() {

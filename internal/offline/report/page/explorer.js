@@ -9,6 +9,10 @@ const link = (text, title, onclick) => element("button", { className: "link", ti
 const sameField = (a, b) => a.route === b.route && a.name.replace(/^payload\./, "") === b.name.replace(/^payload\./, "");
 const ownConsumer = (pipeline) => (pipeline.drawsLines ? "lines" : "held");
 
+function onlyRises(series) {
+  return unpackColumn(series.points.values).every((value, i, values) => i === 0 || value >= values[i - 1]);
+}
+
 function keptText({ kept, readings }) {
   return `${number(kept)} (${amount((100 * kept) / readings)}%)`;
 }
@@ -37,6 +41,8 @@ class Explorer {
     byId("zoom-out").onclick = () => this.chart.zoomToShares(-0.5, 1.5, -0.5, 1.5);
     byId("left").onclick = () => this.chart.zoomToShares(-0.5, 0.5, 0, 1);
     byId("right").onclick = () => this.chart.zoomToShares(0.5, 1.5, 0, 1);
+    byId("up").onclick = () => this.chart.zoomToShares(0, 1, -0.5, 0.5);
+    byId("down").onclick = () => this.chart.zoomToShares(0, 1, 0.5, 1.5);
     byId("reset").onclick = () => this.chart.zoomTo(null);
     new ResizeObserver(() => this.field && this.chart.size.width !== this.chart.width && this.chart.draw()).observe(byId("chart"));
   }
@@ -62,8 +68,13 @@ class Explorer {
     return byId("consumer").value;
   }
 
-  /** Without a field, it stays with the one that is shown if the pipeline has it. */
-  choose(pipeline, field = pipeline.fields.find((other) => this.field && sameField(other, this.field)) ?? pipeline.fields[0]) {
+  /** Prefers the field that is shown already, and then one that is no clock or counter. */
+  likelyField({ fields }) {
+    const varies = (field) => field.route || !onlyRises(field.series[0]);
+    return fields.find((field) => this.field && sameField(field, this.field)) ?? fields.find(varies) ?? fields[0];
+  }
+
+  choose(pipeline, field = this.likelyField(pipeline)) {
     if (pipeline !== this.pipeline) byId("consumer").value = ownConsumer(pipeline);
     Object.assign(this, { pipeline, field });
     byId("pipeline").selectedIndex = this.pipelines.indexOf(pipeline);
@@ -108,6 +119,7 @@ class Explorer {
       name: pipeline.name, series: new Series(series), colour, consumer: pipeline === this.pipeline ? this.consumer : ownConsumer(pipeline),
     }));
     byId("chart").classList.toggle("route", this.field.route);
+    byId("up").hidden = byId("down").hidden = !this.field.route;
     this.chart = new (this.field.route ? RouteChart : TimeChart)(byId("chart"), layers, describeView);
     this.chart.zoomTo(zoom);
   }
@@ -159,12 +171,12 @@ function describeView(chart) {
   const { inView } = chart;
   const partial = !inView.length || inView.some((i) => series.afterGap(i) || series.afterGap(i + 1));
   const where = series.longitudes ? "in this view" : "in the underlined stretches";
-  byId("in-view").textContent = `${number(inView.length)} ${inView.length === 1 ? "reading" : "readings"} (grey) in view${chart.caption()}`;
+  byId("in-view").textContent = `${number(inView.length)} ${inView.length === 1 ? "reading" : "readings"} in view${chart.caption()}`;
   byId("reduced").textContent = series.length < series.figures.readings && partial
     ? `Reduced ${where} to the lowest and highest readings: the page holds ${number(series.length)} of ${number(series.figures.readings)}. ` +
       "It has every reading around the worst error, and the figures count them all."
     : "";
-  for (const id of ["zoom-out", "left", "right", "reset"]) byId(id).disabled = !chart.zoom;
+  for (const id of ["zoom-out", "left", "right", "up", "down", "reset"]) byId(id).disabled = !chart.zoom;
 }
 
 loadPipelines().then((pipelines) => {

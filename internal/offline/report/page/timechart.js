@@ -85,7 +85,7 @@ class TimeChart extends Chart {
   /** Underlines the stretches in which the page lacks readings. */
   reducedPath(layer, first, last) {
     const { width, height } = this.size;
-    const x = (i) => Math.min(Math.max(this.placeOf(layer, i)[0], 0), width);
+    const x = (i) => within(this.placeOf(layer, i)[0], width);
     const stretches = [];
     for (let i = first + 1; i <= last; i++) {
       if (!layer.series.afterGap(i)) continue;
