@@ -78,7 +78,7 @@ func (s *Store) savePiece(waiting bool) (saved, more bool) {
 
 // saveOwnChanges logs new output and the session, and reports whether a commit is called for.
 func (s *Store) saveOwnChanges() bool {
-	changed := s.sessionChanged || s.receipts.wasReset
+	changed := s.sessionChanged || s.receipts.pressing()
 	if s.sessionChanged {
 		s.saveSession(s.log)
 		s.sessionChanged = false
@@ -105,7 +105,7 @@ func (s *Store) saveOutput(log *logFile, o *Outbox, first uint64) {
 func (s *Store) finishCommit(now clock.Instant) {
 	if book := &s.receipts; book.wasReset || book.unsaved > 0 {
 		s.saveReceipts(s.log, book.wasReset)
-		book.wasReset, book.unsaved = false, 0
+		book.markSaved()
 	}
 	s.saveCommit(s.log, now)
 	s.Saved = now

@@ -128,6 +128,7 @@ func (s *Store) adopt(compacted *logFile) error {
 	}
 	compacted.name, compacted.nameUnsynced, compacted.reserve = logName, true, s.reserve
 	s.log = compacted
+	s.receipts.markSaved()
 	s.compaction = compaction{excess: max(0, compacted.size()-s.liveSize())}
 	return s.Sync()
 }

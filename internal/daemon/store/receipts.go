@@ -34,6 +34,11 @@ type receiptBook struct {
 	wasReset bool
 }
 
+// pressing reports whether the log's receipts would mislead: they are void, or too far behind.
+func (b *receiptBook) pressing() bool { return b.wasReset || b.unsaved == MaxReceipts }
+
+func (b *receiptBook) markSaved() { b.wasReset, b.unsaved = false, 0 }
+
 func (b *receiptBook) latest(n int) []Receipt {
 	return b.list[len(b.list)-min(n, len(b.list), MaxReceipts):]
 }
@@ -79,7 +84,10 @@ func (s *Store) Receipts() Receipts {
 func (s *Store) AddReceipt(r Receipt) { s.receipts.add(r) }
 
 // ResetReceipts starts an empty list for a link, as of the next Commit.
-func (s *Store) ResetReceipts(link string) { s.receipts = receiptBook{link: link, wasReset: true} }
+func (s *Store) ResetReceipts(link string) {
+	old := &s.receipts
+	*old = receiptBook{link: link, wasReset: old.pressing() || link != old.link || len(old.list) > old.unsaved}
+}
 
 func (s *Store) saveReceipts(log *logFile, whole bool) {
 	out := s.begin(recordReceipts)

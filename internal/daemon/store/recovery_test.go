@@ -129,6 +129,27 @@ func TestReceiptsSurviveWithTheirEffectsAndNoLonger(t *testing.T) {
 	}
 }
 
+func TestReceiptsAloneCostNoWriteAndAreStoredOnce(t *testing.T) {
+	disk := storetest.New(nil)
+	r := start(t, disk, passAll, small)
+	r.ResetReceipts("link")
+	r.commit()
+	r.ResetReceipts("link")
+	r.AddReceipt(store.Receipt{ID: 1})
+	if wrote, _ := r.Commit(monday, store.Everything); wrote {
+		t.Error("a message without effects is written")
+	}
+	r.addNumber(0, 3*small)
+	r.commit()
+	r.publish(1)
+	r.AddReceipt(store.Receipt{ID: 2})
+	r.tidy()
+	check(t, r.Close(monday))
+	if got := start(t, disk, passAll, small).Receipts().List; !slices.Equal(got, []store.Receipt{{ID: 1}, {ID: 2}}) {
+		t.Errorf("after a compaction the receipts are %v", got)
+	}
+}
+
 // FuzzOpen takes its input as a whole log, and as the content of a record with good checksums.
 func FuzzOpen(f *testing.F) {
 	_, log, ends := shortLog(f)
