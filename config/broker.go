@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"weir/message/form"
 	"weir/message/topic"
 	"weir/mqttio/conn"
 )
@@ -46,21 +47,21 @@ func sameBroker(b, other *Broker) bool {
 }
 
 func (s *settings) broker(prefix string) Broker {
-	get := func(key string) node { return s.get(prefix + key) }
+	get := func(key string) form.Node { return s.get(prefix + key) }
 	b := Broker{
-		ClientID:  parsed(get("client_id"), parseMQTTString),
-		KeepAlive: parsed(get("keepalive"), parseKeepAlive),
-		MQTT5:     strings.HasPrefix(get("version").word("3.1.1", "5", "5.0"), "5"),
-		Pace:      parsed(get("max_rate"), parseRate),
+		ClientID:  form.Parsed(get("client_id"), parseMQTTString),
+		KeepAlive: form.Parsed(get("keepalive"), parseKeepAlive),
+		MQTT5:     strings.HasPrefix(get("version").Word("3.1.1", "5", "5.0"), "5"),
+		Pace:      form.Parsed(get("max_rate"), form.ParseRate),
 	}
-	parsed(get("url"), func(text string) (struct{}, error) { return struct{}{}, setURL(&b, text) })
-	if username := get("username"); username.present() {
-		b.Username = parsed(username, parseMQTTString)
+	form.Parsed(get("url"), func(text string) (struct{}, error) { return struct{}{}, setURL(&b, text) })
+	if username := get("username"); username.Present() {
+		b.Username = form.Parsed(username, parseMQTTString)
 	}
-	readPassword(&b, get("password"), get("password_file"))
-	readTLS(&b, get)
+	readPassword(&b, get("password"), get("password_file"), s.reads.secrets)
+	readTLS(&b, get, s.reads.secrets)
 	if s.given(prefix+"tls.") && b.Address.Host != "" && !b.Address.TLS {
-		get("url").fail("tls is set, but this URL is not encrypted; start it with mqtts:// or wss://")
+		get("url").Fail("tls is set, but this URL is not encrypted; start it with mqtts:// or wss://")
 	}
 	return b
 }
@@ -100,29 +101,29 @@ func setURL(b *Broker, text string) error {
 	return nil
 }
 
-func readPassword(b *Broker, password, file node) {
-	if password.present() && file.present() && password.fromEnv == file.fromEnv {
-		file.fail("password is set too; write one of them")
+func readPassword(b *Broker, password, file form.Node, online bool) {
+	if password.Present() && file.Present() && password.FromEnv == file.FromEnv {
+		file.Fail("password is set too; write one of them")
 	}
 	source := password
-	if file.present() && (file.fromEnv || !password.present()) {
+	if file.Present() && (file.FromEnv || !password.Present()) {
 		source = file
-		if path := file.file(); path != "" && file.parser.online {
+		if path := file.File(); path != "" && online {
 			data, err := readLimited(path)
 			if err != nil {
-				file.fail("cannot read it: %v", err)
+				file.Fail("cannot read it: %v", err)
 			}
 			text := strings.TrimPrefix(string(data), "\uFEFF")
 			b.Password = Secret(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"))
 		}
-	} else if text, ok := password.text(); ok {
+	} else if text, ok := password.Text(); ok {
 		b.Password = Secret(text)
 	}
 	if len(b.Password) > topic.MaxLength {
-		source.fail("the password is longer than MQTT's %d bytes", topic.MaxLength)
+		source.Fail("the password is longer than MQTT's %d bytes", topic.MaxLength)
 	}
-	if b.Password != "" && b.Username == "" && !b.MQTT5 && source.parser.online {
-		source.fail("MQTT 3.1.1 sends a password only with a user name; set username too")
+	if b.Password != "" && b.Username == "" && !b.MQTT5 && online {
+		source.Fail("MQTT 3.1.1 sends a password only with a user name; set username too")
 	}
 }
 
@@ -134,7 +135,7 @@ func parseMQTTString(text string) (string, error) {
 }
 
 func parseKeepAlive(text string) (time.Duration, error) {
-	d, err := parseDuration(text)
+	d, err := form.ParseDuration(text)
 	if err == nil && (d < time.Second || d > 18*time.Hour || d%time.Second != 0) {
 		err = fmt.Errorf("%q is out of range; write whole seconds from 1s to 18h", text)
 	}

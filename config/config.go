@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"go.uber.org/zap/zapcore"
+
+	"weir/message/form"
 )
 
 // maxFileSize is far above any real configuration; it stops a capture passed by mistake.
@@ -21,14 +22,15 @@ type Config struct {
 	// OutputBroker is nil when to publishes on Broker.
 	OutputBroker *Broker
 	State        State
+	// Zone is the top-level timezone.
+	Zone *time.Location
 	// HTTPListen is empty when HTTP is off.
 	HTTPListen string
 	Log        Log
 	Limits     Limits
 	Pipelines  []Pipeline
 
-	warnings []Problem
-	crons    []cronUse
+	doc *form.Document
 }
 
 // State says where and how the daemon stores its state.
@@ -51,45 +53,46 @@ type Limits struct {
 }
 
 // Load reads the file at path, the environment, and the password and TLS files
-// that they name. A bad configuration gives Problems.
-func Load(path string) (*Config, error) {
-	return load(&parser{file: path, environment: true, online: true})
-}
+// that they name. A bad configuration gives form.Problems.
+func Load(path string) (*Config, error) { return load(path, access{environment: true, secrets: true}) }
 
 // LoadOffline is Load for work without a broker: it opens no password or TLS file.
-func LoadOffline(path string) (*Config, error) { return load(&parser{file: path, environment: true}) }
+func LoadOffline(path string) (*Config, error) { return load(path, access{environment: true}) }
 
-func load(p *parser) (*Config, error) {
-	text, err := readLimited(p.file)
+// Parse reads text as if it stood at path. It looks at no file and no environment.
+func Parse(path string, text []byte) (*Config, error) { return parse(path, text, access{}) }
+
+// access says what counts beside a configuration's text: WEIR_ variables, and password and TLS files.
+type access struct{ environment, secrets bool }
+
+func load(path string, reads access) (*Config, error) {
+	text, err := readLimited(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
-	return p.parse(text)
+	return parse(path, text, reads)
 }
 
-// Parse reads text as if it stood at path. It looks at no file and no environment.
-func Parse(path string, text []byte) (*Config, error) { return (&parser{file: path}).parse(text) }
-
-func (p *parser) parse(text []byte) (*Config, error) {
-	p.dir = filepath.Dir(p.file)
-	root, ok := p.document(text)
+func parse(path string, text []byte, reads access) (*Config, error) {
+	doc := &form.Document{File: path}
+	root, ok := doc.Parse(text)
 	if !ok {
-		return nil, p.sortedProblems()
+		return nil, doc.Problems()
 	}
-	settings := newSettings(root)
+	settings := newSettings(root, reads)
 	cfg := settings.config()
-	pipelines := p.pipelines(settings.pipelines)
-	if p.visited < maxNodes {
+	pipelines := readPipelines(settings.pipelines)
+	if doc.Whole() {
 		checkShares(pipelines)
 		checkLoops(pipelines, cfg.OutputReturns())
 	}
-	if len(p.problems) > 0 {
-		return nil, p.sortedProblems()
+	if problems := doc.Problems(); len(problems) > 0 {
+		return nil, problems
 	}
 	for _, located := range pipelines {
 		cfg.Pipelines = append(cfg.Pipelines, located.Pipeline)
 	}
-	cfg.warnings, cfg.crons = p.warnings, p.crons
+	cfg.doc = doc
 	return cfg, nil
 }
 
@@ -122,12 +125,7 @@ func (c *Config) OutputReturns() bool {
 }
 
 // Warnings returns what is allowed but probably not meant, as of now.
-func (c *Config) Warnings(now time.Time) []Problem {
-	warnings := append([]Problem(nil), c.warnings...)
-	for _, use := range c.crons {
-		if use.schedule.Next(now).IsZero() {
-			warnings = append(warnings, use.ended)
-		}
-	}
-	return warnings
-}
+func (c *Config) Warnings(now time.Time) []form.Problem { return c.doc.Warnings(now) }
+
+// FormatDuration writes d as a configuration would.
+func FormatDuration(d time.Duration) string { return form.FormatDuration(d) }

@@ -4,14 +4,16 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"weir/message/form"
 )
 
 // Describe says in plain words what the pipeline does, one sentence a line, with
 // each cron window's next closes after now.
 func (p *Pipeline) Describe(now time.Time) []string {
-	source := "Takes messages from " + joinWords(p.From, "and")
+	source := "Takes messages from " + form.JoinWords(p.From, "and")
 	if len(p.Except) > 0 {
-		source += ", except " + joinWords(p.Except, "and")
+		source += ", except " + form.JoinWords(p.Except, "and")
 	}
 	if p.ProcessRetained {
 		source += ", retained ones too"
@@ -43,7 +45,7 @@ func (p *Pipeline) describeGroups() string {
 			keys[i] += " (if present)"
 		}
 	}
-	return "Groups them by " + joinWords(keys, "and") + "."
+	return "Groups them by " + form.JoinWords(keys, "and") + "."
 }
 
 func (u *Urgent) describe() string {
@@ -55,7 +57,7 @@ func (u *Urgent) describe() string {
 		reasons = append(reasons, u.Crosses+" turns true or false")
 	}
 	if len(u.Changed) > 0 {
-		reasons = append(reasons, joinWords(texts(u.Changed), "or")+" changes")
+		reasons = append(reasons, form.JoinWords(form.Texts(u.Changed), "or")+" changes")
 	}
 	return "A message is urgent, and never thinned, when " + strings.Join(reasons, ", or when ") + "."
 }
@@ -74,34 +76,19 @@ func (w Window) describeCloses(now time.Time) string {
 }
 
 func (p *Pipeline) describeOutputs() []string {
-	output := fmt.Sprintf("Publishes to %s at QoS %d", strings.Join(texts(p.To), ", then "), p.QoS)
+	output := fmt.Sprintf("Publishes to %s at QoS %d", strings.Join(form.Texts(p.To), ", then "), p.QoS)
 	if p.Retain {
 		output += ", retained"
 	}
 	lines := []string{output + "."}
 	if len(p.BlockedTo) > 0 {
-		lines = append(lines, "Sends blocked messages to "+joinWords(texts(p.BlockedTo), "and")+".")
+		lines = append(lines, "Sends blocked messages to "+form.JoinWords(form.Texts(p.BlockedTo), "and")+".")
 	}
 	if len(p.ErrorsTo) > 0 {
-		lines = append(lines, "Sends unreadable messages to "+joinWords(texts(p.ErrorsTo), "and")+".")
+		lines = append(lines, "Sends unreadable messages to "+form.JoinWords(form.Texts(p.ErrorsTo), "and")+".")
 	}
 	if p.PassErrors {
 		lines = append(lines, "Passes unreadable messages on without thinning.")
 	}
 	return lines
-}
-
-func describeZone(name string) string {
-	if name == "Local" {
-		return "the machine's time zone"
-	}
-	return name
-}
-
-func texts[T fmt.Stringer](values []T) []string {
-	texts := make([]string, len(values))
-	for i, v := range values {
-		texts[i] = v.String()
-	}
-	return texts
 }

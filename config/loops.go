@@ -65,7 +65,7 @@ func reportLoop(pipelines []locatedPipeline, loop []hop) {
 		links[i] = fmt.Sprintf("%s of pipeline %q feeds %s of pipeline %q",
 			h.output, pipelines[h.source].Name, h.filter, pipelines[h.target].Name)
 	}
-	pipelines[loop[0].source].keys.get(loop[0].key).fail(
+	pipelines[loop[0].source].keys.Get(loop[0].key).Fail(
 		"messages would loop: %s; publish elsewhere, leave the output out with except, or use a separate output_broker",
 		strings.Join(links, ", and "))
 }

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"weir/message/form"
 	"weir/message/ref"
 	"weir/message/topic"
 )
@@ -70,47 +71,47 @@ func (p *Pipeline) Takes(name string) bool {
 // locatedPipeline keeps the place of each key for checks across pipelines.
 type locatedPipeline struct {
 	Pipeline
-	keys mapping
+	keys form.Mapping
 }
 
-func (p *parser) pipelines(list node) []locatedPipeline {
-	if !list.present() || list.blank() || (list.is(yaml.SequenceNode) && len(list.yaml.Content) == 0) {
-		list.fail("there is no pipeline; write at least one, with name, from and to")
+func readPipelines(list form.Node) []locatedPipeline {
+	if !list.Present() || list.Blank() || (list.Is(yaml.SequenceNode) && len(list.YAML.Content) == 0) {
+		list.Fail("there is no pipeline; write at least one, with name, from and to")
 		return nil
 	}
 	var pipelines []locatedPipeline
 	lines := map[string]int{}
-	for _, item := range list.list() {
+	for _, item := range list.List() {
 		pipeline := readPipeline(item)
-		name := pipeline.keys.get("name")
+		name := pipeline.keys.Get("name")
 		if line, taken := lines[pipeline.Name]; taken && pipeline.Name != "" {
-			name.fail("%q is already the name of the pipeline on line %d; write a unique name", pipeline.Name, line)
+			name.Fail("%q is already the name of the pipeline on line %d; write a unique name", pipeline.Name, line)
 		}
-		lines[pipeline.Name] = name.line
+		lines[pipeline.Name] = name.Line
 		pipelines = append(pipelines, pipeline)
 	}
 	return pipelines
 }
 
-func readPipeline(n node) locatedPipeline {
-	m := n.mapping("name", "from", "except", "group_by", "steps", "urgent", "to", "blocked_to", "errors_to",
+func readPipeline(n form.Node) locatedPipeline {
+	m := n.Mapping("name", "from", "except", "group_by", "steps", "urgent", "to", "blocked_to", "errors_to",
 		"on_error", "retained", "qos", "retain", "share_keeps_keys")
 	p := Pipeline{
-		Name:            parsed(m.require("name", "temperature"), parseName),
-		From:            parsedEach(m.require("from", "sensors/#").someItems(), parseSharedFilter),
-		Except:          parsedEach(m.get("except").items(), parseFilter),
-		GroupBy:         readKeys(m.get("group_by")),
-		Urgent:          readUrgent(m.get("urgent")),
-		To:              parsedEach(m.require("to", "sampled/{topic}").someItems(), ref.ParseTopic),
-		BlockedTo:       parsedEach(m.get("blocked_to").someItems(), ref.ParseTopic),
-		ErrorsTo:        parsedEach(m.get("errors_to").someItems(), ref.ParseTopic),
-		PassErrors:      m.get("on_error").word("drop", "pass") == "pass",
-		ProcessRetained: m.get("retained").word("ignore", "process") == "process",
-		QoS:             byte(m.get("qos").integer(0, 2, 1)),
-		Retain:          m.get("retain").boolean(),
+		Name:            form.Parsed(m.Require("name", "temperature"), parseName),
+		From:            form.ParsedEach(m.Require("from", "sensors/#").SomeItems(), form.ParseSharedFilter),
+		Except:          form.ParsedEach(m.Get("except").Items(), form.ParseFilter),
+		GroupBy:         readKeys(m.Get("group_by")),
+		Urgent:          readUrgent(m.Get("urgent")),
+		To:              form.ParsedEach(m.Require("to", "sampled/{topic}").SomeItems(), ref.ParseTopic),
+		BlockedTo:       form.ParsedEach(m.Get("blocked_to").SomeItems(), ref.ParseTopic),
+		ErrorsTo:        form.ParsedEach(m.Get("errors_to").SomeItems(), ref.ParseTopic),
+		PassErrors:      m.Get("on_error").Word("drop", "pass") == "pass",
+		ProcessRetained: m.Get("retained").Word("ignore", "process") == "process",
+		QoS:             byte(m.Get("qos").Integer(0, 2, 1)),
+		Retain:          m.Get("retain").Boolean(),
 	}
-	if steps := m.get("steps"); !steps.blank() {
-		for _, item := range steps.list() {
+	if steps := m.Get("steps"); !steps.Blank() {
+		for _, item := range steps.List() {
 			if step, ok := readStep(item); ok {
 				p.Steps = append(p.Steps, step)
 				step.Await.warnOfUnreachable(item, p.From)
@@ -118,11 +119,11 @@ func readPipeline(n node) locatedPipeline {
 		}
 	}
 	if copies(p.Steps) > maxCopies {
-		m.get("steps").fail("the repeat steps together make more than %d copies of one message; lower their counts", maxCopies)
+		m.Get("steps").Fail("the repeat steps together make more than %d copies of one message; lower their counts", maxCopies)
 	}
-	if from := m.get("from"); !m.get("group_by").present() &&
+	if from := m.Get("from"); !m.Get("group_by").Present() &&
 		slices.ContainsFunc(p.From, topic.HasWildcard) && slices.ContainsFunc(p.Steps, Step.thins) {
-		from.warn("without group_by, all devices under this wildcard share one group; " +
+		from.Warn("without group_by, all devices under this wildcard share one group; " +
 			"add group_by: topic, or group_by: [] if one group is meant")
 	}
 	return locatedPipeline{p, m}
@@ -136,21 +137,21 @@ func parseName(name string) (string, error) {
 	return name, nil
 }
 
-func readKeys(n node) []Key {
+func readKeys(n form.Node) []Key {
 	var keys []Key
-	for _, item := range n.items() {
+	for _, item := range n.Items() {
 		var key Key
 		// An unquoted {name} is a mapping too, with one key and no value.
-		if item.is(yaml.MappingNode) && (len(item.yaml.Content) != 2 || item.yaml.Content[1].Value != "") {
-			m := item.mapping("field", "optional")
-			item, key.Optional = m.require("field", "channel"), m.get("optional").boolean()
+		if item.Is(yaml.MappingNode) && (len(item.YAML.Content) != 2 || item.YAML.Content[1].Value != "") {
+			m := item.Mapping("field", "optional")
+			item, key.Optional = m.Require("field", "channel"), m.Get("optional").Boolean()
 		}
-		key.Field = parsed(item, func(text string) (string, error) {
+		key.Field = form.Parsed(item, func(text string) (string, error) {
 			if strings.Contains(text, ", ") && !strings.Contains(text, "{") {
 				return "", errors.New("several references are written as a list, as in [model, id]")
 			}
 			if first, _, _ := strings.Cut(text, "."); first != "topic" && strings.EqualFold(first, "topic") {
-				item.warn(fmt.Sprintf("%s is a JSON field; write topic in lower case for the topic, or payload.%[1]s if the field is meant", text))
+				item.Warn(fmt.Sprintf("%s is a JSON field; write topic in lower case for the topic, or payload.%[1]s if the field is meant", text))
 			}
 			_, err := ref.ParseKey(text)
 			return text, err
@@ -160,18 +161,16 @@ func readKeys(n node) []Key {
 	return keys
 }
 
-func readUrgent(n node) *Urgent {
-	if !n.present() {
+func readUrgent(n form.Node) *Urgent {
+	if !n.Present() {
 		return nil
 	}
-	m := n.mapping("when", "crosses", "changed")
-	if len(m.values) == 0 && !m.malformed {
-		n.fail("write at least one of when, crosses or changed")
-	}
+	m := n.Mapping("when", "crosses", "changed")
+	m.AtLeastOne("when", "crosses", "changed")
 	return &Urgent{
-		When:    m.get("when").condition(),
-		Crosses: m.get("crosses").condition(),
-		Changed: parsedEach(m.get("changed").someItems(), parseField),
+		When:    m.Get("when").Condition(),
+		Crosses: m.Get("crosses").Condition(),
+		Changed: form.ParsedEach(m.Get("changed").SomeItems(), parseField),
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"weir/config"
 )
 
 // schemaNode is the part of JSON Schema that says which keys and words there are.
@@ -83,6 +85,10 @@ func TestTheSchemaHasExactlyTheParsersKeysAndWords(t *testing.T) {
 	}
 }
 
+func settingsOf(c *config.Config) config.Config {
+	return config.Config{Broker: c.Broker, State: c.State, HTTPListen: c.HTTPListen, Log: c.Log, Limits: c.Limits}
+}
+
 func TestTheSchemasDefaultSettingsAreTheParsers(t *testing.T) {
 	root, text := readSchema(t), minimal
 	for _, section := range []string{"broker", "state", "http", "log", "limits"} {
@@ -96,7 +102,7 @@ func TestTheSchemasDefaultSettingsAreTheParsers(t *testing.T) {
 			}
 		}
 	}
-	if got, want := parse(t, text), parse(t, minimal); !reflect.DeepEqual(got, want) || strings.Count(text, "\n") < 10 {
+	if got, want := parse(t, text), parse(t, minimal); !reflect.DeepEqual(settingsOf(got), settingsOf(want)) || strings.Count(text, "\n") < 10 {
 		t.Errorf("%s\ngives %+v, want %+v", text, got, want)
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/viper"
 	"go.uber.org/zap/zapcore"
 	"go.yaml.in/yaml/v3"
+
+	"weir/message/form"
 )
 
 // defaults holds every key outside pipelines. An empty default is none.
@@ -39,21 +41,23 @@ var defaults = func() map[string]string {
 // settings layers the environment over the file over the defaults. Viper is given
 // text only, since it would read 30 as 30ns and the password 0123 as 83.
 type settings struct {
-	root      node
+	root      form.Node
+	reads     access
 	layers    *viper.Viper
-	inFile    map[string]node
-	pipelines node
+	inFile    map[string]form.Node
+	pipelines form.Node
 }
 
-func newSettings(root node) *settings {
+func newSettings(root form.Node, reads access) *settings {
 	s := &settings{
 		root:      root,
+		reads:     reads,
 		layers:    viper.New(),
-		inFile:    map[string]node{},
-		pipelines: node{parser: root.parser, path: "pipelines", line: root.line},
+		inFile:    map[string]form.Node{},
+		pipelines: form.Node{Doc: root.Doc, Path: "pipelines", Line: root.Line},
 	}
 	for key, value := range defaults {
-		if root.parser.environment {
+		if reads.environment {
 			s.layers.MustBindEnv(key, variableFor(key))
 		}
 		if value != "" {
@@ -67,7 +71,7 @@ func newSettings(root node) *settings {
 		}
 		if text, ok := settingText(key, value); ok {
 			if err := s.layers.MergeConfigMap(map[string]any{key: text}); err != nil {
-				value.fail("%v", err)
+				value.Fail("%v", err)
 			}
 		}
 	}
@@ -79,44 +83,44 @@ func variableFor(key string) string {
 }
 
 func (s *settings) overridden(key string) bool {
-	return s.root.parser.environment && os.Getenv(variableFor(key)) != ""
+	return s.reads.environment && os.Getenv(variableFor(key)) != ""
 }
 
 // settingText joins the one setting that may be a list as the environment would hold it.
-func settingText(key string, value node) (string, bool) {
+func settingText(key string, value form.Node) (string, bool) {
 	if !strings.HasSuffix(key, ".alpn") {
-		return value.text()
+		return value.Text()
 	}
-	return strings.Join(parsedEach(value.someItems(), func(s string) (string, error) { return s, nil }), ","), true
+	return strings.Join(form.ParsedEach(value.SomeItems(), func(s string) (string, error) { return s, nil }), ","), true
 }
 
 // collect files the values under section by their dotted keys.
-func (s *settings) collect(section node, prefix string) {
+func (s *settings) collect(section form.Node, prefix string) {
 	previous := ""
-	for _, e := range section.entries() {
-		key := prefix + e.key
+	for _, e := range section.Entries() {
+		key := prefix + e.Key
 		_, isSetting := defaults[key]
 		_, repeated := s.inFile[key]
 		below := keysUnder(key + ".")
 		switch {
 		case key == "pipelines":
-			s.pipelines = e.node
+			s.pipelines = e.Node
 		case repeated:
-			e.fail("this key is already set on line %d; write each key once", s.inFile[key].line)
+			e.Fail("this key is already set on line %d; write each key once", s.inFile[key].Line)
 		case isSetting:
-			e.variable = variableFor(key)
-			s.inFile[key] = e.node
-		case len(below) > 0 && e.is(yaml.MappingNode):
-			s.collect(e.node, key+".")
+			e.Variable = variableFor(key)
+			s.inFile[key] = e.Node
+		case len(below) > 0 && e.Is(yaml.MappingNode):
+			s.collect(e.Node, key+".")
 		case len(below) > 0:
-			e.mapping(below...)
-		case strings.Contains(e.key, "password:") || strings.HasPrefix(e.key, "password "),
-			strings.HasSuffix(previous, "password") && section.yaml.Style&yaml.FlowStyle != 0:
+			e.Mapping(below...)
+		case strings.Contains(e.Key, "password:") || strings.HasPrefix(e.Key, "password "),
+			strings.HasSuffix(previous, "password") && section.YAML.Style&yaml.FlowStyle != 0:
 			// The supposed key may be part of the password.
-			e.path = section.pathTo("password")
-			e.fail("an unknown key follows; put a space after the colon, and quote the value")
+			e.Path = section.PathTo("password")
+			e.Fail("an unknown key follows; put a space after the colon, and quote the value")
 		default:
-			e.fail("%s", unknownKey(e.key, keysUnder(prefix)))
+			e.Fail("%s", form.UnknownKey(e.Key, keysUnder(prefix)))
 		}
 		if isSetting {
 			previous = key
@@ -140,13 +144,13 @@ func keysUnder(prefix string) []string {
 }
 
 // get returns the value in force, placed where it came from.
-func (s *settings) get(key string) node {
-	n := node{parser: s.root.parser, path: key, line: s.root.line, variable: variableFor(key), fromEnv: s.overridden(key)}
+func (s *settings) get(key string) form.Node {
+	n := form.Node{Doc: s.root.Doc, Path: key, Line: s.root.Line, Variable: variableFor(key), FromEnv: s.overridden(key)}
 	if inFile, ok := s.inFile[key]; ok {
-		n.line = inFile.line
+		n.Line = inFile.Line
 	}
 	if s.layers.IsSet(key) {
-		n.yaml = &yaml.Node{Kind: yaml.ScalarNode, Value: s.layers.GetString(key)}
+		n.YAML = &yaml.Node{Kind: yaml.ScalarNode, Value: s.layers.GetString(key)}
 	}
 	return n
 }
@@ -163,29 +167,30 @@ func (s *settings) given(prefix string) bool {
 
 func (s *settings) config() *Config {
 	const maxPayload, maxBytes = 255 << 20, 1 << 40
-	s.root.parser.zone = s.get("timezone").zone()
+	s.root.Doc.Zone = s.get("timezone").Zone()
 	cfg := &Config{
 		Broker: s.broker("broker."),
 		State: State{
-			Enabled: s.get("state.enabled").boolean(),
-			Dir:     s.get("state.dir").file(),
-			Sync:    parsed(s.get("state.sync"), parseSync),
+			Enabled: s.get("state.enabled").Boolean(),
+			Dir:     s.get("state.dir").File(),
+			Sync:    form.Parsed(s.get("state.sync"), parseSync),
 		},
-		HTTPListen: parsed(s.get("http.listen"), parseListen),
-		Log:        Log{JSON: s.get("log.format").word("console", "json") == "json"},
+		HTTPListen: form.Parsed(s.get("http.listen"), parseListen),
+		Log:        Log{JSON: s.get("log.format").Word("console", "json") == "json"},
 		Limits: Limits{
-			Payload: s.get("limits.payload").size(maxPayload),
-			Groups:  s.get("limits.groups").integer(1, 1e9, 0),
-			Held:    s.get("limits.held").size(maxBytes),
-			Outbox:  s.get("limits.outbox").size(maxBytes),
+			Payload: s.get("limits.payload").Size(maxPayload),
+			Groups:  s.get("limits.groups").Integer(1, 1e9, 0),
+			Held:    s.get("limits.held").Size(maxBytes),
+			Outbox:  s.get("limits.outbox").Size(maxBytes),
 		},
 	}
-	cfg.Log.Level, _ = zapcore.ParseLevel(s.get("log.level").word("info", "debug", "warn", "warning", "error"))
+	cfg.Zone, _ = time.LoadLocation(s.root.Doc.Zone) // Zone has vouched for it
+	cfg.Log.Level, _ = zapcore.ParseLevel(s.get("log.level").Word("info", "debug", "warn", "warning", "error"))
 	if s.given("output_broker.") {
 		output := s.broker("output_broker.")
 		cfg.OutputBroker = &output
 		if id := cfg.Broker.ClientID; id != "" && cfg.OutputReturns() && (output.ClientID == id || output.ClientID == id+"-out") {
-			s.get("output_broker.client_id").fail("broker already connects there with this id; write another")
+			s.get("output_broker.client_id").Fail("broker already connects there with this id; write another")
 		}
 	}
 	return cfg
@@ -195,7 +200,7 @@ func parseSync(text string) (time.Duration, error) {
 	if strings.EqualFold(text, "always") {
 		return 0, nil
 	}
-	d, err := parsePositiveDuration(text)
+	d, err := form.ParsePositiveDuration(text)
 	if err != nil {
 		return 0, fmt.Errorf("%w, or always", err)
 	}

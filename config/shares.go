@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 
+	"weir/message/form"
 	"weir/message/topic"
 )
 
@@ -16,22 +17,22 @@ func checkShares(pipelines []locatedPipeline) {
 		filters = topic.Disjoint(filters)
 	}
 	for _, p := range pipelines {
-		keepsKeys := p.keys.get("share_keeps_keys").boolean()
+		keepsKeys := p.keys.Get("share_keeps_keys").Boolean()
 		for _, shared := range p.From {
 			if !isShared(shared) {
 				continue
 			}
 			if !keepsKeys && (slices.ContainsFunc(p.Steps, Step.dependsOnGroup) || p.Urgent.remembers()) {
-				p.keys.get("from").fail("%q lets the broker spread one group over several Weirs, as Mosquitto does, which gives "+
+				p.keys.Get("from").Fail("%q lets the broker spread one group over several Weirs, as Mosquitto does, which gives "+
 					"wrong results in steps that keep state; set share_keeps_keys: true only if your broker keeps each key on one member", shared)
 			}
-			checkShareOverlap(p.keys.get("from"), shared, filters)
+			checkShareOverlap(p.keys.Get("from"), shared, filters)
 		}
 	}
 }
 
 // checkShareOverlap takes the filters as they will be subscribed to.
-func checkShareOverlap(from node, shared string, subscribed []string) {
+func checkShareOverlap(from form.Node, shared string, subscribed []string) {
 	share, plain := topic.Unshare(shared)
 	for _, filter := range subscribed {
 		if name, widened := topic.Unshare(filter); name == share && topic.Covers(widened, plain) {
@@ -40,7 +41,7 @@ func checkShareOverlap(from node, shared string, subscribed []string) {
 	}
 	for _, filter := range subscribed {
 		if name, other := topic.Unshare(filter); name != share && topic.Overlap(plain, other) {
-			from.fail("%q overlaps %q, so messages would arrive twice; put both in one share, or keep them apart", shared, filter)
+			from.Fail("%q overlaps %q, so messages would arrive twice; put both in one share, or keep them apart", shared, filter)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"weir/message/form"
 )
 
 // Step holds exactly one kind of step.
@@ -37,14 +39,14 @@ type describer interface{ describe() string }
 
 type stepKind struct {
 	name string
-	read func(node) Step
+	read func(form.Node) Step
 	in   func(Step) (spec describer, isThisKind bool)
 }
 
-func kind[T describer](name string, read func(node) T, field func(*Step) **T) stepKind {
+func kind[T describer](name string, read func(form.Node) T, field func(*Step) **T) stepKind {
 	return stepKind{
 		name: name,
-		read: func(n node) (step Step) {
+		read: func(n form.Node) (step Step) {
 			*field(&step) = new(read(n))
 			return step
 		},
@@ -80,29 +82,29 @@ func (s Step) thins() bool {
 // dependsOnGroup reports whether a message's fate depends on the others in its group.
 func (s Step) dependsOnGroup() bool { return s.thins() || s.Throttle != nil || s.Await != nil }
 
-func readStep(n node) (Step, bool) {
+func readStep(n form.Node) (Step, bool) {
 	names := make([]string, len(stepKinds))
 	for i, k := range stepKinds {
 		names[i] = k.name
 	}
-	if !n.is(yaml.MappingNode) || len(n.yaml.Content) == 0 {
-		n.fail("this is no step; write one such as window: {time: 1s}; the keys here are %s", strings.Join(names, ", "))
+	if !n.Is(yaml.MappingNode) || len(n.YAML.Content) == 0 {
+		n.Fail("this is no step; write one such as window: {time: 1s}; the keys here are %s", strings.Join(names, ", "))
 		return Step{}, false
 	}
 	var step Step
 	var found []string
-	for _, e := range n.entries() {
-		switch i := slices.Index(names, e.key); {
+	for _, e := range n.Entries() {
+		switch i := slices.Index(names, e.Key); {
 		case i >= 0:
-			step, found = stepKinds[i].read(e.node), append(found, e.key)
+			step, found = stepKinds[i].read(e.Node), append(found, e.Key)
 		case len(found) > 0:
-			e.fail("a step has one key; indent %q further, under %s", e.key, found[0])
+			e.Fail("a step has one key; indent %q further, under %s", e.Key, found[0])
 		default:
-			e.fail("%s", unknownKey(e.key, names))
+			e.Fail("%s", form.UnknownKey(e.Key, names))
 		}
 	}
 	if len(found) > 1 {
-		n.fail("one item holds %s; start each step with its own dash", joinWords(found, "and"))
+		n.Fail("one item holds %s; start each step with its own dash", form.JoinWords(found, "and"))
 	}
 	return step, len(found) == 1
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"weir/message/form"
 	"weir/message/ref"
 )
 
@@ -19,18 +20,18 @@ type Deadband struct {
 	Heartbeat time.Duration `json:"heartbeat,omitempty"`
 }
 
-func readDeadband(n node) Deadband {
-	m := n.mapping("field", "change", "ignore", "heartbeat")
+func readDeadband(n form.Node) Deadband {
+	m := n.Mapping("field", "change", "ignore", "heartbeat")
 	d := Deadband{
-		Fields:    parsedEach(m.get("field").someItems(), parseField),
-		Ignore:    parsedEach(m.get("ignore").items(), parseMemberName),
-		Heartbeat: m.get("heartbeat").duration(),
+		Fields:    form.ParsedEach(m.Get("field").SomeItems(), parseField),
+		Ignore:    form.ParsedEach(m.Get("ignore").Items(), parseMemberName),
+		Heartbeat: m.Get("heartbeat").Duration(),
 	}
-	d.Change, d.Percent = strings.CutSuffix(parsed(m.get("change"), parseChange), "%")
-	switch ignore := m.get("ignore"); {
-	case ignore.present() && (m.get("field").present() || m.get("change").present()):
-		ignore.fail("ignore compares the whole payload; remove it, or remove field and change")
-	case !ignore.present() && len(d.Fields) == 0:
+	d.Change, d.Percent = strings.CutSuffix(form.Parsed(m.Get("change"), parseChange), "%")
+	switch ignore := m.Get("ignore"); {
+	case ignore.Present() && (m.Get("field").Present() || m.Get("change").Present()):
+		ignore.Fail("ignore compares the whole payload; remove it, or remove field and change")
+	case !ignore.Present() && len(d.Fields) == 0:
 		d.Fields = []ref.Reference{ref.WholePayload()}
 	}
 	return d
@@ -61,11 +62,11 @@ func parseMemberName(text string) (string, error) {
 }
 
 func (d Deadband) describe() string {
-	subject := joinWords(texts(d.Fields), "or")
+	subject := form.JoinWords(form.Texts(d.Fields), "or")
 	if len(d.Fields) == 0 {
 		subject = "the payload"
 		if len(d.Ignore) > 0 {
-			subject += ", apart from " + joinWords(d.Ignore, "and") + ","
+			subject += ", apart from " + form.JoinWords(d.Ignore, "and") + ","
 		}
 	}
 	text := "passes a message when " + subject + " differs"
@@ -77,7 +78,7 @@ func (d Deadband) describe() string {
 	}
 	text += " from the last one passed"
 	if d.Heartbeat > 0 {
-		text += ", or when that was " + FormatDuration(d.Heartbeat) + " ago"
+		text += ", or when that was " + form.FormatDuration(d.Heartbeat) + " ago"
 	}
 	return text
 }

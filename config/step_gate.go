@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"weir/message/form"
 	"weir/message/topic"
 )
 
@@ -29,13 +30,13 @@ func ParseGateWord(text string) (open, known bool) {
 	return false, false
 }
 
-func readGate(n node) Gate {
-	m := n.mapping("topic", "default", "when")
-	m.exactlyOne("topic", "when")
-	m.onlyWith("default", "topic")
+func readGate(n form.Node) Gate {
+	m := n.Mapping("topic", "default", "when")
+	m.ExactlyOne("topic", "when")
+	m.OnlyWith("default", "topic")
 	return Gate{
-		When: m.get("when").condition(),
-		Topic: parsed(m.get("topic"), func(name string) (string, error) {
+		When: m.Get("when").Condition(),
+		Topic: form.Parsed(m.Get("topic"), func(name string) (string, error) {
 			if err := topic.CheckName(name); err != nil {
 				return "", fmt.Errorf("%q is no control topic: %w", name, err)
 			}
@@ -44,7 +45,7 @@ func readGate(n node) Gate {
 			}
 			return name, nil
 		}),
-		StartsClosed: parsed(m.get("default"), func(text string) (bool, error) {
+		StartsClosed: form.Parsed(m.Get("default"), func(text string) (bool, error) {
 			open, known := ParseGateWord(text)
 			if !known {
 				return false, fmt.Errorf("%q is not accepted; write open or closed", text)

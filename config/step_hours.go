@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"weir/message/form"
 )
 
 // Hours passes messages from minute Start to minute End of the day, both whole.
@@ -17,18 +19,18 @@ type Hours struct {
 
 const everyDay = 1<<7 - 1
 
-func readHours(n node) Hours {
-	m := n.mapping("start", "end", "days", "timezone")
-	h := Hours{Start: 9 * 60, End: 17 * 60, Days: everyDay, Zone: m.get("timezone").zone()}
-	if start := m.get("start"); start.present() {
-		h.Start = parsed(start, parseTimeOfDay)
+func readHours(n form.Node) Hours {
+	m := n.Mapping("start", "end", "days", "timezone")
+	h := Hours{Start: 9 * 60, End: 17 * 60, Days: everyDay, Zone: m.Get("timezone").Zone()}
+	if start := m.Get("start"); start.Present() {
+		h.Start = form.Parsed(start, parseTimeOfDay)
 	}
-	if end := m.get("end"); end.present() {
-		h.End = parsed(end, parseTimeOfDay)
+	if end := m.Get("end"); end.Present() {
+		h.End = form.Parsed(end, parseTimeOfDay)
 	}
-	if days := m.get("days"); days.present() {
+	if days := m.Get("days"); days.Present() {
 		h.Days = 0
-		for _, set := range parsedEach(days.someItems(), parseDays) {
+		for _, set := range form.ParsedEach(days.SomeItems(), parseDays) {
 			h.Days |= set
 		}
 	}
@@ -82,8 +84,8 @@ func (h Hours) describe() string {
 				names = append(names, weekday.String()[:3])
 			}
 		}
-		days = "on " + joinWords(names, "and")
+		days = "on " + form.JoinWords(names, "and")
 	}
 	return fmt.Sprintf("passes messages from %02d:%02d through %02d:%02d %s, in %s",
-		h.Start/60, h.Start%60, h.End/60, h.End%60, days, describeZone(h.Zone))
+		h.Start/60, h.Start%60, h.End/60, h.End%60, days, form.DescribeZone(h.Zone))
 }

@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"time"
+
+	"weir/message/form"
 )
 
 // ThrottleMode says which messages of an interval leave, and when.
@@ -22,12 +24,12 @@ type Throttle struct {
 	Mode     ThrottleMode  `json:"mode"`
 }
 
-func readThrottle(n node) Throttle {
-	m := n.mapping("interval", "rate", "mode")
-	m.exactlyOne("interval", "rate")
+func readThrottle(n form.Node) Throttle {
+	m := n.Mapping("interval", "rate", "mode")
+	m.ExactlyOne("interval", "rate")
 	return Throttle{
-		Interval: max(m.get("interval").duration(), parsed(m.get("rate"), parseRate)),
-		Mode:     ThrottleMode(m.get("mode").word(string(Leading), string(Trailing), string(Both), string(Queue))),
+		Interval: max(m.Get("interval").Duration(), form.Parsed(m.Get("rate"), form.ParseRate)),
+		Mode:     ThrottleMode(m.Get("mode").Word(string(Leading), string(Trailing), string(Both), string(Queue))),
 	}
 }
 
@@ -37,7 +39,7 @@ func (t Throttle) describe() string {
 		Trailing: "waits %s from a first message, then releases the latest",
 		Both:     "passes a message at once, then the latest of each %s that follows",
 		Queue:    "queues every message and releases them at least %s apart",
-	}[t.Mode], FormatDuration(t.Interval))
+	}[t.Mode], form.FormatDuration(t.Interval))
 }
 
 // Debounce releases the latest message of a burst. MaxWait may be zero.
@@ -46,19 +48,19 @@ type Debounce struct {
 	MaxWait time.Duration `json:"max_wait,omitempty"`
 }
 
-func readDebounce(n node) Debounce {
-	m := n.mapping("quiet", "max_wait")
-	d := Debounce{Quiet: m.require("quiet", "2s").duration(), MaxWait: m.get("max_wait").duration()}
+func readDebounce(n form.Node) Debounce {
+	m := n.Mapping("quiet", "max_wait")
+	d := Debounce{Quiet: m.Require("quiet", "2s").Duration(), MaxWait: m.Get("max_wait").Duration()}
 	if d.MaxWait > 0 && d.MaxWait < d.Quiet {
-		m.get("max_wait").warn("max_wait is shorter than quiet, so quiet has no effect")
+		m.Get("max_wait").Warn("max_wait is shorter than quiet, so quiet has no effect")
 	}
 	return d
 }
 
 func (d Debounce) describe() string {
-	text := "releases the latest message after " + FormatDuration(d.Quiet) + " of quiet"
+	text := "releases the latest message after " + form.FormatDuration(d.Quiet) + " of quiet"
 	if d.MaxWait > 0 {
-		text += ", or " + FormatDuration(d.MaxWait) + " into a burst"
+		text += ", or " + form.FormatDuration(d.MaxWait) + " into a burst"
 	}
 	return text
 }
@@ -66,9 +68,11 @@ func (d Debounce) describe() string {
 // Delay is how much later each message leaves.
 type Delay time.Duration
 
-func readDelay(n node) Delay { return Delay(parsed(n, parseDuration)) }
+func readDelay(n form.Node) Delay { return Delay(form.Parsed(n, form.ParseDuration)) }
 
-func (d Delay) describe() string { return "delays each message by " + FormatDuration(time.Duration(d)) }
+func (d Delay) describe() string {
+	return "delays each message by " + form.FormatDuration(time.Duration(d))
+}
 
 // Repeat makes Count copies of each message, Pause apart.
 type Repeat struct {
@@ -76,9 +80,9 @@ type Repeat struct {
 	Pause time.Duration `json:"pause,omitempty"`
 }
 
-func readRepeat(n node) Repeat {
-	m := n.mapping("count", "pause")
-	return Repeat{Count: int32(m.get("count").integer(0, 10000, 1)), Pause: parsed(m.get("pause"), parseDuration)}
+func readRepeat(n form.Node) Repeat {
+	m := n.Mapping("count", "pause")
+	return Repeat{Count: int32(m.Get("count").Integer(0, 10000, 1)), Pause: form.Parsed(m.Get("pause"), form.ParseDuration)}
 }
 
 // maxCopies bounds what one message can become, since copies made at once are all in memory.
@@ -102,5 +106,5 @@ func (r Repeat) describe() string {
 	case 1:
 		return "passes each message once"
 	}
-	return fmt.Sprintf("sends %d copies of each message, %s apart", r.Count, FormatDuration(r.Pause))
+	return fmt.Sprintf("sends %d copies of each message, %s apart", r.Count, form.FormatDuration(r.Pause))
 }

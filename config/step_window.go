@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"weir/message/form"
 	"weir/message/ref"
 	"weir/selection"
 	"weir/window"
@@ -20,52 +21,45 @@ type Window struct {
 	Field   *ref.Reference  `json:"field,omitempty"`
 }
 
-// cronUse is a schedule and the warning to give once it has no further time.
-type cronUse struct {
-	schedule *window.Schedule
-	ended    Problem
-}
-
-func readWindow(n node) Window {
-	m := n.mapping("time", "length", "cron", "select", "field", "timeout", "timezone")
-	m.exactlyOne("time", "length", "cron")
-	m.onlyWith("timeout", "length")
-	m.onlyWith("timezone", "cron")
+func readWindow(n form.Node) Window {
+	m := n.Mapping("time", "length", "cron", "select", "field", "timeout", "timezone")
+	m.ExactlyOne("time", "length", "cron")
+	m.OnlyWith("timeout", "length")
+	m.OnlyWith("timezone", "cron")
 	w := Window{
-		Time:    m.get("time").duration(),
-		Length:  m.get("length").integer(1, 1e9, 0),
-		Timeout: m.get("timeout").duration(),
+		Time:    m.Get("time").Duration(),
+		Length:  m.Get("length").Integer(1, 1e9, 0),
+		Timeout: m.Get("timeout").Duration(),
 	}
-	if cron := m.get("cron"); cron.present() {
-		w.Zone = m.get("timezone").zone()
+	if cron := m.Get("cron"); cron.Present() {
+		w.Zone = m.Get("timezone").Zone()
 		w.readCron(cron)
 	}
-	for _, role := range parsedEach(m.get("select").someItems(), selection.Parse) {
+	for _, role := range form.ParsedEach(m.Get("select").SomeItems(), selection.Parse) {
 		w.Select |= role
 	}
-	if !m.get("select").present() {
+	if !m.Get("select").Present() {
 		w.Select = selection.Last
 	}
 	if w.Select.NeedsValue() {
-		w.Field = new(parsed(m.require("field", "temperature"), parseField))
-	} else if field := m.get("field"); field.present() && w.Select != 0 {
-		field.fail("field has no effect unless select has min or max; remove it, or did you mean group_by?")
+		w.Field = new(form.Parsed(m.Require("field", "temperature"), parseField))
+	} else if field := m.Get("field"); field.Present() && w.Select != 0 {
+		field.Fail("field has no effect unless select has min or max; remove it, or did you mean group_by?")
 	}
 	return w
 }
 
-func (w *Window) readCron(n node) {
+func (w *Window) readCron(n form.Node) {
 	var ok bool
-	if w.Cron, ok = n.text(); !ok {
+	if w.Cron, ok = n.Text(); !ok {
 		return
 	}
 	schedule, err := w.Schedule()
 	if err != nil {
-		n.fail("%q: %v", w.Cron, err)
+		n.Fail("%q: %v", w.Cron, err)
 		return
 	}
-	ended := n.problem(fmt.Sprintf("%q has no further time, so every message that reaches this window is an error", w.Cron))
-	n.parser.crons = append(n.parser.crons, cronUse{schedule, ended})
+	n.WarnIf(func(now time.Time) bool { return schedule.Next(now).IsZero() }, fmt.Sprintf("%q has no further time, so every message that reaches this window is an error", w.Cron))
 }
 
 // Schedule returns a cron window's schedule.
@@ -80,18 +74,18 @@ func (w Window) Schedule() (*window.Schedule, error) {
 func (w Window) describe() string {
 	kept := "every message"
 	if !w.Select.Has(selection.All) {
-		kept = "the " + joinWords(w.Select.List(), "and") + " message"
+		kept = "the " + form.JoinWords(w.Select.List(), "and") + " message"
 		if w.Field != nil {
 			kept += " (by " + w.Field.String() + ")"
 		}
 	}
 	switch {
 	case w.Time > 0:
-		return fmt.Sprintf("keeps %s of each %s window and releases it at the close", kept, FormatDuration(w.Time))
+		return fmt.Sprintf("keeps %s of each %s window and releases it at the close", kept, form.FormatDuration(w.Time))
 	case w.Timeout > 0:
-		return fmt.Sprintf("keeps %s of every %d, closing a partial window after %s", kept, w.Length, FormatDuration(w.Timeout))
+		return fmt.Sprintf("keeps %s of every %d, closing a partial window after %s", kept, w.Length, form.FormatDuration(w.Timeout))
 	case w.Length > 0:
 		return fmt.Sprintf("keeps %s of every %d", kept, w.Length)
 	}
-	return fmt.Sprintf("keeps %s of each window, closing on the schedule %q in %s", kept, w.Cron, describeZone(w.Zone))
+	return fmt.Sprintf("keeps %s of each window, closing on the schedule %q in %s", kept, w.Cron, form.DescribeZone(w.Zone))
 }

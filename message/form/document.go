@@ -1,4 +1,6 @@
-package config
+// Package form reads positioned YAML: each value knows its line, so that every
+// problem of a configuration can be reported at once, with its place.
+package form
 
 import (
 	"bytes"
@@ -11,19 +13,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// parser collects what is wrong while a configuration is read. Reading goes on
-// after a problem, with zero values, so that all are found in one run.
-type parser struct {
-	file   string
-	dir    string
-	online bool
-	// environment says that WEIR_ variables count.
-	environment bool
-	zone        string // the top-level timezone
-	visited     int
-	problems    Problems
-	warnings    []Problem
-	crons       []cronUse
+// Document collects what is wrong while a file is read. Reading goes on after a
+// problem, with zero values, so that all are found in one run.
+type Document struct {
+	File string
+	// Zone is the time zone of the nodes that name none.
+	Zone string
+
+	visited  int
+	problems Problems
+	warnings []warning
 }
 
 var (
@@ -32,41 +31,41 @@ var (
 	quotedOrComment    = regexp.MustCompile(`"[^"]*"|'[^']*'|\s#.*`)
 )
 
-// document parses text as one YAML document.
-func (p *parser) document(text []byte) (root node, ok bool) {
-	p.refuseNoBreakSpaces(string(text))
+// Parse reads text as one YAML document.
+func (d *Document) Parse(text []byte) (root Node, ok bool) {
+	d.refuseNoBreakSpaces(string(text))
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var first yaml.Node
 	err := decoder.Decode(&first)
 	for err == nil {
 		var next yaml.Node
 		if err = decoder.Decode(&next); err == nil && next.Content[0].Tag != "!!null" {
-			node{parser: p, line: next.Line}.fail("a second YAML document starts here; a configuration is one document")
+			Node{Doc: d, Line: next.Line}.Fail("a second YAML document starts here; a configuration is one document")
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		p.syntaxError(err, text)
-		return node{}, false
+		d.syntaxError(err, text)
+		return Node{}, false
 	}
-	root = node{parser: p, line: 1}
+	root = Node{Doc: d, Line: 1}
 	if len(first.Content) == 0 || first.Content[0].Kind != yaml.MappingNode {
-		root.fail("the file holds no keys; a configuration needs at least pipelines")
-		return node{}, false
+		root.Fail("the file holds no keys; a configuration needs at least pipelines")
+		return Node{}, false
 	}
 	return root.child("", first.Content[0]), true
 }
 
 // refuseNoBreakSpaces names what text pasted from a web page holds, and no editor shows.
-func (p *parser) refuseNoBreakSpaces(text string) {
+func (d *Document) refuseNoBreakSpaces(text string) {
 	for i, line := range strings.Split(text, "\n") {
 		if strings.Contains(line, "\u00A0") && strings.Contains(quotedOrComment.ReplaceAllString(" "+line, ""), "\u00A0") {
-			node{parser: p, line: i + 1}.fail("this line holds a no-break space, which YAML takes for a letter; retype its spaces, or quote the value")
+			Node{Doc: d, Line: i + 1}.Fail("this line holds a no-break space, which YAML takes for a letter; retype its spaces, or quote the value")
 		}
 	}
 }
 
 // syntaxError never quotes the text, which may be a password.
-func (p *parser) syntaxError(err error, text []byte) {
+func (d *Document) syntaxError(err error, text []byte) {
 	lines := strings.Split(string(text), "\n")
 	reported, cause := 1, err.Error()
 	if match := syntaxErrorPattern.FindStringSubmatch(cause); match != nil {
@@ -83,7 +82,7 @@ func (p *parser) syntaxError(err error, text []byte) {
 	case strings.ContainsAny(bare, "{*@%?`") || strings.Count(bare, ": ") > 1:
 		cause += `; if a value here holds {, *, @ or other punctuation, quote the value, as in to: "{topic}/slow"`
 	}
-	node{parser: p, line: line}.fail("not valid YAML: %s", cause)
+	Node{Doc: d, Line: line}.Fail("not valid YAML: %s", cause)
 }
 
 // faultyLine finds the first line at which the text fails as the whole does. The

@@ -1,4 +1,4 @@
-package config
+package form
 
 import (
 	"fmt"
@@ -32,7 +32,8 @@ var (
 	}
 )
 
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration reads a duration, which needs a unit and may be zero.
+func ParseDuration(text string) (time.Duration, error) {
 	if _, bare := ref.ParseNumber(text); bare {
 		return 0, fmt.Errorf("%s has no unit; write %[1]sms or %[1]ss (the units are ms, s, m, h and d)", strings.TrimSpace(text))
 	}
@@ -52,8 +53,9 @@ func parseDuration(text string) (time.Duration, error) {
 	return 24*days + rest, nil
 }
 
-func parsePositiveDuration(text string) (time.Duration, error) {
-	d, err := parseDuration(text)
+// ParsePositiveDuration reads a duration above zero.
+func ParsePositiveDuration(text string) (time.Duration, error) {
+	d, err := ParseDuration(text)
 	if err == nil && d == 0 {
 		err = fmt.Errorf("%q is no time at all; write a duration above zero, such as 1s", text)
 	}
@@ -81,9 +83,9 @@ func FormatDuration(d time.Duration) string {
 	return text.String()
 }
 
-// parseRate returns the interval between messages, rounded up so that the rate
+// ParseRate returns the interval between messages, rounded up so that the rate
 // is never exceeded.
-func parseRate(text string) (time.Duration, error) {
+func ParseRate(text string) (time.Duration, error) {
 	countText, unitText, _ := strings.Cut(strings.ToLower(text), "/")
 	count, isNumber := ref.ParseNumber(countText)
 	unit := rateUnits[strings.TrimSpace(unitText)]
@@ -101,9 +103,9 @@ func parseRate(text string) (time.Duration, error) {
 	return interval, nil
 }
 
-// size returns a number of bytes from one to high.
-func (n node) size(high int64) int64 {
-	return parsed(n, func(text string) (int64, error) {
+// Size returns a number of bytes from one to high.
+func (n Node) Size(high int64) int64 {
+	return Parsed(n, func(text string) (int64, error) {
 		if parts := sizePattern.FindStringSubmatch(strings.ToLower(text)); parts != nil {
 			count, _ := strconv.ParseFloat(parts[1], 64)
 			if bytes := count * sizeUnits[parts[2]]; bytes >= 1 && bytes <= float64(high) {
