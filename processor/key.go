@@ -41,10 +41,10 @@ func (k keyer) plain() bool { return len(k) == 1 && !k[0].optional }
 
 func (k keyer) append(key []byte, m *message.Message) ([]byte, ref.Fault) {
 	if k.plain() {
-		return k[0].template.AppendText(key, m)
+		return k[0].template.AppendText(key, nil, m)
 	}
 	for i := range k {
-		longer, fault := k[i].template.AppendText(key, m)
+		longer, fault := k[i].template.AppendText(key, nil, m)
 		switch {
 		case !fault.Failed():
 			key = binary.LittleEndian.AppendUint32(longer, uint32(len(longer)-len(key)))

@@ -5,6 +5,7 @@ import (
 
 	"weir/config"
 	"weir/message"
+	"weir/message/form"
 	"weir/message/ref"
 	"weir/message/topic"
 )
@@ -14,7 +15,7 @@ import (
 func (p *pipeline) publish(kind Kind, templates []ref.Template, m *message.Message) {
 	e := p.engine
 	for i := range templates {
-		e.scratch, _ = templates[i].Topic(e.scratch, m)
+		e.scratch, _ = templates[i].Topic(e.scratch, nil, m)
 		effect := p.report(kind, m)
 		effect.Topic, effect.QoS, effect.Retain = string(e.scratch), p.spec.QoS, p.spec.Retain && kind == PublishOutput
 	}
@@ -50,7 +51,7 @@ func safeLength(spec *config.Pipeline) int {
 	const maxEscaped = len("%2F")
 	safe := topic.MaxLength
 	for _, template := range slices.Concat(spec.To, spec.BlockedTo) {
-		names := template.References()
+		names := form.Texts(template.References())
 		fixed := len(template.Sketch(func(*ref.Reference) string { return "" }))
 		unknown := func(name string) bool {
 			return name != "topic" && !slices.Contains(spec.GroupBy, config.Key{Field: name})
@@ -67,7 +68,7 @@ func safeLength(spec *config.Pipeline) int {
 func (p *pipeline) checkTopics(kind Kind, templates []ref.Template, m *message.Message) (fault ref.Fault) {
 	e := p.engine
 	for i := range templates {
-		if e.scratch, fault = templates[i].Topic(e.scratch, m); fault.Failed() {
+		if e.scratch, fault = templates[i].Topic(e.scratch, nil, m); fault.Failed() {
 			return fault
 		}
 		if p.mayFeed && (kind == PublishSide || e.outputReturns) &&
@@ -92,7 +93,7 @@ func (e *Engine) comesBack(path []*pipeline, m message.Message) bool {
 			continue
 		}
 		for _, template := range next.returningOutputs() {
-			name, fault := template.Topic(nil, &m)
+			name, fault := template.Topic(nil, nil, &m)
 			if !fault.Failed() && e.comesBack(append(path, next), message.Message{Topic: string(name), Payload: m.Payload}) {
 				return true
 			}

@@ -103,7 +103,7 @@ func (d *deadband) exceeds(before, after ref.Number) bool {
 // the ignored members, in the order of members or in white space. Any other
 // payload has no members to ignore, and stands for itself.
 func withoutMembers(payload string, ignored []string) string {
-	object := ref.Path{}.Find(payload)
+	object := gjson.Parse(ref.PayloadValue(payload).Text)
 	if !object.IsObject() {
 		return "text " + payload
 	}

@@ -8,7 +8,7 @@ import (
 
 func (p *pipeline) newGate(spec *config.Gate) (step, error) {
 	if spec.Topic == "" {
-		when, err := condition.Compile(spec.When)
+		when, err := condition.Parse(spec.When)
 		return conditionGate{when: when}, err
 	}
 	gate := &controlGate{topic: spec.Topic, startsClosed: spec.StartsClosed}
@@ -22,7 +22,7 @@ type conditionGate struct {
 }
 
 func (g conditionGate) take(c cursor, m item) {
-	if g.when.Holds(&m.Message) {
+	if new(condition.Machine).Evaluate(g.when, nil, &m.Message) == condition.True {
 		c.pass(m)
 	} else {
 		c.block(m, "the condition does not hold")

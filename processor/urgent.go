@@ -19,23 +19,23 @@ func newUrgency(spec *config.Urgent) (*urgency, error) {
 	u := &urgency{changed: spec.Changed}
 	var err error
 	if spec.When != "" {
-		u.when, err = condition.Compile(spec.When)
+		u.when, err = condition.Parse(spec.When)
 	}
 	if spec.Crosses != "" && err == nil {
-		u.crosses, err = condition.Compile(spec.Crosses)
+		u.crosses, err = condition.Parse(spec.Crosses)
 	}
 	return u, err
 }
 
 func (u *urgency) take(c cursor, m item) {
 	crossed, changed := u.crossed(c, &m), u.anyChanged(c, &m)
-	m.urgent = crossed || changed || (u.when != nil && u.when.Holds(&m.Message))
+	m.urgent = crossed || changed || (u.when != nil && new(condition.Machine).Evaluate(u.when, nil, &m.Message) == condition.True)
 	c.pass(m)
 }
 
 func (u *urgency) crossed(c cursor, m *item) bool {
 	var side int64
-	if u.crosses != nil && u.crosses.Holds(&m.Message) {
+	if u.crosses != nil && new(condition.Machine).Evaluate(u.crosses, nil, &m.Message) == condition.True {
 		side = 1
 	}
 	crossed := side != c.mark

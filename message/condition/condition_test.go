@@ -5,7 +5,79 @@ import (
 	"testing"
 
 	"weir/message"
+	"weir/message/ref"
 )
+
+func evaluate(c *Condition, payload string) Truth {
+	return new(Machine).Evaluate(c, new(ref.Reader), &message.Message{Topic: "a/7", Payload: payload})
+}
+
+func parse(t *testing.T, source string) *Condition {
+	t.Helper()
+	c, err := Parse(source)
+	if err != nil {
+		t.Fatalf("%s: %v", source, err)
+	}
+	return c
+}
+
+func TestWhatCannotBeEvaluatedIsUnknown(t *testing.T) {
+	const payload = `{"on":true,"off":false,"null":null,"s":"unavailable","v":[{},{"t":9}],"Zb":{"0x1A":{"P":[0,"7.5 W"]}},"a.b":3}`
+	for source, want := range map[string]struct{ plain, inAlarm Truth }{
+		`payload.t > 80`:                            {Unknown, Unknown},
+		`payload.s > 80`:                            {Unknown, Unknown},
+		`!(payload.t > 80)`:                         {Unknown, Unknown},
+		`not payload.t`:                             {Unknown, Unknown},
+		`payload.t > 80 || payload.on`:              {True, True},
+		`lower(payload.t) == "x" or payload.on`:     {True, True},
+		`payload.t * 2 > 80 || payload.off`:         {Unknown, Unknown},
+		`payload.t > 80 && payload.off`:             {False, False},
+		`!(payload.t > 80 && payload.off)`:          {True, True},
+		`payload.t > 80 && payload.on`:              {Unknown, Unknown},
+		`(payload.t > 80) != true`:                  {Unknown, Unknown},
+		`payload.t == 1`:                            {False, Unknown},
+		`payload.null != 1`:                         {True, Unknown},
+		`payload.t in [1, 2]`:                       {False, Unknown},
+		`payload.t == nil`:                          {True, True},
+		`(payload.t ?? 0) == 1`:                     {False, False},
+		`payload.on ? payload.off : payload.t == 1`: {False, False},
+		`any(payload.v, .t > 5)`:                    {True, True},
+		`any(payload.v, .u > 5 || .t > 5)`:          {True, True},
+		`any(payload.v, .t != nil && .t * 2 > 50)`:  {False, False},
+		`all(payload.v, .t > 5)`:                    {Unknown, Unknown},
+		`none(payload.v, .t > 5)`:                   {False, False},
+		`payload.Zb.*.P.1 > 7`:                      {True, True},
+		`payload.Zb.0x1A.P.1 % 2 == 1.5`:            {True, True},
+		`payload.a\.b % 0.4 < 0.3`:                  {True, True},
+		`payload.v.1.t % 0 == 0`:                    {Unknown, Unknown},
+		`payload.v.1.t-payload.a\.b == 6`:           {True, True},
+		`payload.s != "payload.x-1.*"`:              {True, True},
+	} {
+		c := parse(t, source)
+		inAlarm := new(Machine).EvaluateAlarm(c, nil, &message.Message{Payload: payload})
+		if plain := evaluate(c, payload); plain != want.plain || inAlarm != want.inAlarm {
+			t.Errorf("%s is %v, and in an alarm %v; want %v", source, plain, inAlarm, want)
+		}
+	}
+}
+
+func TestUses(t *testing.T) {
+	for source, want := range map[string]string{
+		`payload.a.b > -1 || payload.c == "x"`:      "a.b number; c; ",
+		`payload.a > payload.b`:                     "a; b; ",
+		`(payload.a ?? 0) > 1 && payload.b * 2 > 1`: "a may lack; b number; ",
+		`payload.a != nil && payload.a > 1`:         "a number may lack; ",
+		`payload > 80 && payload.topic.*`:           "payload number; payload.topic.*; ",
+	} {
+		got := ""
+		for _, use := range parse(t, source).Uses() {
+			got += use.Field.String() + map[bool]string{true: " number"}[use.Number] + map[bool]string{true: " may lack"}[use.MayLack] + "; "
+		}
+		if got != want {
+			t.Errorf("%s uses %q, want %q", source, got, want)
+		}
+	}
+}
 
 func TestHolds(t *testing.T) {
 	for _, c := range []struct {
@@ -53,30 +125,33 @@ func TestHolds(t *testing.T) {
 		{`payload.payload == 1 && payload.topic == 2`, `{"payload":1,"topic":2}`, true},
 		{`topic endsWith "/7" && split(topic, "/")[1] > 6`, ``, true},
 	} {
-		condition, err := Compile(c.source)
+		condition, err := Parse(c.source)
 		if err != nil {
 			t.Errorf("%s: %v", c.source, err)
 			continue
 		}
-		if got := condition.Holds(&message.Message{Topic: "a/7", Payload: c.payload}); got != c.want {
+		if got := evaluate(condition, c.payload) == True; got != c.want {
 			t.Errorf("%s for %.40q is %v", c.source, c.payload, got)
 		}
 	}
 }
 
-func TestCompileRefuses(t *testing.T) {
+func TestParseRefuses(t *testing.T) {
 	for source, want := range map[string]string{
-		`temperature > 80`:     "unknown name temperature",
-		`temperature == 80`:    "unknown name temperature",
-		`payload.t >`:          "unexpected token",
-		`payload.t = 1`:        "unexpected token",
-		`1 + 1`:                "expected bool",
-		`topic`:                "expected bool",
-		`topic > 5`:            "mismatched types",
-		`now().Hour() > 5`:     "unknown name now",
-		`topic matches "[a-z"`: "regexp",
+		`temperature > 80`:         "unknown name temperature",
+		`temperature == 80`:        "unknown name temperature",
+		`payload.temp-1 > 80`:      `payload["temp-1"] for the field, or payload.temp - 1 to subtract`,
+		`payload.air.co2-ppm > 80`: `payload.air["co2-ppm"] for the field, or payload.air.co2 - ppm`,
+		`payload.t > 1 || 5`:       "expected bool",
+		`payload.t >`:              "unexpected token",
+		`payload.t = 1`:            "unexpected token",
+		`1 + 1`:                    "expected bool",
+		`topic`:                    "expected bool",
+		`topic > 5`:                "mismatched types",
+		`now().Hour() > 5`:         "unknown name now",
+		`topic matches "[a-z"`:     "regexp",
 	} {
-		if _, err := Compile(source); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", source, err, want)
 		}
 	}

@@ -1,48 +1,20 @@
 package condition
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 
-	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 
 	"weir/message/ref"
 )
 
-// The functions that the rewriter calls. Their names cannot clash with a user's.
-const (
-	readFunction   = "$read"
-	numberFunction = "$number"
-	equalFunction  = "$equal"
-	memberFunction = "$member"
-)
-
-// rewriter turns payload.a.b into a read of that one field, and lets numeric
-// text count as a number. expr shows it each node after the node's children.
+// rewriter turns payload.a.b into a read of that one field, lets numeric text count
+// as a number, and makes comparisons and logic three-valued. expr shows it each
+// node after the node's children.
 type rewriter struct {
-	paths []ref.Path
-	reads map[ast.Node]ref.Path
-}
-
-func newRewriter() *rewriter { return &rewriter{reads: map[ast.Node]ref.Path{}} }
-
-func (r *rewriter) functions() []expr.Option {
-	return []expr.Option{
-		expr.Function(readFunction, func(args ...value) (value, error) {
-			payload, _ := args[0].(string)
-			index, _ := args[1].(int)
-			return read(payload, r.paths[index]), nil
-		}),
-		expr.Function(numberFunction, func(args ...value) (value, error) {
-			return asNumber(args[0]), nil
-		}),
-		expr.Function(equalFunction, func(args ...value) (value, error) {
-			return equal(args[0], args[1]), nil
-		}),
-		expr.Function(memberFunction, func(args ...value) (value, error) {
-			return contains(args[1], args[0]), nil
-		}),
-	}
+	reads map[ast.Node]*Use
 }
 
 // Visit implements ast.Visitor.
@@ -50,35 +22,52 @@ func (r *rewriter) Visit(node *ast.Node) {
 	switch n := (*node).(type) {
 	case *ast.IdentifierNode:
 		if n.Value == "payload" {
-			r.read(node, nil)
+			r.read(node, ref.WholePayload())
 		}
 	case *ast.MemberNode:
-		path, isRead := r.reads[n.Node]
-		if name, constant := memberName(n.Property); isRead && constant && !n.Method {
-			r.read(node, path.Member(name))
-		}
+		r.member(node, n)
 	case *ast.ChainNode:
-		if _, isRead := r.reads[n.Node]; isRead {
+		if r.reads[n.Node] != nil {
 			*node = n.Node
 		}
 	case *ast.UnaryNode:
-		if n.Operator == "-" || n.Operator == "+" {
-			numeric(&n.Node)
+		if isNegation(n) {
+			ast.Patch(node, call("$not", n.Node))
+		} else {
+			r.numeric(&n.Node, true)
 		}
 	case *ast.BuiltinNode:
-		switch n.Name {
-		case "abs", "ceil", "floor", "round", "min", "max":
-			for i := range n.Arguments {
-				numeric(&n.Arguments[i])
-			}
-		case "string", "lower", "upper", "trim", "trimPrefix", "trimSuffix", "split", "replace",
-			"indexOf", "hasPrefix", "hasSuffix", "fromJSON":
-			for i := range n.Arguments {
-				r.textual(&n.Arguments[i])
-			}
-		}
+		r.builtin(node, n)
 	case *ast.BinaryNode:
 		r.binary(node, n)
+	}
+}
+
+func (r *rewriter) member(node *ast.Node, n *ast.MemberNode) {
+	parent := r.reads[n.Node]
+	name, constant := memberName(n.Property)
+	switch {
+	case parent == nil || !constant || n.Method:
+	case name == firstMember:
+		r.read(node, parent.Field.First())
+	default:
+		r.read(node, parent.Field.Member(name))
+	}
+}
+
+func (r *rewriter) builtin(node *ast.Node, n *ast.BuiltinNode) {
+	switch n.Name {
+	case "abs", "ceil", "floor", "round", "min", "max":
+		for i := range n.Arguments {
+			r.numeric(&n.Arguments[i], false)
+		}
+	case "string", "lower", "upper", "trim", "trimPrefix", "trimSuffix", "split", "replace",
+		"indexOf", "hasPrefix", "hasSuffix", "fromJSON":
+		for i := range n.Arguments {
+			r.textual(&n.Arguments[i])
+		}
+	case "any", "all", "none":
+		ast.Patch(node, call("$"+n.Name, &ast.BuiltinNode{Name: "map", Arguments: n.Arguments}))
 	}
 }
 
@@ -87,42 +76,66 @@ func (r *rewriter) binary(node *ast.Node, n *ast.BinaryNode) {
 	case "contains", "startsWith", "endsWith", "matches":
 		r.textual(&n.Left)
 	case "in":
-		ast.Patch(node, call(memberFunction, n.Left, n.Right))
+		ast.Patch(node, call("$in", n.Left, n.Right))
 	case "==", "!=":
 		r.matchLiteral(&n.Left, &n.Right)
 		r.matchLiteral(&n.Right, &n.Left)
-		test := call(equalFunction, n.Left, n.Right)
-		if n.Operator == "!=" {
-			test = &ast.UnaryNode{Operator: "!", Node: test}
-		}
-		ast.Patch(node, test)
+		ast.Patch(node, call("$"+n.Operator, n.Left, n.Right))
+	case "??":
+		r.exempt(*node)
+	case "||", "or":
+		ast.Patch(node, shortCircuit("$any", true, n))
+	case "&&", "and":
+		ast.Patch(node, shortCircuit("$all", false, n))
 	case "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "**", "^":
-		if !isText(n.Left) && !isText(n.Right) {
-			numeric(&n.Left)
-			numeric(&n.Right)
-		}
+		r.arithmetic(node, n)
 	}
 }
 
-func (r *rewriter) read(node *ast.Node, path ref.Path) {
-	ast.Patch(node, call(readFunction, rawPayload(), &ast.IntegerNode{Value: len(r.paths)}))
-	r.paths = append(r.paths, path)
-	r.reads[*node] = path
+func (r *rewriter) arithmetic(node *ast.Node, n *ast.BinaryNode) {
+	if isTopic(n.Left) || isTopic(n.Right) {
+		return // so that the type check sees that the topic is no number
+	}
+	if !isText(n.Left) && !isText(n.Right) {
+		mayBeTexts := strings.ContainsAny(n.Operator, "<>+") && !isLiteralNumber(n.Left) && !isLiteralNumber(n.Right)
+		r.numeric(&n.Left, !mayBeTexts)
+		r.numeric(&n.Right, !mayBeTexts)
+	}
+	if function := "$" + n.Operator; functions[function] != nil {
+		ast.Patch(node, call(function, n.Left, n.Right))
+	}
+}
+
+// shortCircuit leaves the right side alone where the left one decides.
+func shortCircuit(function string, decisive bool, n *ast.BinaryNode) ast.Node {
+	return &ast.ConditionalNode{
+		Cond: &ast.BinaryNode{Operator: "==", Left: call("$truth", n.Left), Right: &ast.BoolNode{Value: decisive}},
+		Exp1: &ast.BoolNode{Value: decisive},
+		Exp2: call(function, &ast.ArrayNode{Nodes: []ast.Node{n.Left, n.Right}}),
+	}
+}
+
+func (r *rewriter) read(node *ast.Node, field ref.Reference) {
+	use := &Use{Field: field}
+	ast.Patch(node, call("$read", &ast.IdentifierNode{Value: "$input"}, &ast.ConstantNode{Value: use}))
+	r.reads[*node] = use
 }
 
 // textual makes a use of the whole payload mean its text, even if that is JSON.
 func (r *rewriter) textual(node *ast.Node) (wasWholePayload bool) {
-	path, isRead := r.reads[*node]
-	if !isRead || len(path) > 0 {
+	use := r.reads[*node]
+	if use == nil || len(use.Field.Path()) > 0 {
 		return false
 	}
-	ast.Patch(node, rawPayload())
+	ast.Patch(node, &ast.IdentifierNode{Value: "$raw"})
 	return true
 }
 
 // matchLiteral compares the whole payload as text with a string or a boolean.
 func (r *rewriter) matchLiteral(operand, literal *ast.Node) {
 	switch l := (*literal).(type) {
+	case *ast.NilNode:
+		r.exempt(*operand)
 	case *ast.StringNode:
 		r.textual(operand)
 	case *ast.BoolNode:
@@ -132,17 +145,47 @@ func (r *rewriter) matchLiteral(operand, literal *ast.Node) {
 	}
 }
 
-func numeric(node *ast.Node) {
-	switch n := (*node).(type) {
-	case *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode, *ast.NilNode:
-	case *ast.IdentifierNode:
-		// Wrapping would hide from the type check that topic is no number.
-		if n.Value != "topic" {
-			ast.Patch(node, call(numberFunction, n))
-		}
-	default:
-		ast.Patch(node, call(numberFunction, n))
+func (r *rewriter) numeric(node *ast.Node, needed bool) {
+	if use := r.reads[*node]; use != nil && needed {
+		use.Number = true
 	}
+	if !isLiteralNumber(*node) && !isTopic(*node) {
+		ast.Patch(node, call("$number", *node))
+	}
+}
+
+func (r *rewriter) exempt(node ast.Node) {
+	for _, use := range r.usesIn(node) {
+		use.MayLack = true
+	}
+}
+
+// usesIn returns the reads that remain in a rewritten node.
+func (r *rewriter) usesIn(node ast.Node) (uses []*Use) {
+	ast.Find(node, func(n ast.Node) bool {
+		if use := r.reads[n]; use != nil && !slices.Contains(uses, use) {
+			uses = append(uses, use)
+		}
+		return false
+	})
+	return uses
+}
+
+func isNegation(n *ast.UnaryNode) bool { return n.Operator == "!" || n.Operator == "not" }
+
+func isTopic(node ast.Node) bool {
+	name, ok := node.(*ast.IdentifierNode)
+	return ok && name.Value == "topic"
+}
+
+func isLiteralNumber(node ast.Node) bool {
+	switch n := node.(type) {
+	case *ast.IntegerNode, *ast.FloatNode:
+		return true
+	case *ast.UnaryNode:
+		return isLiteralNumber(n.Node)
+	}
+	return false
 }
 
 func isText(node ast.Node) bool {
@@ -162,8 +205,6 @@ func memberName(property ast.Node) (name string, constant bool) {
 	}
 	return "", false
 }
-
-func rawPayload() ast.Node { return &ast.IdentifierNode{Value: "$raw"} }
 
 func call(function string, arguments ...ast.Node) ast.Node {
 	return &ast.CallNode{Callee: &ast.IdentifierNode{Value: function}, Arguments: arguments}

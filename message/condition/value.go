@@ -1,10 +1,9 @@
 package condition
 
 import (
-	"slices"
+	"math"
 	"strconv"
 
-	"github.com/expr-lang/expr/vm/runtime"
 	"github.com/tidwall/gjson"
 
 	"weir/message/ref"
@@ -16,13 +15,21 @@ type value = any
 // maxDepth bounds the work of decoding a nested value; what lies deeper is nil.
 const maxDepth = 16
 
-// read returns the value at path. A payload that is no JSON object or array is
-// its own text.
-func read(payload string, path ref.Path) value {
-	if len(path) == 0 && !ref.IsJSON(payload) {
-		return payload
+// read returns what expr makes of a value. A payload that is no JSON object or
+// array is its own text.
+func read(v ref.Value) value {
+	switch v.Kind {
+	case ref.Text:
+		return v.Text
+	case ref.Boolean:
+		return v.Text == "true"
+	case ref.Numeric:
+		return parseNumber(v.Text)
+	case ref.Object, ref.Array:
+		return decode(gjson.Parse(v.Text), maxDepth)
+	default:
+		return nil
 	}
-	return decode(path.Find(payload), maxDepth)
 }
 
 func decode(json gjson.Result, depth int) value {
@@ -58,6 +65,12 @@ func parseNumber(text string) value {
 	if !ok {
 		return nil
 	}
+	if n.Float() != math.Trunc(n.Float()) {
+		return n.Float()
+	}
+	if math.Abs(n.Float()) < math.MaxInt32 {
+		return int(n.Float())
+	}
 	if whole, err := strconv.Atoi(n.String()); err == nil {
 		return whole
 	}
@@ -80,21 +93,4 @@ func isNumber(v value) bool {
 		return true
 	}
 	return false
-}
-
-func equal(a, b value) bool {
-	if isNumber(a) || isNumber(b) {
-		a, b = asNumber(a), asNumber(b)
-	}
-	return runtime.Equal(a, b)
-}
-
-func contains(collection, item value) bool {
-	switch items := collection.(type) {
-	case []value:
-		return slices.ContainsFunc(items, func(other value) bool { return equal(item, other) })
-	case []int:
-		return slices.ContainsFunc(items, func(other int) bool { return equal(item, other) })
-	}
-	return runtime.In(item, collection)
 }

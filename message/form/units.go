@@ -34,7 +34,7 @@ var (
 
 // ParseDuration reads a duration, which needs a unit and may be zero.
 func ParseDuration(text string) (time.Duration, error) {
-	if _, bare := ref.ParseNumber(text); bare {
+	if n, ok := ref.ParseNumber(text); ok && n.Unit() == "" {
 		return 0, fmt.Errorf("%s has no unit; write %[1]sms or %[1]ss (the units are ms, s, m, h and d)", strings.TrimSpace(text))
 	}
 	if monthsPattern.MatchString(text) {
@@ -89,7 +89,7 @@ func ParseRate(text string) (time.Duration, error) {
 	countText, unitText, _ := strings.Cut(strings.ToLower(text), "/")
 	count, isNumber := ref.ParseNumber(countText)
 	unit := rateUnits[strings.TrimSpace(unitText)]
-	if !isNumber || unit == 0 || count.Float() <= 0 {
+	if !isNumber || count.Unit() != "" || unit == 0 || count.Float() <= 0 {
 		return 0, fmt.Errorf("%q is no rate; write a number above zero per second, minute, hour or day, such as 5/minute", text)
 	}
 	if nanoseconds := float64(unit) / count.Float(); nanoseconds < 1 || nanoseconds > float64(maxDuration) {

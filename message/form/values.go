@@ -114,7 +114,7 @@ func (n Node) Zone() string {
 
 func (n Node) Condition() string {
 	return Parsed(n, func(source string) (string, error) {
-		_, err := condition.Compile(source)
+		_, err := condition.Parse(source)
 		return strings.TrimSpace(source), err
 	})
 }

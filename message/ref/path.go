@@ -2,23 +2,43 @@ package ref
 
 import (
 	"errors"
+	"slices"
+	"strconv"
 	"strings"
+	"unique"
 
 	"github.com/tidwall/gjson"
 )
 
 // Path leads to a value in a JSON payload. Following it reads no more of the
 // payload than it must and validates none of it.
-type Path []segment
+type Path []Segment
 
-type segment struct {
-	query string // one member name or index, escaped for gjson
-	first bool   // the first member, whatever its name
+// Segment is one step of a Path: a member by its name or index, or the first member.
+type Segment struct {
+	name  string
+	index int    // the name as an array's index, or -1
+	query string // the name, escaped for gjson; empty for the first member
+	first bool
 }
 
-// Member returns the path to a member or index of what p leads to.
-func (p Path) Member(name string) Path {
-	return append(p[:len(p):len(p)], segment{query: gjson.Escape(name)})
+func named(name string) Segment {
+	index, err := strconv.Atoi(name)
+	if err != nil {
+		index = -1
+	}
+	return Segment{name: name, index: index, query: gjson.Escape(name)}
+}
+
+// Matches reports whether the segment leads to the member.
+func (s *Segment) Matches(m *Member) bool {
+	switch {
+	case s.first:
+		return m.Index == 0
+	case m.InArray:
+		return m.Index == s.index
+	}
+	return m.Name == s.name
 }
 
 func parsePath(text string) (Path, error) {
@@ -34,70 +54,52 @@ func parsePath(text string) (Path, error) {
 		case name.Len() == 0:
 			return nil, errors.New(`has an empty part; separate names with one dot, and write \. for a dot in a name`)
 		case name.String() == "*":
-			path = append(path, segment{first: true})
+			path = append(path, Segment{first: true})
 			name.Reset()
 		default:
-			path = path.Member(name.String())
+			path = append(path, named(name.String()))
 			name.Reset()
 		}
 	}
 	return path, nil
 }
 
-// Find returns the value at p, which does not exist if the payload lacks it.
-func (p Path) Find(payload string) gjson.Result {
-	value := gjson.Result{Type: gjson.JSON, Raw: jsonBody(payload)}
-	if value.Raw == "" {
-		return gjson.Result{}
-	}
+// identity is equal for equal paths only.
+func (p Path) identity() unique.Handle[string] {
+	var text []byte
 	for _, s := range p {
+		text = strconv.AppendBool(strconv.AppendQuote(text, s.name), s.first)
+	}
+	return unique.Make(string(text))
+}
+
+// Cut returns what is left of p after prefix, if p starts with it.
+func (p Path) Cut(prefix Path) (rest Path, found bool) {
+	if len(p) < len(prefix) || !slices.Equal(p[:len(prefix)], prefix) {
+		return nil, false
+	}
+	return p[len(prefix):], true
+}
+
+func (p Path) find(payload string) Value {
+	value := PayloadValue(payload)
+	for i := range p {
 		switch {
-		case value.Type != gjson.JSON:
-			return gjson.Result{}
-		case s.first:
-			value = firstMember(value)
+		case !value.Nested():
+			return Value{}
+		case p[i].first:
+			value = firstMember(value.Text)
 		default:
-			value = gjson.Get(value.Raw, s.query)
+			value = valueOf(gjson.Get(value.Text, p[i].query))
 		}
 	}
 	return value
 }
 
-func firstMember(container gjson.Result) (first gjson.Result) {
-	container.ForEach(func(_, member gjson.Result) bool {
-		first = member
+func firstMember(container string) (first Value) {
+	gjson.Result{Type: gjson.JSON, Raw: container}.ForEach(func(_, member gjson.Result) bool {
+		first = valueOf(member)
 		return false
 	})
 	return first
-}
-
-// IsJSON reports whether payload starts as a JSON object or array does.
-func IsJSON(payload string) bool { return jsonBody(payload) != "" }
-
-// jsonBody returns payload from its opening bracket, or "" if it starts with
-// none. Left alone, gjson would search plain text for a bracket.
-func jsonBody(payload string) string {
-	if payload != "" && payload[0] == '{' {
-		return payload
-	}
-	body := strings.TrimLeft(payload, " \t\r\n\uFEFF")
-	if body == "" || (body[0] != '{' && body[0] != '[') {
-		return ""
-	}
-	return body
-}
-
-func scalarText(value gjson.Result) (string, *Cause) {
-	switch {
-	case value.Type == gjson.String:
-		return value.Str, nil
-	case value.Type == gjson.JSON:
-		return "", NotScalar
-	case value.Type != gjson.Null:
-		return value.Raw, nil
-	case value.Exists():
-		return "", Null
-	default:
-		return "", Missing
-	}
 }

@@ -67,7 +67,8 @@ func TestParseOffersTheRightSpelling(t *testing.T) {
 }
 
 func TestNumbers(t *testing.T) {
-	for _, bad := range []string{"", "nan", "NaN", "inf", "-Infinity", "1e999", "0x10", "1_0", "1,5", "true", "1 2", "-", "."} {
+	for _, bad := range []string{"", "nan", "NaN", "inf", "-Infinity", "1e999", "0x10", "1_0", "true", "1 2", "-", ".",
+		"1,234", "-12,345 W", "1,234.5", "1,2,3", ",5", "12:30", "12:3", "2026-01-05", "1.2.3", "1-2", "1/2", "0xFF", "-0Xa", "5 of 10", "7\x01\x02"} {
 		if _, ok := ParseNumber(bad); ok {
 			t.Errorf("%q was read as a number", bad)
 		}
@@ -87,6 +88,19 @@ func TestNumbers(t *testing.T) {
 	}
 }
 
+func TestNumbersAsDevicesWriteThem(t *testing.T) {
+	for text, want := range map[string]string{
+		"18.2 ℃": "18.2|℃", "95 Watt": "95|Watt", "40%": "40|%", "180 ug/m3": "180|ug/m3", "5m^2": "5|m^2", "21.5\xb0C": "21.5|\xb0C",
+		"310,20": "310.2|", "0,125": "0.125|", "1234,567": "1234.567|", "-1,5 kW": "-1.5|kW", "18.2\x00\x00": "18.2|", "12\u00a0V\r\n": "12|V",
+		"1e3": "1000|", "2 eV": "2|eV", "2eV": "2|eV", `"7 bar"`: "7|bar", "100xp": "100|xp", "-0": "0|",
+		"+009007199254740993.": "9007199254740993|", "-.50000000000000000001": "-0.50000000000000000001|",
+	} {
+		if n, ok := ParseNumber(text); !ok || n.String()+"|"+n.Unit() != want {
+			t.Errorf("%q is %s|%s (%v), want %s", text, n, n.Unit(), ok, want)
+		}
+	}
+}
+
 func TestTopic(t *testing.T) {
 	for _, c := range []struct{ template, payload, want string }{
 		{"{payload}/x", "$a$", "%24a$/x"},
@@ -101,7 +115,7 @@ func TestTopic(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, fault := template.Topic(nil, &message.Message{Topic: "a/100%", Payload: c.payload})
+		got, fault := template.Topic(nil, nil, &message.Message{Topic: "a/100%", Payload: c.payload})
 		if failed := fault.Cause == BadTopic; failed != (c.want == "") || (!failed && string(got) != c.want) {
 			t.Errorf("%s of %.20q: got %.40q (%v), want %q", c.template, c.payload, got, fault.Cause, c.want)
 		}
@@ -117,7 +131,7 @@ func FuzzTemplate(f *testing.F) {
 		if err != nil {
 			return
 		}
-		name, fault := template.Topic(nil, &message.Message{Topic: "a/b", Payload: payload})
+		name, fault := template.Topic(nil, nil, &message.Message{Topic: "a/b", Payload: payload})
 		if fault.Failed() {
 			return
 		}

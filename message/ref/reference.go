@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"unique"
 
 	"weir/message"
 )
@@ -27,6 +29,7 @@ type Reference struct {
 	source source
 	level  int
 	path   Path
+	id     unique.Handle[string] // of path
 }
 
 var (
@@ -61,8 +64,17 @@ func Parse(text string) (Reference, error) {
 		if r.path, err = parsePath(strings.TrimPrefix(text, "payload.")); err != nil {
 			return r, fmt.Errorf("%q %w", text, err)
 		}
+		r.id = r.path.identity()
 	}
 	return r, nil
+}
+
+// ParseField is Parse for a place where no template may stand.
+func ParseField(text string) (Reference, error) {
+	if strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") {
+		return Reference{}, fmt.Errorf("braces belong in templates; write %q", strings.Trim(text, "{}"))
+	}
+	return Parse(text)
 }
 
 // fromJSONPath respells JSONPath as a reference and leaves other text alone.
@@ -97,49 +109,54 @@ func (r *Reference) UnmarshalText(text []byte) (err error) {
 // ReadsPayload reports whether the value comes from the payload and not the topic.
 func (r *Reference) ReadsPayload() bool { return r.source == jsonField || r.source == wholePayload }
 
-// Text returns the value as text: a string's contents, or a number or boolean as
-// it was written. The result may share memory with m.
-func (r *Reference) Text(m *message.Message) (string, Fault) {
-	switch r.source {
-	case wholePayload:
-		return m.Payload, Fault{}
-	case jsonField:
-		text, cause := scalarText(r.path.Find(m.Payload))
-		if cause == Missing && !IsJSON(m.Payload) {
-			cause = NotJSON
-		}
-		return text, r.fault(cause)
-	default:
-		rest := m.Topic
-		for range r.level {
-			var more bool
-			if _, rest, more = strings.Cut(rest, "/"); !more {
-				return "", r.fault(NoLevel)
-			}
-		}
-		if r.source == topicLevel {
-			rest, _, _ = strings.Cut(rest, "/")
-		}
-		return rest, Fault{}
+// Path returns the way from the payload to a JSON field. It is empty for anything else.
+func (r *Reference) Path() Path { return r.path }
+
+// Member returns the reference to a member or an index of the payload or field r.
+func (r *Reference) Member(name string) Reference { return r.extend(named(name), name) }
+
+// First returns the reference to the first member of the payload or field r.
+func (r *Reference) First() Reference { return r.extend(Segment{first: true}, "*") }
+
+func (r *Reference) extend(s Segment, name string) Reference {
+	parent, path := r.text, append(slices.Clip(r.path), s)
+	if r.source == wholePayload {
+		parent = ""
 	}
+	return Reference{text: spellMember(parent, name), path: path, id: path.identity()}
 }
+
+// Same reports whether both refer to the same thing, however they are spelt.
+func (r *Reference) Same(other *Reference) bool {
+	return r.source == other.source && r.level == other.level && r.id == other.id
+}
+
+// Text is Reader.Text for a single use.
+func (r *Reference) Text(m *message.Message) (string, Fault) { return (*Reader)(nil).Text(r, m) }
 
 // Number returns the value as a finite number.
 func (r *Reference) Number(m *message.Message) (Number, Fault) {
 	text, fault := r.Text(m)
-	if fault.Failed() {
-		return Number{}, fault
-	}
 	n, ok := ParseNumber(text)
-	if !ok {
-		return n, r.fault(NotNumber)
+	if !ok && !fault.Failed() {
+		fault = Fault{Subject: r.text, Cause: NotNumber}
 	}
-	return n, Fault{}
+	return n, fault
 }
 
-func (r *Reference) fault(cause *Cause) Fault {
-	if cause == nil {
-		return Fault{}
+func (r *Reference) outsideJSON(m *message.Message) Value {
+	if r.source == wholePayload {
+		return PayloadValue(m.Payload)
 	}
-	return Fault{Cause: cause, Subject: r.text}
+	rest := m.Topic
+	for range r.level {
+		var more bool
+		if _, rest, more = strings.Cut(rest, "/"); !more {
+			return Value{}
+		}
+	}
+	if r.source == topicLevel {
+		rest, _, _ = strings.Cut(rest, "/")
+	}
+	return Value{Text, rest}
 }

@@ -95,14 +95,14 @@ func (t *Template) Sketch(value func(*Reference) string) string {
 	return text.String()
 }
 
-// References returns the references as they were written, in order.
-func (t *Template) References() (names []string) {
+// References returns the references, in order.
+func (t *Template) References() (references []Reference) {
 	for _, p := range t.parts {
 		if p.ref != nil {
-			names = append(names, p.ref.text)
+			references = append(references, *p.ref)
 		}
 	}
-	return names
+	return references
 }
 
 // Reach returns a filter that matches every topic that the template can give,
@@ -116,27 +116,27 @@ func (t *Template) Reach() string {
 }
 
 // AppendText appends the template filled in with m's values as they are.
-func (t *Template) AppendText(dst []byte, m *message.Message) ([]byte, Fault) {
-	return t.fill(dst, m, false)
+func (t *Template) AppendText(dst []byte, reader *Reader, m *message.Message) ([]byte, Fault) {
+	return t.fill(dst, reader, m, false)
 }
 
 // Topic returns the template filled in as a topic, in which each payload value
 // stays inside its level. It overwrites and reuses scratch.
-func (t *Template) Topic(scratch []byte, m *message.Message) ([]byte, Fault) {
-	name, fault := t.fill(scratch[:0], m, true)
+func (t *Template) Topic(scratch []byte, reader *Reader, m *message.Message) ([]byte, Fault) {
+	name, fault := t.fill(scratch[:0], reader, m, true)
 	if !fault.Failed() && (len(name) == 0 || len(name) > topic.MaxLength) {
 		fault = Fault{Cause: BadTopic, Subject: t.text}
 	}
 	return name, fault
 }
 
-func (t *Template) fill(dst []byte, m *message.Message, escape bool) ([]byte, Fault) {
+func (t *Template) fill(dst []byte, reader *Reader, m *message.Message, escape bool) ([]byte, Fault) {
 	for _, p := range t.parts {
 		if p.ref == nil {
 			dst = append(dst, p.literal...)
 			continue
 		}
-		value, fault := p.ref.Text(m)
+		value, fault := reader.Text(p.ref, m)
 		switch {
 		case fault.Failed():
 			return dst, fault

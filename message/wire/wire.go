@@ -22,6 +22,9 @@ func (e *Encoder) Uint(v uint64) { e.Bytes = binary.AppendUvarint(e.Bytes, v) }
 // Int appends v.
 func (e *Encoder) Int(v int64) { e.Bytes = binary.AppendVarint(e.Bytes, v) }
 
+// Fixed appends v in 8 bytes.
+func (e *Encoder) Fixed(v uint64) { e.Bytes = binary.LittleEndian.AppendUint64(e.Bytes, v) }
+
 // Len appends the length of a list.
 func (e *Encoder) Len(n int) { e.Uint(uint64(n)) }
 
@@ -38,6 +41,12 @@ func (e *Encoder) Bool(v bool) {
 func (e *Encoder) Text(s string) {
 	e.Len(len(s))
 	e.Bytes = append(e.Bytes, s...)
+}
+
+// Block is Text for bytes.
+func (e *Encoder) Block(b []byte) {
+	e.Len(len(b))
+	e.Bytes = append(e.Bytes, b...)
 }
 
 // Message appends m.
@@ -101,6 +110,17 @@ func readVarint[T int64 | uint64](d *Decoder, parse func([]byte) (T, int)) T {
 	return v
 }
 
+// Fixed reads a number of 8 bytes.
+func (d *Decoder) Fixed() uint64 {
+	if len(d.rest) < 8 {
+		d.Fail(ErrMalformed)
+		return 0
+	}
+	v := binary.LittleEndian.Uint64(d.rest)
+	d.rest = d.rest[8:]
+	return v
+}
+
 // Len reads the length of a list whose items take at least a byte each.
 func (d *Decoder) Len() int {
 	n := d.Uint()
@@ -115,11 +135,14 @@ func (d *Decoder) Len() int {
 func (d *Decoder) Bool() bool { return d.Uint() != 0 }
 
 // Text reads a string.
-func (d *Decoder) Text() string {
+func (d *Decoder) Text() string { return string(d.Block()) }
+
+// Block reads what Text or Block wrote. It shares memory with the decoder's data.
+func (d *Decoder) Block() []byte {
 	n := d.Len()
-	s := string(d.rest[:n])
+	block := d.rest[:n]
 	d.rest = d.rest[n:]
-	return s
+	return block
 }
 
 // Message reads a message.

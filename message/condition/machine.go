@@ -1,0 +1,105 @@
+package condition
+
+import (
+	"slices"
+
+	"github.com/expr-lang/expr/vm"
+
+	"weir/message"
+	"weir/message/ref"
+)
+
+// Truth is what a condition says of a message. In this order, || gives the larger
+// of two truths, && the smaller, and ! the opposite.
+type Truth int8
+
+// The truths.
+const (
+	False Truth = iota - 1
+	Unknown
+	True
+)
+
+// Machine evaluates conditions. It is not safe for concurrent use.
+type Machine struct {
+	vm    vm.VM
+	scope scope
+	input input
+}
+
+// scope holds the names that an expression may use.
+type scope struct {
+	Topic string `expr:"topic"`
+	// Payload is never read: the rewriter replaces each use of it.
+	Payload value  `expr:"payload"`
+	Raw     string `expr:"$raw"`
+	Input   *input `expr:"$input"`
+}
+
+type input struct {
+	reader  *ref.Reader
+	message message.Message
+	inAlarm bool
+}
+
+// Evaluate returns what c says of m. To == and !=, a missing field is nil.
+func (machine *Machine) Evaluate(c *Condition, reader *ref.Reader, m *message.Message) Truth {
+	return machine.run(c, input{reader, *m, false})
+}
+
+// EvaluateAlarm is Evaluate, but every comparison with a missing or null field is
+// unknown, unless it uses ?? or nil.
+func (machine *Machine) EvaluateAlarm(c *Condition, reader *ref.Reader, m *message.Message) Truth {
+	return machine.run(c, input{reader, *m, true})
+}
+
+func (machine *Machine) run(c *Condition, in input) Truth {
+	machine.input, machine.scope = in, scope{Topic: in.message.Topic, Raw: in.message.Payload, Input: &machine.input}
+	truth := machine.truth(c)
+	// Nothing of the message may stay in memory.
+	machine.input, machine.scope = input{}, scope{}
+	clear(machine.vm.Stack[:cap(machine.vm.Stack)])
+	return truth
+}
+
+func (machine *Machine) truth(c *Condition) Truth {
+	if c.logic == leaf {
+		return machine.leaf(c)
+	}
+	switch first := machine.truth(c.operands[0]); {
+	case c.logic == not:
+		return -first
+	case c.logic == or && first != True:
+		return max(first, machine.truth(c.operands[1]))
+	case c.logic == and && first != False:
+		return min(first, machine.truth(c.operands[1]))
+	case c.logic == ifThenElse && first == True:
+		return machine.truth(c.operands[1])
+	case c.logic == ifThenElse && first == False:
+		return machine.truth(c.operands[2])
+	default:
+		return first
+	}
+}
+
+func (machine *Machine) leaf(c *Condition) Truth {
+	if in := &machine.input; in.inAlarm && !slices.ContainsFunc(c.uses, mayLack) && slices.ContainsFunc(c.uses, in.lacks) {
+		return Unknown
+	}
+	result, err := machine.vm.Run(c.program, &machine.scope)
+	if err != nil {
+		return Unknown
+	}
+	return truthOf(result)
+}
+
+func mayLack(use *Use) bool { return use.MayLack }
+
+func (in *input) lacks(use *Use) bool {
+	v := in.reader.Value(&use.Field, &in.message)
+	if v.Kind == ref.Numeric {
+		_, finite := v.Number()
+		return !finite
+	}
+	return v.Kind == ref.Absent || v.Kind == ref.Nothing
+}
