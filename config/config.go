@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.uber.org/zap/zapcore"
+	"go.yaml.in/yaml/v3"
 
 	"weir/message/form"
 )
@@ -52,8 +53,11 @@ type Limits struct {
 	Payload, Groups, Held, Outbox int64
 }
 
+// Problems is everything wrong with a configuration.
+type Problems = form.Problems
+
 // Load reads the file at path, the environment, and the password and TLS files
-// that they name. A bad configuration gives form.Problems.
+// that they name. A bad configuration gives Problems.
 func Load(path string) (*Config, error) { return load(path, access{environment: true, secrets: true}) }
 
 // LoadOffline is Load for work without a broker: it opens no password or TLS file.
@@ -61,6 +65,18 @@ func LoadOffline(path string) (*Config, error) { return load(path, access{enviro
 
 // Parse reads text as if it stood at path. It looks at no file and no environment.
 func Parse(path string, text []byte) (*Config, error) { return parse(path, text, access{}) }
+
+// BrokerAt returns the broker at a URL. Its other settings are the environment's, or the defaults.
+func BrokerAt(url string) (Broker, error) {
+	doc := &form.Document{File: "--url"}
+	settings := newSettings(form.Node{Doc: doc, YAML: &yaml.Node{Kind: yaml.MappingNode}}, access{environment: true, secrets: true})
+	settings.layers.Set("broker.url", url)
+	broker := settings.broker("broker.")
+	if problems := doc.Problems(); len(problems) > 0 {
+		return Broker{}, problems
+	}
+	return broker, nil
+}
 
 // access says what counts beside a configuration's text: WEIR_ variables, and password and TLS files.
 type access struct{ environment, secrets bool }

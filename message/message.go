@@ -18,6 +18,8 @@ type Incoming struct {
 	QoS byte
 	// Retained marks the broker's replay of a retained message.
 	Retained bool
+	// Reminder marks a retained replay that Weir asked for, to learn what is retained. It is no data.
+	Reminder bool
 	// Oversize marks a message whose payload was too large to be read.
 	Oversize bool
 }

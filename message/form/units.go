@@ -2,6 +2,7 @@ package form
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -103,14 +104,22 @@ func ParseRate(text string) (time.Duration, error) {
 	return interval, nil
 }
 
+// ParseSize reads a number of bytes, from one up.
+func ParseSize(text string) (int64, error) {
+	if parts := sizePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text))); parts != nil {
+		count, _ := strconv.ParseFloat(parts[1], 64)
+		if bytes := count * sizeUnits[parts[2]]; bytes >= 1 && bytes < math.MaxInt64 {
+			return int64(bytes), nil
+		}
+	}
+	return 0, fmt.Errorf("%q is no size; write one such as 64KiB or 50MB", text)
+}
+
 // Size returns a number of bytes from one to high.
 func (n Node) Size(high int64) int64 {
 	return Parsed(n, func(text string) (int64, error) {
-		if parts := sizePattern.FindStringSubmatch(strings.ToLower(text)); parts != nil {
-			count, _ := strconv.ParseFloat(parts[1], 64)
-			if bytes := count * sizeUnits[parts[2]]; bytes >= 1 && bytes <= float64(high) {
-				return int64(bytes), nil
-			}
+		if bytes, err := ParseSize(text); err == nil && bytes <= high {
+			return bytes, nil
 		}
 		return 0, fmt.Errorf("%q is not accepted; write a size such as 64KiB or 1MiB, from 1B to %dMiB", text, high>>20)
 	})
