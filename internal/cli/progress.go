@@ -4,36 +4,35 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 )
 
 const progressInterval = 250 * time.Millisecond
 
-// progress is a reader that shows on a terminal how far a file has been read.
+// progress is a bar on a terminal. Work that is soon done never shows one.
 type progress struct {
-	file       *os.File
-	terminal   io.Writer
-	read, size int64
-	next       time.Time
-	shown      bool
+	terminal io.Writer // nil if there is none
+	next     time.Time
+	shown    bool
 }
 
-// newProgress shows nothing for a pipe, whose size is not known.
-func newProgress(file *os.File, terminal io.Writer) *progress {
-	p := &progress{file: file, terminal: terminal, next: time.Now().Add(progressInterval)}
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		p.size = info.Size()
+func newProgress(out io.Writer) *progress {
+	if !isTerminal(out) {
+		return &progress{}
 	}
-	return p
+	return &progress{terminal: out, next: time.Now().Add(progressInterval)}
 }
 
-func (p *progress) Read(buffer []byte) (int, error) {
-	n, err := p.file.Read(buffer)
-	if p.read += int64(n); p.size > 0 && time.Now().After(p.next) {
-		fmt.Fprintf(p.terminal, "\rReplaying: %d%% of %.0f MB", min(100, 100*p.read/p.size), float64(p.size)/1e6)
-		p.next, p.shown = time.Now().Add(progressInterval), true
+// show draws the share of an activity that is done, from 0 to 1.
+func (p *progress) show(activity string, done float64) {
+	const width = 30
+	if p.terminal == nil || time.Now().Before(p.next) {
+		return
 	}
-	return n, err
+	done = min(done, 1)
+	fmt.Fprintf(p.terminal, "\r%s [%-*s] %3.0f%%\x1b[K", activity, width, strings.Repeat("=", int(width*done)), 100*done)
+	p.next, p.shown = time.Now().Add(progressInterval), true
 }
 
 func (p *progress) erase() {
@@ -43,7 +42,7 @@ func (p *progress) erase() {
 	}
 }
 
-// above returns a writer to the same terminal that keeps its lines clear of the progress.
+// above returns a writer to the same terminal that keeps its lines clear of the bar.
 func (p *progress) above(out io.Writer) io.Writer { return erasingWriter{out, p} }
 
 type erasingWriter struct {
@@ -54,4 +53,27 @@ type erasingWriter struct {
 func (w erasingWriter) Write(text []byte) (int, error) {
 	w.progress.erase()
 	return w.Writer.Write(text)
+}
+
+// reporting returns a reader that tells what share of file has been read. It tells
+// nothing of a pipe, whose size is not known.
+func reporting(file *os.File, report func(done float64)) io.Reader {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return file
+	}
+	return &reportingReader{Reader: file, size: info.Size(), report: report}
+}
+
+type reportingReader struct {
+	io.Reader
+	read, size int64
+	report     func(done float64)
+}
+
+func (r *reportingReader) Read(buffer []byte) (int, error) {
+	n, err := r.Reader.Read(buffer)
+	r.read += int64(n)
+	r.report(float64(r.read) / float64(r.size))
+	return n, err
 }

@@ -14,14 +14,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"weir/config"
-	"weir/internal/offline/capture"
 	"weir/internal/offline/replay"
 	"weir/internal/offline/report"
 	"weir/message/ref"
 )
 
 type replayArguments struct {
-	config, capture string
+	config          string
+	capture         captureInput
 	report, summary string
 	plot            []string
 	strict          bool
@@ -43,6 +43,7 @@ func replayCommand(p Process) *cobra.Command {
 		RunE:    failsWith(func([]string) error { return a.run(p) }),
 	}
 	configFlag(command, &a.config)
+	a.capture.flags(command)
 	flags := command.Flags()
 	flags.BoolVar(&a.options.Explain, "explain", false, "add a line for each discarded message, with the step and the reason")
 	flags.StringVar(&a.report, "report", "", "write a page with charts to this HTML `FILE`")
@@ -53,8 +54,8 @@ func replayCommand(p Process) *cobra.Command {
 }
 
 func (a *replayArguments) complete(args []string) error {
-	if len(args) > 0 && args[0] != "-" {
-		a.capture = args[0]
+	if err := a.capture.complete(args); err != nil {
+		return err
 	}
 	for _, name := range a.plot {
 		field, err := ref.Parse(strings.TrimSpace(name))
@@ -63,7 +64,7 @@ func (a *replayArguments) complete(args []string) error {
 		}
 		a.options.Plot = append(a.options.Plot, field)
 	}
-	return cmp.Or(checkOutput("--report", a.report, a.config, a.capture), checkOutput("--summary", a.summary, a.config, a.capture, a.report))
+	return cmp.Or(checkOutput("--report", a.report, a.config, a.capture.path), checkOutput("--summary", a.summary, a.config, a.capture.path, a.report))
 }
 
 // checkOutput refuses a path to write to that is one of the others.
@@ -122,46 +123,20 @@ func writeOutput(p Process, what, path string, write func(io.Writer) error) erro
 }
 
 func (a *replayArguments) play(p Process, cfg *config.Config) (*replay.Summary, error) {
-	source := p.In
-	if a.capture != "" {
-		file, err := os.Open(a.capture)
-		if err != nil {
-			return nil, fmt.Errorf("cannot read the capture: %w", err)
-		}
-		defer file.Close()
-		source = file
+	source, err := a.capture.open(p, "Replaying", cfg.Zone)
+	if err != nil {
+		return nil, err
 	}
-	out := p.Out
-	if file, isFile := source.(*os.File); isFile && isTerminal(p.Err) {
-		if isTerminal(file) {
-			fmt.Fprintln(p.Err, "Reading a capture from the terminal; Ctrl-D ends it.")
-		}
-		bar := newProgress(file, p.Err)
-		defer bar.erase()
-		if source = bar; isTerminal(out) {
-			out = bar.above(out)
-		}
-	}
-	buffered := bufio.NewWriterSize(out, 64<<10)
-	summary, err := replay.Run(cfg, capture.NewReader(flushingReader{source, buffered}), buffered, a.options)
-	if err := buffered.Flush(); err != nil {
+	defer source.close()
+	out := bufio.NewWriterSize(source.out, 64<<10)
+	source.BeforeRead = out.Flush // so that a live capture, piped in, shows its output at once
+	summary, err := replay.Run(cfg, source, out, a.options)
+	if err := out.Flush(); err != nil {
 		return nil, fmt.Errorf("cannot write the output: %w", err)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", cmp.Or(a.capture, "standard input"), err)
+		return nil, fmt.Errorf("%s: %w", source.name, err)
 	}
+	summary.CaptureNotes = source.Notes()
 	return summary, nil
-}
-
-// flushingReader lets a live capture, piped in, show its output at once.
-type flushingReader struct {
-	io.Reader
-	out *bufio.Writer
-}
-
-func (f flushingReader) Read(p []byte) (int, error) {
-	if err := f.out.Flush(); err != nil {
-		return 0, err
-	}
-	return f.Reader.Read(p)
 }

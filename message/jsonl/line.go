@@ -58,22 +58,24 @@ func (l Line) Number(key string, value int) Line {
 	return strconv.AppendInt(l.key(key), int64(value), 10)
 }
 
-// Text appends a field. Like mosquitto_sub, and unlike encoding/json, it leaves
-// bytes that are not UTF-8 as they are, so that a topic reads back the same.
-func (l Line) Text(key, value string) Line {
+// Text appends a field.
+func (l Line) Text(key, value string) Line { return AppendString(l.key(key), value) }
+
+// AppendString appends text as a JSON string, and escapes no more than it must.
+func AppendString(dst []byte, text string) []byte {
 	const hex = "0123456789abcdef"
-	l = append(l.key(key), '"')
-	for i := range len(value) {
-		switch c := value[i]; {
+	dst = append(dst, '"')
+	for i := range len(text) {
+		switch c := text[i]; {
 		case c == '"' || c == '\\':
-			l = append(l, '\\', c)
+			dst = append(dst, '\\', c)
 		case c < ' ' || c == 0x7F:
-			l = append(l, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xF])
+			dst = append(dst, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xF])
 		default:
-			l = append(l, c)
+			dst = append(dst, c)
 		}
 	}
-	return append(l, '"')
+	return append(dst, '"')
 }
 
 func (l Line) key(key string) Line { return append(append(append(l, ',', '"'), key...), '"', ':') }

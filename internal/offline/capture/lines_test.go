@@ -1,6 +1,9 @@
 package capture_test
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -37,6 +40,45 @@ func TestPayloads(t *testing.T) {
 	}
 }
 
+// readAll returns a line for each record, then the notes or the error.
+func readAll(reader *capture.Reader) string {
+	var lines []string
+	for {
+		record, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return strings.Join(append(lines, reader.Notes()...), "\n")
+		}
+		if err != nil {
+			return "error: " + err.Error()
+		}
+		lines = append(lines, fmt.Sprint(record.At.UTC().Format("15:04:05.999"), " ", record.Topic, " ", record.Payload))
+	}
+}
+
+func TestFlawsThatDoNotStopTheReadingAreNoted(t *testing.T) {
+	const good, read = `{"tst":100,"topic":"a","payloadlen":2,"payload":"é"}` + "\n", "00:01:40 a é\n"
+	for text, want := range map[string]string{
+		good + "\n\r\n" + good: read + read + "2 lines (from line 2) are blank: ",
+		good + `{"tst":100,"topic":"a","payloadlen":5,"payload":"é"}`:  read + read + "1 line (line 2) is cut short: ",
+		good + `{"tst":5,"topic":"a","payload":"é"}`:                   read + read + "1 line (line 2) is out of order: ",
+		good + `{"tst":100,"topic":"a","pay`:                           read + "The last line is cut off",
+		good + `{"tst":100,"topic":"a","payload":{"a":1}` + "\x00\x00": read + "The last line is cut off",
+		good + `{"tst":100,"topic":"a","pay` + "\n" + good:             "error: line 2: it is not one whole JSON object",
+		good + `{tst}`: "error: line 2: it is not one whole JSON object",
+	} {
+		if got := readAll(capture.NewReader(strings.NewReader(text))); !strings.HasPrefix(got, want) {
+			t.Errorf("%q gives\n%s\nwant\n%s", text, got, want)
+		}
+	}
+}
+
+func TestSoundLinesNeedNoNote(t *testing.T) {
+	text := `{"tst":9,"topic":"a","payloadlen":8,"payload":{"a":1}}` + "\n\uFEFF" + `{"TST":8,"Topic":"a","payloadlen":2,"payload_base64":"YQA="}`
+	if got, want := readAll(capture.NewReader(strings.NewReader(text))), "00:00:09 a {\"a\":1}\n00:00:09 a a\x00"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestTimeNeverGoesBack(t *testing.T) {
 	reader := capture.NewReader(strings.NewReader(`{"tst":9,"topic":"a","payload":1}` + "\n" + `{"tst":5,"topic":"a","payload":2}`))
 	for range 2 {
@@ -48,6 +90,7 @@ func TestTimeNeverGoesBack(t *testing.T) {
 
 func TestBadLinesSayWhatIsWrong(t *testing.T) {
 	for line, want := range map[string]string{
+		`{"tst":1,"topic":"a","payload_base64":"?"}`:                 "payload_base64: illegal",
 		`{"tst":1,"topic":"a","payload":"x`:                          "not one whole JSON object",
 		`{"tst":1,"topic":"a","payload":1}{}`:                        "not one whole JSON object",
 		`{"a":` + strings.Repeat("[", 10<<20):                        "not one whole JSON object",

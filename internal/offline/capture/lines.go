@@ -1,0 +1,201 @@
+package capture
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"weir/message/topic"
+)
+
+const (
+	// MaxLine is the longest JSON line that a Reader takes, in bytes.
+	MaxLine = 64 << 20
+	// maxJitter is how far back in time a line may go without a note.
+	maxJitter = 10 * time.Second
+)
+
+var errNotAnObject = errors.New("it is not one whole JSON object; make captures with weir record or " +
+	"mosquitto_sub -F %j, or give a table in a file whose name ends in .csv")
+
+// jsonLines streams a capture that has one JSON object a line.
+type jsonLines struct {
+	source *bufio.Reader
+	line   []byte
+	number int
+	latest time.Time
+
+	blank, cut, backwards tally
+	cutOff                bool
+}
+
+// NewReader streams JSON lines from source.
+func NewReader(source io.Reader) *Reader {
+	r := &Reader{source: source}
+	r.form = &jsonLines{source: bufio.NewReader(r.text())}
+	return r
+}
+
+func (j *jsonLines) next() (Record, error) {
+	line, err := j.nextLine()
+	if errors.Is(err, io.EOF) {
+		return Record{}, io.EOF
+	}
+	var record Record
+	if err == nil {
+		record, err = j.parse(line)
+	}
+	if errors.Is(err, errNotAnObject) && line[0] == '{' && !bytes.HasSuffix(j.line, []byte("\n")) && endsEarly(line) {
+		j.cutOff = true
+		return Record{}, io.EOF
+	}
+	if err != nil {
+		return record, fmt.Errorf("line %d: %w", j.number, err)
+	}
+	if behind := j.latest.Sub(record.At); behind > 0 {
+		record.At = j.latest
+		if behind > maxJitter {
+			j.backwards.add(j.number)
+		}
+	}
+	j.latest = record.At
+	return record, nil
+}
+
+func (j *jsonLines) notes() []string {
+	notes := j.cut.describe(nil, "cut short: mosquitto_sub ends a payload at its first NUL. weir record keeps every byte.")
+	notes = j.blank.describe(notes, "blank: mosquitto_sub -F %J leaves one for each payload that is not JSON. weir record keeps them all.")
+	notes = j.backwards.describe(notes, "out of order: time runs backwards there, so such a line counts at the latest time before it. "+
+		"Sort the capture by time.")
+	if j.cutOff {
+		notes = append(notes, cutOffNote)
+	}
+	return notes
+}
+
+// nextLine skips blank lines. A bufio.Scanner would search a long line anew after each read.
+func (j *jsonLines) nextLine() ([]byte, error) {
+	for {
+		j.number++
+		j.line = j.line[:0]
+		err := bufio.ErrBufferFull
+		for errors.Is(err, bufio.ErrBufferFull) {
+			var piece []byte
+			piece, err = j.source.ReadSlice('\n')
+			if j.line = append(j.line, piece...); len(j.line) > MaxLine {
+				return nil, fmt.Errorf("it is longer than %d MiB", MaxLine>>20)
+			}
+		}
+		// Captures that were joined have a byte order mark each, and a power cut leaves NULs.
+		line := bytes.Trim(j.line, " \t\r\n\x00\uFEFF")
+		if len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {
+			return line, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		j.blank.add(j.number)
+	}
+}
+
+func (j *jsonLines) parse(line []byte) (record Record, err error) {
+	if line[0] != '{' || !isJSON(line) {
+		return record, errNotAnObject
+	}
+	keys := readKeys(string(line))
+	if err := keys.check(); err != nil {
+		return record, err
+	}
+	// Without the copies, a held message would keep its whole line alive.
+	record.Topic, record.Payload = strings.Clone(keys.topic.Str), strings.Clone(text(keys.payload))
+	record.Retained = keys.retain.Bool()
+	if keys.base64.Exists() {
+		decoded, err := base64.StdEncoding.DecodeString(text(keys.base64))
+		if err != nil {
+			return record, fmt.Errorf("payload_base64: %w", err)
+		}
+		record.Payload = string(decoded)
+	}
+	if keys.payload.Type == gjson.String && keys.length.Int() > int64(len(record.Payload)) {
+		j.cut.add(j.number)
+	}
+	record.At, err = parseTime(text(keys.stamp))
+	return record, err
+}
+
+// lineKeys are the values of a line that count.
+type lineKeys struct{ stamp, topic, payload, base64, length, retain gjson.Result }
+
+// readKeys uses gjson, which unlike encoding/json leaves bytes that are not UTF-8 as they are.
+func readKeys(line string) (keys lineKeys) {
+	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
+		switch strings.ToLower(key.Str) {
+		case "tst":
+			keys.stamp = value
+		case "topic":
+			keys.topic = value
+		case "payload":
+			keys.payload = value
+		case "payload_base64":
+			keys.base64 = value
+		case "payloadlen":
+			keys.length = value
+		case "retain":
+			keys.retain = value
+		}
+		return true
+	})
+	return keys
+}
+
+func (k *lineKeys) check() error {
+	switch {
+	case !k.stamp.Exists():
+		return missing("tst")
+	case !k.topic.Exists():
+		return missing("topic")
+	case !k.payload.Exists() && !k.base64.Exists():
+		return missing("payload")
+	case k.base64.Exists() && text(k.payload) != "":
+		return errors.New("it has both payload and payload_base64; keep one")
+	case k.topic.Type != gjson.String:
+		return errors.New("topic is not a string")
+	}
+	if err := topic.CheckName(k.topic.Str); err != nil {
+		return fmt.Errorf("topic %.80q is not valid: %w", k.topic.Str, err)
+	}
+	return nil
+}
+
+// endsEarly reports whether line is the start of a JSON value.
+func endsEarly(line []byte) bool {
+	return errors.Is(json.NewDecoder(bytes.NewReader(line)).Decode(new(json.RawMessage)), io.ErrUnexpectedEOF)
+}
+
+// isJSON prefers gjson, which is three times as fast, but recurses without a limit.
+func isJSON(line []byte) bool {
+	const maxRecursion = 8 << 10
+	if len(line) <= maxRecursion {
+		return gjson.ValidBytes(line)
+	}
+	return json.Valid(line)
+}
+
+func missing(key string) error {
+	return fmt.Errorf("%s is missing; a line needs tst, topic and payload", key)
+}
+
+func text(value gjson.Result) string {
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		return value.Str
+	}
+	return value.Raw
+}
