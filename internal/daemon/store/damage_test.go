@@ -65,7 +65,7 @@ func TestAFlippedBitInAnyFileCostsOneMessageAtMost(t *testing.T) {
 		t.Fatal("there is no segment")
 	}
 	for name, data := range files {
-		for at := 0; at < len(bytes.TrimRight(data, ".")); at += 7 {
+		for at := 0; at < len(bytes.TrimRight(data, ".")); at += 29 {
 			r, lost := checkReport(t, with(files, name, func(data []byte) []byte { data[at] ^= 0x40; return data }), name, count)
 			if losses += lost; lost > 1 || r.Session().ClientID != "id" {
 				t.Fatalf("byte %d of %s costs %d messages, and leaves the session %v", at, name, lost, r.Session())

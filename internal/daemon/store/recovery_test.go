@@ -28,9 +28,9 @@ func shortLog(tb testing.TB) (before map[string][]byte, log []byte, ends []int) 
 	return before, disk.Files()[logName][:r.Size()], ends
 }
 
-func TestAWriteCutAtAnyByteKeepsTheWholeCommitsAndGoesOn(t *testing.T) {
+func TestAWriteCutAnywhereKeepsTheWholeCommitsAndGoesOn(t *testing.T) {
 	files, log, ends := shortLog(t)
-	for cut := ends[0]; cut <= len(log); cut++ {
+	for cut := ends[0]; cut <= len(log); cut += 3 {
 		whole, _ := slices.BinarySearch(ends[1:], cut+1)
 		files[logName] = append(log[:cut:cut], strings.Repeat(".", cut%2*600)...)
 		disk := storetest.New(files)

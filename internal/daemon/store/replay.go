@@ -22,6 +22,8 @@ type replay struct {
 	padding string
 	apply   func(*record) error
 
+	// content is where the file ends without its padding.
+	content int64
 	// committed is where the last commit ends.
 	committed int64
 	// damaged and torn count bytes, and unsureEnd says that the last damaged ones may be only torn.
@@ -31,10 +33,13 @@ type replay struct {
 	pending []record
 }
 
-func (r *replay) run() error {
+func (r *replay) run() (err error) {
+	if r.content, err = r.endOfContent(); err != nil {
+		return err
+	}
 	good := min(int64(len(logHeader)), r.size)
 	r.committed = good
-	records := newScanner(r.file, good, r.size)
+	records := newScanner(r.file, good, r.content, r.size)
 	for records.scan() {
 		next := &records.record
 		if next.offset > good {
@@ -48,10 +53,8 @@ func (r *replay) run() error {
 		r.take(next)
 		good = next.end()
 	}
-	if records.err != nil {
-		return records.err
-	}
-	return r.judgeEnd(good)
+	r.judgeEnd(good)
+	return records.err
 }
 
 func (r *replay) take(next *record) {
@@ -89,7 +92,7 @@ func (r *replay) wasSynced(offset int64) (bool, error) {
 	if r.unsure || offset < r.synced {
 		return true, nil
 	}
-	later := newScanner(r.file, offset, r.size)
+	later := newScanner(r.file, offset, r.content, r.size)
 	for later.scan() {
 		if later.record.afterSync {
 			r.synced = later.record.offset
@@ -100,8 +103,8 @@ func (r *replay) wasSynced(offset int64) (bool, error) {
 }
 
 // judgeEnd accounts for what follows the last good record.
-func (r *replay) judgeEnd(good int64) error {
-	end, err := r.endOfContent(good)
+func (r *replay) judgeEnd(good int64) {
+	end := max(good, r.content)
 	switch {
 	case good < r.synced:
 		r.noteDamage(r.synced - good)
@@ -111,14 +114,12 @@ func (r *replay) judgeEnd(good int64) error {
 	case r.damaged == 0:
 		r.torn = end - r.committed
 	}
-	return err
 }
 
-// endOfContent returns where the file ends without its padding, and start at the least.
-func (r *replay) endOfContent(start int64) (int64, error) {
+func (r *replay) endOfContent() (int64, error) {
 	page := make([]byte, pageSize)
-	for end := r.size; end > start; end -= pageSize {
-		at := max(start, end-pageSize)
+	for end := r.size; end > 0; end -= pageSize {
+		at := max(0, end-pageSize)
 		if _, err := r.file.ReadAt(page[:end-at], at); err != nil {
 			return 0, err
 		}
@@ -126,5 +127,5 @@ func (r *replay) endOfContent(start int64) (int64, error) {
 			return at + int64(len(content)), nil
 		}
 	}
-	return start, nil
+	return 0, nil
 }

@@ -26,15 +26,18 @@ type scanner struct {
 
 	in           *bufio.Reader
 	offset, size int64
+	// No record starts at or after limit.
+	limit int64
 }
 
-func newScanner(file io.ReaderAt, offset, size int64) *scanner {
-	return &scanner{in: bufio.NewReaderSize(io.NewSectionReader(file, offset, size-offset), 64<<10), offset: offset, size: size}
+func newScanner(file io.ReaderAt, offset, limit, size int64) *scanner {
+	in := bufio.NewReaderSize(io.NewSectionReader(file, offset, size-offset), int(min(size, 64<<10)))
+	return &scanner{in: in, offset: offset, size: size, limit: min(limit, size-frameSize)}
 }
 
 // scan reports whether there was another record. If not, the caller checks err.
 func (s *scanner) scan() bool {
-	for s.err == nil && s.size-s.offset > frameSize {
+	for s.err == nil && s.offset < s.limit {
 		if s.readRecord() {
 			return true
 		}

@@ -45,10 +45,11 @@ func (s segment) read(disk Disk) (entries []entry, unreadable int64, err error) 
 		return nil, 0, err
 	}
 	defer file.Close()
-	if unreadable, err = file.Size(); err != nil {
+	size, err := file.Size()
+	if err != nil {
 		return nil, 0, err
 	}
-	records, next := newScanner(salvage{file}, 0, unreadable), s.first
+	records, next, unreadable := newScanner(salvage{file}, 0, size, size), s.first, size
 	for records.scan() {
 		in := wire.NewDecoder(records.record.body)
 		kind := in.Uint()

@@ -71,9 +71,8 @@ func (d *Disk) FilesAfterPowerCut(survives func() bool) map[string][]byte {
 }
 
 func overwrite(data, with []byte, at int) []byte {
-	data = append(data, make([]byte, max(0, at+len(with)-len(data)))...)
-	copy(data[at:], with)
-	return data
+	data = append(data, make([]byte, max(0, at-len(data)))...)
+	return append(data, with[copy(data[at:], with):]...)
 }
 
 // SetFull makes each write stop halfway and fail, or work again.
