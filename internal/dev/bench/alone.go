@@ -4,14 +4,12 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"weir/internal/dev/testbed"
 	"weir/message/jsonl"
 )
 
@@ -48,7 +46,7 @@ func (b *bench) report(title string, measures ...measure) error {
 
 func (b *bench) throttleDelay(name string, l load) measure {
 	return measure{[]string{name}, func() ([]float64, error) {
-		o, err := b.trial(b.weirStep(atOnce, "throttle: {interval: 1s}"), l, defaultInFlight)
+		o, err := b.trial(b.weirStep(atOnce, "throttle: {interval: 1s}"), l)
 		return []float64{milliseconds(o.lateness)}, err
 	}}
 }
@@ -58,56 +56,6 @@ func (b *bench) brokerDelay(name string, l load) measure {
 	return measure{[]string{name}, func() ([]float64, error) {
 		delay, err := b.brokerAlone(l)
 		return []float64{milliseconds(delay)}, err
-	}}
-}
-
-// withReadyWeir gives use a Weir whose windows stay open.
-func (b *bench) withReadyWeir(use func(*rig) error) error {
-	return b.withRig(b.weirStep(noOutput, "window: {time: 1h}"), defaultInFlight, func(r *rig) error {
-		if !testbed.Until(func() bool { status, _ := testbed.Get(r.httpAddress, "/-/ready"); return status == http.StatusOK }) {
-			return errors.New("it is not ready")
-		}
-		return use(r)
-	})
-}
-
-func (b *bench) idle() measure {
-	names := []string{"Idle: resident memory, MiB", "Idle: wake-ups a second", "Idle: bytes written"}
-	return measure{names, func() (values []float64, err error) {
-		err = b.withReadyWeir(func(r *rig) error {
-			time.Sleep(settleTime)
-			before, errBefore := usageOf(r.subject)
-			time.Sleep(b.length)
-			after, errAfter := usageOf(r.subject)
-			values = []float64{mebibytes(after.resident), float64(after.wakeUps-before.wakeUps) / b.length.Seconds(), float64(after.written - before.written)}
-			return errors.Join(errBefore, errAfter)
-		})
-		return values, err
-	}}
-}
-
-// holding sends each device two messages, so that the peak includes the garbage of replacing them.
-func (b *bench) holding(name string, groups int) measure {
-	const rate = 50_000
-	l := load{rate: rate, devices: groups, length: time.Duration(2*groups/rate) * time.Second}
-	return measure{[]string{name}, func() (values []float64, err error) {
-		err = b.withReadyWeir(func(r *rig) error {
-			log, err := l.generate(r.generator)
-			if err != nil {
-				return err
-			}
-			taken := func() bool {
-				return testbed.Metric(r.httpAddress, "weir_messages_received_total") == float64(len(log.after))
-			}
-			if !testbed.Until(taken) || testbed.Metric(r.httpAddress, "weir_held_messages") != float64(groups) {
-				return fmt.Errorf("%w: it does not hold %d messages", errWrong, groups)
-			}
-			time.Sleep(settleTime)
-			u, err := usageOf(r.subject)
-			values = []float64{mebibytes(u.peak)}
-			return err
-		})
-		return values, err
 	}}
 }
 

@@ -4,16 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 )
 
-const (
-	standardRate, standardDevices   = 10_000, 1000
-	defaultInFlight, raisedInFlight = 20, 1000
-)
+const standardRate, standardDevices = 10_000, 1000
+
+func isTelegraf(s *subject) bool { return s.name == telegrafName }
 
 // compareCost takes the subjects in turn within each run, so that a change in the machine affects all alike.
-func (b *bench) compareCost(subjects []*subject, title string, qos byte, inFlight int) error {
+func (b *bench) compareCost(subjects []*subject, title string, qos byte) error {
 	type results struct {
 		cpu, memory, lateness samples
 		behind                int
@@ -21,7 +21,7 @@ func (b *bench) compareCost(subjects []*subject, title string, qos byte, inFligh
 	all := make([]results, len(subjects))
 	for range b.runs {
 		for i, s := range subjects {
-			o, err := b.trial(s, load{standardRate, standardDevices, qos, b.length}, inFlight)
+			o, err := b.trial(s, load{standardRate, standardDevices, qos, b.length})
 			progress("%s, %s: %v a message, %v late; %v", title, s.name, o.cpuPerMessage, o.lateness, firstLine(err))
 			r := &all[i]
 			if errors.Is(err, errBehind) {
@@ -31,18 +31,20 @@ func (b *bench) compareCost(subjects []*subject, title string, qos byte, inFligh
 				return err
 			}
 			r.cpu, r.memory = append(r.cpu, microseconds(o.cpuPerMessage)), append(r.memory, mebibytes(o.peakMemory))
-			if s.timing != noOutput {
-				r.lateness = append(r.lateness, milliseconds(o.lateness))
-			}
+			r.lateness = append(r.lateness, milliseconds(o.lateness))
 		}
 	}
-	printHeading(title, "CPU per message, µs", "Peak memory, MiB", "Lateness p99, ms")
+	printHeading(title, "CPU per message, µs", "Times less than Telegraf", "Peak memory, MiB", "Lateness p99, ms")
+	var peer samples
+	if i := slices.IndexFunc(subjects, isTelegraf); i >= 0 {
+		peer = all[i].cpu
+	}
 	for i, r := range all {
 		name := subjects[i].name
 		if r.behind > 0 {
 			name += fmt.Sprintf(" (fell behind in %d of %d runs)", r.behind, b.runs)
 		}
-		printRow(name, r.cpu.String(), r.memory.String(), r.lateness.String())
+		printRow(name, r.cpu.String(), peer.over(r.cpu), r.memory.String(), r.lateness.String())
 	}
 	return nil
 }
@@ -68,10 +70,7 @@ func (b *bench) compareRate(subjects []*subject) error {
 		return nil
 	}
 	for _, s := range subjects {
-		if s.timing == noOutput {
-			continue
-		}
-		if err := search(s.name, func(l load) error { _, err := b.trial(s, l, defaultInFlight); return err }); err != nil {
+		if err := search(s.name, func(l load) error { _, err := b.trial(s, l); return err }); err != nil {
 			return err
 		}
 	}
@@ -109,7 +108,7 @@ func highestRate(from float64, attempt func(rate int) error) (float64, error) {
 // brokerAlone is a trial with no subject. It returns the 99th percentile of the delay.
 func (b *bench) brokerAlone(l load) (delay time.Duration, err error) {
 	l.length += warmUp
-	err = b.withRig(nil, defaultInFlight, func(r *rig) error {
+	err = b.withRig(nil, func(r *rig) error {
 		if err := r.listener.Subscribe("sensors/+/telemetry"); err != nil {
 			return err
 		}

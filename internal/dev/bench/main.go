@@ -18,9 +18,10 @@ import (
 )
 
 type bench struct {
-	runs   int
-	length time.Duration
-	nagle  bool
+	runs           int
+	length, window time.Duration
+	inFlight       int
+	nagle          bool
 
 	dir, weirProgram string
 }
@@ -29,8 +30,11 @@ func main() {
 	var b bench
 	flag.IntVar(&b.runs, "runs", 3, "runs of each measure")
 	flag.DurationVar(&b.length, "length", 10*time.Second, "the measured part of a run, in whole seconds")
+	flag.DurationVar(&b.window, "window", time.Minute, "the window at low rates, and the measured part of those runs")
+	flag.IntVar(&b.inFlight, "in-flight", 20, "Mosquitto's max_inflight_messages")
+	flag.StringVar(&b.weirProgram, "weir", "", "the absolute path of a Weir to measure (default: build one)")
 	flag.BoolVar(&b.nagle, "nagle", false, "leave Mosquitto's set_tcp_nodelay off")
-	parts := flag.String("parts", "", "a pattern for the parts to run: qos0, qos1, raised, rate, delay, memory, replay")
+	parts := flag.String("parts", "", "a pattern for the parts to run: qos0, qos1, low200, low10, rate, delay, idle, groups, backlog, replay")
 	subjects := flag.String("subjects", "", "a pattern for the subjects to run")
 	parent := flag.String("dir", "", "where state goes; it should be a real disk (default: the temporary folder)")
 	flag.Parse()
@@ -58,8 +62,10 @@ func (b *bench) run(parent, partPattern, subjectPattern string) error {
 	if err := b.introduce(); err != nil {
 		return err
 	}
-	if b.weirProgram, err = testbed.BuildWeir(b.dir); err != nil {
-		return err
+	if b.weirProgram == "" {
+		if b.weirProgram, err = testbed.BuildWeir(b.dir); err != nil {
+			return err
+		}
 	}
 	subjects, err := b.subjects(wantedSubject.MatchString)
 	if err != nil {
@@ -83,22 +89,24 @@ type part struct {
 func (b *bench) parts(subjects []*subject) []part {
 	lone := load{rate: 50, devices: 100, length: b.length}
 	return []part{
-		{"qos0", func() error { return b.compareCost(subjects, "QoS 0", 0, defaultInFlight) }},
-		{"qos1", func() error { return b.compareCost(subjects, "QoS 1, 20 in flight", 1, defaultInFlight) }},
-		{"raised", func() error { return b.compareCost(subjects, "QoS 1, 1,000 in flight", 1, raisedInFlight) }},
+		{"qos0", func() error { return b.compareCost(subjects, "10,000 a second, QoS 0", 0) }},
+		{"qos1", func() error { return b.compareCost(subjects, "10,000 a second, QoS 1", 1) }},
+		{"low200", func() error { return b.compareLowRate(subjects, load{rate: 200, devices: 200, qos: 1}) }},
+		{"low10", func() error { return b.compareLowRate(subjects, load{rate: 10, devices: 100, qos: 1}) }},
 		{"rate", func() error { return b.compareRate(subjects) }},
 		{"delay", func() error {
 			return b.report("A leading throttle's pass, p99 in ms",
 				b.throttleDelay("10,000 a second, QoS 0", load{standardRate, standardDevices, 0, b.length}),
 				b.throttleDelay("10,000 a second, QoS 1", load{standardRate, standardDevices, 1, b.length}),
 				b.throttleDelay("A lone message, QoS 0", lone),
+				b.throttleDelay("A lone message, QoS 1", load{lone.rate, lone.devices, 1, lone.length}),
 				b.brokerDelay("The same through Mosquitto alone", lone))
 		}},
-		{"memory", func() error {
-			return b.report("Footprint", b.idle(),
-				b.holding("100,000 groups each holding a message: peak memory, MiB", 100_000),
-				b.holding("1,000,000 groups: peak memory, MiB", 1_000_000))
+		{"idle", func() error { return b.report("Idle", b.idle()) }},
+		{"groups", func() error {
+			return b.report("Groups that each hold a message", b.holding("100,000", 100_000), b.holding("1,000,000", 1_000_000))
 		}},
+		{"backlog", func() error { return b.report("A million waiting messages", b.backlog(1_000_000)) }},
 		{"replay", func() error { return b.report("Offline", b.replay()) }},
 	}
 }

@@ -3,12 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
-	"strconv"
 	"sync"
 	"time"
-
-	"github.com/prometheus/procfs"
 
 	"weir/internal/dev/testbed"
 )
@@ -27,22 +25,23 @@ type rig struct {
 	broker              *testbed.Mosquitto
 	subject             *testbed.Process
 	generator, listener *testbed.Client
-	probes              chan string
+	probes              chan struct{}
+	start               func() (*testbed.Process, error)
 
 	mutex    sync.Mutex
 	arrivals []arrival
 }
 
 // withRig calls use once the subject is at work. With no subject, the listener takes the input itself.
-func (b *bench) withRig(s *subject, inFlight int, use func(*rig) error) (err error) {
-	r := &rig{httpAddress: testbed.FreeAddress(), probes: make(chan string, 1)}
+func (b *bench) withRig(s *subject, use func(*rig) error) (err error) {
+	r := &rig{httpAddress: testbed.FreeAddress(), probes: make(chan struct{}, 1)}
 	if r.dir, err = os.MkdirTemp(b.dir, "run"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(r.dir)
 	// The long queue makes a subject that falls behind late, instead of losing its input.
 	r.broker, err = testbed.NewMosquitto(r.dir, "max_queued_messages 2000000",
-		fmt.Sprint("max_inflight_messages ", inFlight), fmt.Sprint("set_tcp_nodelay ", !b.nagle))
+		fmt.Sprint("max_inflight_messages ", b.inFlight), fmt.Sprint("set_tcp_nodelay ", !b.nagle))
 	if err != nil {
 		return err
 	}
@@ -61,10 +60,11 @@ func (b *bench) withRig(s *subject, inFlight int, use func(*rig) error) (err err
 	if s == nil {
 		return use(r)
 	}
-	if r.subject, err = s.start(r.dir, r.broker.Address, r.httpAddress); err != nil {
+	r.start = func() (*testbed.Process, error) { return s.start(r.dir, r.broker.Address, r.httpAddress) }
+	if r.subject, err = r.start(); err != nil {
 		return err
 	}
-	defer r.subject.Kill()
+	defer func() { r.subject.Kill() }()
 	if err = r.listener.Subscribe("sampled/#"); err == nil {
 		err = use(r)
 	}
@@ -77,7 +77,7 @@ func (b *bench) withRig(s *subject, inFlight int, use func(*rig) error) (err err
 func (r *rig) hear(m testbed.Message) {
 	if m.Topic == "sampled/probe" {
 		select {
-		case r.probes <- m.Payload:
+		case r.probes <- struct{}{}:
 		default:
 		}
 		return
@@ -93,63 +93,43 @@ func (r *rig) heard() []arrival {
 	return r.arrivals
 }
 
-// probe sends probes through the subject until one comes out, and returns its payload.
-func (r *rig) probe() (string, error) {
+// probe sends probes through the subject until one comes out.
+func (r *rig) probe() error {
 	for deadline := time.Now().Add(testbed.Patience); time.Now().Before(deadline) && !r.subject.Exited(); {
 		r.generator.Send(testbed.Message{Topic: "sensors/probe/telemetry", Payload: `{"deviceId":"probe"}`})
 		if err := r.generator.Flush(); err != nil {
-			return "", err
+			return err
 		}
 		select {
-		case answer := <-r.probes:
-			return answer, nil
+		case <-r.probes:
+			return nil
 		case <-time.After(probeInterval):
 		}
 	}
-	return "", errors.New("no answer to a probe")
+	return errors.New("no answer to a probe")
 }
 
-// usage is what a process has used so far.
-type usage struct {
-	cpu            time.Duration
-	resident, peak uint64
-	wakeUps        uint64
-	written        uint64
-}
-
-func usageOf(p *testbed.Process) (u usage, err error) {
-	proc, err := procfs.NewProc(p.ID())
-	if err != nil {
-		return u, err
-	}
-	stat, err := proc.Stat()
-	if err != nil {
-		return u, err
-	}
-	status, err := proc.NewStatus()
-	if err != nil {
-		return u, err
-	}
-	io, err := proc.IO()
-	if err != nil {
-		return u, err
-	}
-	threads, err := procfs.AllThreads(p.ID())
-	if err != nil {
-		return u, err
-	}
-	u = usage{cpu: time.Duration(stat.CPUTime() * float64(time.Second)), resident: status.VmRSS, peak: status.VmHWM, written: io.WriteBytes}
-	for _, thread := range threads {
-		if status, err := thread.NewStatus(); err == nil { // it may just have ended
-			u.wakeUps += status.VoluntaryCtxtSwitches
-		}
-	}
-	return u, nil
-}
-
-func (r *rig) checkCount(want int) error {
-	if answer, err := r.probe(); err != nil || answer != strconv.Itoa(want) {
-		return fmt.Errorf("%w: it counted %q of %d messages", errWrong, answer, want)
+func (r *rig) awaitReady() error {
+	if !testbed.Until(func() bool { status, _ := testbed.Get(r.httpAddress, "/-/ready"); return status == http.StatusOK }) {
+		return errors.New("it is not ready")
 	}
 	return nil
+}
+
+func (r *rig) metric(name string) float64 { return testbed.Metric(r.httpAddress, "weir_"+name) }
+
+// restart stops the subject cleanly, and returns how long it then takes until started is true.
+func (r *rig) restart(started func() bool) (took time.Duration, err error) {
+	if status := r.subject.Stop(); status != 0 {
+		return 0, fmt.Errorf("it stopped with status %d", status)
+	}
+	begin := time.Now()
+	process, err := r.start()
+	if err != nil {
+		return 0, err
+	}
+	if r.subject = process; !testbed.Until(started) {
+		return 0, errors.New("it does not start again")
+	}
+	return time.Since(begin), nil
 }

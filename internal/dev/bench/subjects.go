@@ -8,12 +8,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"weir/internal/dev/testbed"
 )
 
 const nodeRED = "node-red@4.1.18"
+
+// The peers' names.
+const telegrafName, nodeREDName = "Telegraf", "Node-RED"
 
 //go:embed subjects
 var subjectFiles embed.FS
@@ -32,18 +37,20 @@ const (
 type subject struct {
 	name   string
 	timing timing
+	// flush is how long the subject may keep output back to send it in batches, which is no lateness.
+	flush time.Duration
 	// files come from the subjects folder, with each of edits applied as old, new.
 	files, edits []string
 	command      func(broker string) *exec.Cmd
 }
 
-// start runs the subject in dir. A Weir serves HTTP on httpAddress.
+// start runs the subject in dir. Each gets one thread, as Weir takes by default. A Weir serves HTTP on httpAddress.
 func (s *subject) start(dir, broker, httpAddress string) (*testbed.Process, error) {
 	if err := s.writeFiles(dir, broker); err != nil {
 		return nil, err
 	}
 	command := s.command(broker)
-	command.Dir, command.Env = dir, append(command.Environ(), "WEIR_HTTP_LISTEN="+httpAddress)
+	command.Dir, command.Env = dir, append(command.Environ(), "WEIR_HTTP_LISTEN="+httpAddress, "GOMAXPROCS=1")
 	return testbed.Start(command)
 }
 
@@ -62,6 +69,14 @@ func (s *subject) writeFiles(dir, broker string) error {
 	return nil
 }
 
+// withWindow returns the subject with a longer window. Telegraf then need not flush as often.
+func (s *subject) withWindow(window time.Duration) *subject {
+	longer, seconds := *s, fmt.Sprint(window.Seconds(), "s")
+	longer.edits = append(slices.Clone(s.edits),
+		"time: 1s", "time: "+seconds, `period = "1s"`, `period = "`+seconds+`"`, `flush_interval = "100ms"`, `flush_interval = "1s"`)
+	return &longer
+}
+
 // weir returns Weir with default settings, but for the edits to its configuration.
 func (b *bench) weir(name string, t timing, edits ...string) *subject {
 	return &subject{name: name, timing: t, files: []string{"weir.yaml"}, edits: edits, command: func(string) *exec.Cmd {
@@ -70,13 +85,12 @@ func (b *bench) weir(name string, t timing, edits ...string) *subject {
 }
 
 // weirStep is weir with another step in place of the window.
-func (b *bench) weirStep(t timing, step string) *subject {
-	return b.weir("Weir", t, "window: {time: 1s, select: last}", step)
+func (b *bench) weirStep(t timing, step string, edits ...string) *subject {
+	return b.weir("Weir", t, append(edits, "window: {time: 1s, select: last}", step)...)
 }
 
 // subjects returns those whose names hold one of the wanted words, building or installing them if need be.
 func (b *bench) subjects(wanted func(name string) bool) ([]*subject, error) {
-	floor := filepath.Join(b.dir, "floor")
 	var red, telegraf string
 	all := []struct {
 		*subject
@@ -84,17 +98,12 @@ func (b *bench) subjects(wanted func(name string) bool) ([]*subject, error) {
 	}{
 		{b.weir("Weir", deviceWindows), nil},
 		{b.weir("Weir, MQTT 5", deviceWindows, "broker: {", "broker: {version: 5, "), nil},
-		{&subject{name: "Node-RED", timing: sharedWindows, files: []string{"flows.json", "settings.js"}, command: func(string) *exec.Cmd {
+		{&subject{name: nodeREDName, timing: sharedWindows, files: []string{"flows.json", "settings.js"}, command: func(string) *exec.Cmd {
 			return exec.Command("node", red, "--userDir", ".", "--settings", "./settings.js")
 		}}, func() (err error) { red, err = installNodeRED(); return err }},
-		{&subject{name: "Telegraf", timing: sharedWindows, files: []string{"telegraf.conf"}, command: func(string) *exec.Cmd {
+		{&subject{name: telegrafName, timing: sharedWindows, flush: 100 * time.Millisecond, files: []string{"telegraf.conf"}, command: func(string) *exec.Cmd {
 			return exec.Command(telegraf, "--config", "telegraf.conf")
 		}}, func() (err error) { telegraf, err = exec.LookPath("telegraf"); return err }},
-		{&subject{name: "Empty paho subscriber", command: func(broker string) *exec.Cmd {
-			return exec.Command(floor, broker)
-		}}, func() error {
-			return runQuietly(exec.Command("go", "build", "-o", floor, "weir/internal/dev/bench/floor"))
-		}},
 	}
 	var subjects []*subject
 	for _, candidate := range all {

@@ -16,14 +16,26 @@ func (s samples) String() string {
 	if len(s) == 0 {
 		return "-"
 	}
-	sorted := slices.Sorted(slices.Values(s))
-	median, decimals := (sorted[len(s)/2]+sorted[(len(s)-1)/2])/2, 0
+	median, decimals := s.median(), 0
 	for _, below := range []float64{100, 1} {
 		if median > 0 && median < below {
 			decimals++
 		}
 	}
-	return fmt.Sprintf("%.*f (%.*f–%.*f)", decimals, median, decimals, sorted[0], decimals, sorted[len(s)-1])
+	return fmt.Sprintf("%.*f (%.*f–%.*f)", decimals, median, decimals, slices.Min(s), decimals, slices.Max(s))
+}
+
+func (s samples) median() float64 {
+	sorted := slices.Sorted(slices.Values(s))
+	return (sorted[len(s)/2] + sorted[(len(s)-1)/2]) / 2
+}
+
+// over gives the ratio of two medians.
+func (s samples) over(other samples) string {
+	if len(s) == 0 || len(other) == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f", s.median()/other.median())
 }
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }

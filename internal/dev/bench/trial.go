@@ -31,33 +31,24 @@ type outcome struct {
 }
 
 // trial runs a subject under a load, and checks its output.
-func (b *bench) trial(s *subject, l load, inFlight int) (o outcome, err error) {
+func (b *bench) trial(s *subject, l load) (o outcome, err error) {
 	measured := l.messages()
 	l.length += warmUp
-	err = b.withRig(s, inFlight, func(r *rig) error {
-		if _, err := r.probe(); err != nil {
+	err = b.withRig(s, func(r *rig) error {
+		if err := r.probe(); err != nil {
 			return err
 		}
-		var before usage
-		warm := make(chan error, 1)
-		time.AfterFunc(warmUp, func() {
-			var err error
-			before, err = usageOf(r.subject)
-			warm <- err
-		})
-		log, err := l.generate(r.generator)
-		after, usageErr := usageOf(r.subject)
-		if err := errors.Join(err, <-warm, usageErr); err != nil {
+		log, used, err := r.meter(l, warmUp)
+		if err != nil {
 			return err
 		}
-		o.cpuPerMessage, o.peakMemory = (after.cpu-before.cpu)/time.Duration(measured), after.peak
+		o.cpuPerMessage, o.peakMemory = used.cpu/time.Duration(measured), used.peak
 		if err := l.checkPace(log); err != nil {
 			return err
 		}
-		if time.Sleep(settleTime); s.timing == noOutput {
-			return r.checkCount(l.messages())
-		}
+		time.Sleep(settleTime)
 		o.lateness, err = l.judge(s.timing, log, r.heard())
+		o.lateness = max(0, o.lateness-s.flush)
 		return err
 	})
 	return o, err
@@ -73,21 +64,14 @@ func (l load) checkPace(log *sent) error {
 // judge checks that the output is the last message of each device for each second, or
 // the first under atOnce. It returns the 99th percentile of lateness after the warm-up.
 func (l load) judge(t timing, log *sent, arrivals []arrival) (time.Duration, error) {
-	numbers, counts, latest := make([]int, len(arrivals)), make([]int, l.devices), make([]int, l.devices)
+	numbers, counts, latest, err := l.identify(arrivals)
+	if err != nil {
+		return 0, err
+	}
 	var ages []time.Duration
 	for i, a := range arrivals {
-		n := int(gjson.Get(a.payload, "n").Int())
-		if n < 0 || n >= l.messages() || a.payload != l.payload(n) || a.topic != "sampled/"+l.device(n) {
-			return 0, fmt.Errorf("%w: %s %s was never sent", errWrong, a.topic, a.payload)
-		}
-		device := n % l.devices
-		if counts[device] > 0 && n <= latest[device] {
-			return 0, fmt.Errorf("%w: message %d follows %d", errWrong, n, latest[device])
-		}
-		numbers[i], latest[device] = n, n
-		counts[device]++
 		if since := a.at.Sub(log.start); since >= warmUp && since < l.length {
-			ages = append(ages, a.at.Sub(log.at(n)))
+			ages = append(ages, a.at.Sub(log.at(numbers[i])))
 		}
 	}
 	if age := percentile99(ages); age > maxAge {
@@ -105,6 +89,25 @@ func (l load) judge(t timing, log *sent, arrivals []arrival) (time.Duration, err
 		}
 	}
 	return percentile99(lateness), nil
+}
+
+// identify checks that each arrival was sent, and comes in order. It returns their
+// numbers, and for each device their count and the last one's number.
+func (l load) identify(arrivals []arrival) (numbers, counts, latest []int, err error) {
+	numbers, counts, latest = make([]int, len(arrivals)), make([]int, l.devices), make([]int, l.devices)
+	for i, a := range arrivals {
+		n := int(gjson.Get(a.payload, "n").Int())
+		if n < 0 || n >= l.messages() || a.payload != l.payload(n) || a.topic != "sampled/"+l.device(n) {
+			return nil, nil, nil, fmt.Errorf("%w: %s %s was never sent", errWrong, a.topic, a.payload)
+		}
+		device := n % l.devices
+		if counts[device] > 0 && n <= latest[device] {
+			return nil, nil, nil, fmt.Errorf("%w: message %d follows %d", errWrong, n, latest[device])
+		}
+		numbers[i], latest[device] = n, n
+		counts[device]++
+	}
+	return numbers, counts, latest, nil
 }
 
 func (l load) checkCoverage(t timing, counts, latest []int) error {

@@ -77,7 +77,7 @@ func TestInputIsStoredWhileTheOutputBrokerIsDown(t *testing.T) {
 
 func newProxy(t *testing.T, target string) *testbed.Proxy {
 	t.Helper()
-	proxy, err := testbed.NewProxy(target)
+	proxy, err := testbed.NewProxy(target, testbed.Shape{})
 	check(t, err)
 	t.Cleanup(proxy.Close)
 	return proxy

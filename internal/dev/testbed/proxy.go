@@ -1,15 +1,15 @@
 package testbed
 
 import (
-	"io"
 	"net"
 	"sync"
 )
 
-// Proxy is a TCP link to one address that can be cut or taken down.
+// Proxy is a TCP link to one address that can be cut, taken down or slowed.
 type Proxy struct {
 	listener net.Listener
 	target   string
+	shape    Shape
 	workers  sync.WaitGroup
 
 	mutex sync.Mutex
@@ -18,12 +18,12 @@ type Proxy struct {
 }
 
 // NewProxy forwards connections to the target until Close.
-func NewProxy(target string) (*Proxy, error) {
+func NewProxy(target string, shape Shape) (*Proxy, error) {
 	listener, err := net.Listen("tcp", FreeAddress())
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{listener: listener, target: target}
+	p := &Proxy{listener: listener, target: target, shape: shape}
 	p.workers.Go(func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			p.forward(client)
@@ -50,10 +50,17 @@ func (p *Proxy) forward(client net.Conn) {
 	p.open = append(p.open, client, server)
 	for _, ends := range [][2]net.Conn{{client, server}, {server, client}} {
 		p.workers.Go(func() {
-			_, _ = io.Copy(ends[0], ends[1])
+			p.shape.carry(ends[0], ends[1])
 			_ = ends[0].Close()
 		})
 	}
+}
+
+// Connections counts those let through since the last cut.
+func (p *Proxy) Connections() int {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return len(p.open) / 2
 }
 
 // Cut ends every connection, dropping what is on its way.
