@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"weir/message/form"
+	"weir/processor"
 )
 
 // maxFileSize is far above any real configuration; it stops a capture passed by mistake.
@@ -29,7 +30,7 @@ type Config struct {
 	HTTPListen string
 	Log        Log
 	Limits     Limits
-	Pipelines  []Pipeline
+	Pipelines  []processor.Spec
 
 	doc *form.Document
 }
@@ -106,7 +107,7 @@ func parse(path string, text []byte, reads access) (*Config, error) {
 		return nil, problems
 	}
 	for _, located := range pipelines {
-		cfg.Pipelines = append(cfg.Pipelines, located.Pipeline)
+		cfg.Pipelines = append(cfg.Pipelines, located.Spec)
 	}
 	cfg.doc = doc
 	return cfg, nil
@@ -125,15 +126,11 @@ func readLimited(path string) ([]byte, error) {
 	return data, err
 }
 
-// Plan is what the engine needs of a configuration.
-type Plan struct {
-	Pipelines     []Pipeline
-	Limits        Limits
-	OutputReturns bool
-}
-
 // Plan returns what the engine needs of the configuration.
-func (c *Config) Plan() Plan { return Plan{c.Pipelines, c.Limits, c.OutputReturns()} }
+func (c *Config) Plan() processor.Plan {
+	limits := processor.Limits{Payload: c.Limits.Payload, Groups: c.Limits.Groups, Held: c.Limits.Held}
+	return processor.Plan{Pipelines: c.Pipelines, Limits: limits, OutputReturns: c.OutputReturns()}
+}
 
 // OutputReturns reports whether what goes to to is published where Weir subscribes.
 func (c *Config) OutputReturns() bool {
@@ -142,6 +139,3 @@ func (c *Config) OutputReturns() bool {
 
 // Warnings returns what is allowed but probably not meant, as of now.
 func (c *Config) Warnings(now time.Time) []form.Problem { return c.doc.Warnings(now) }
-
-// FormatDuration writes d as a configuration would.
-func FormatDuration(d time.Duration) string { return form.FormatDuration(d) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"weir/config"
+	"weir/message/form"
 )
 
 const minimal = "pipelines: [{name: p, from: in, to: out}]\n"
@@ -36,7 +37,7 @@ func load(t *testing.T, files map[string]string) (cfg *config.Config, dir string
 }
 
 func TestDefaults(t *testing.T) {
-	cfg := parse(t, minimal)
+	cfg := parse(t, minimal+"limits: {held: 256MiB}") // whose default follows the machine
 	got := fmt.Sprint(cfg.Broker.Address, cfg.Broker.MQTT5, cfg.OutputBroker, cfg.State, " ", cfg.HTTPListen, " ", cfg.Log, cfg.Limits, cfg.Pipelines[0].QoS)
 	if want := "tcp://localhost:1883 false <nil> {true weir-state 0s} 127.0.0.1:9347 {info false} {1048576 1000000 268435456 268435456} 1"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -59,7 +60,7 @@ func TestIntervals(t *testing.T) {
 		"interval: 250ms": 250 * time.Millisecond, "interval: 1h30m": 90 * time.Minute, "interval: 1.5d": 36 * time.Hour, "interval: 1D 2H": 26 * time.Hour,
 		"rate: 5/minute": 12 * time.Second, "rate: 0.5/Second": 2 * time.Second, "rate: 3/second": 333333334, "rate: 2/day": 12 * time.Hour,
 	} {
-		if got := parse(t, withStep("throttle: {"+text+"}")).Pipelines[0].Steps[0].Throttle.Interval; got != want {
+		if got := parse(t, withStep("throttle: {"+text+"}")).Pipelines[0].Steps[0].Describe(); !strings.HasSuffix(got, " for "+form.FormatDuration(want)) {
 			t.Errorf("%s is %v, want %v", text, got, want)
 		}
 	}
@@ -109,7 +110,7 @@ func TestNoProblemShowsAPassword(t *testing.T) {
 
 func TestWarnings(t *testing.T) {
 	for keys, want := range map[string]string{
-		"steps: [debounce: {quiet: 1s}]":                               "share one group",
+		"steps: [debounce: {quiet: 2s, max_wait: 1s}]":                 "no effect",
 		"steps: [debounce: {quiet: 1s}], group_by: []":                 "",
 		"group_by: Topic.1":                                            "lower case",
 		"steps: [delay: 1s]":                                           "",

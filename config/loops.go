@@ -3,17 +3,19 @@ package config
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"weir/message"
 	"weir/message/ref"
 	"weir/message/topic"
+	"weir/processor"
 )
 
 // A hop is one pipeline's output entering a pipeline.
 type hop struct {
 	source, target int
-	key            string // to, blocked_to or errors_to
+	key            string // to, urgent, blocked_to or errors_to
 	output, filter string
 }
 
@@ -21,17 +23,24 @@ type hop struct {
 // Payload values are taken to match no literal level; the processor stops the
 // messages whose values do.
 func checkLoops(pipelines []locatedPipeline, outputReturns bool) {
+	var inputs topic.Index
+	for i := range pipelines {
+		for _, filter := range pipelines[i].From {
+			inputs.Add(topic.Plain(filter), i)
+		}
+	}
 	hops := make([][]hop, len(pipelines))
 	for i := range pipelines {
 		p := &pipelines[i]
+		find := func(key string, outputs []ref.Template) []hop { return findHops(pipelines, &inputs, i, key, outputs) }
 		if outputReturns {
-			hops[i] = findHops(pipelines, i, "to", p.To)
+			hops[i] = slices.Concat(find("to", p.To), find("urgent", p.UrgentTo))
 		}
-		hops[i] = append(hops[i], findHops(pipelines, i, "blocked_to", p.BlockedTo)...)
-		hops[i] = append(hops[i], findHops(pipelines, i, "errors_to", p.ErrorsTo)...)
+		hops[i] = slices.Concat(hops[i], find("blocked_to", p.BlockedTo), find("errors_to", p.ErrorsTo))
 	}
+	dropDeadStarts(hops)
 	for start := range pipelines {
-		visited := make([]bool, len(pipelines))
+		visited := map[int]bool{}
 		for _, first := range hops[start] {
 			if loop := findLoop(hops, start, []hop{first}, visited); loop != nil {
 				reportLoop(pipelines, loop)
@@ -40,9 +49,32 @@ func checkLoops(pipelines []locatedPipeline, outputReturns bool) {
 	}
 }
 
+// dropDeadStarts removes the hops of each pipeline that no remaining hop enters. Without
+// a loop none are left, so a long chain is not searched from each of its links.
+func dropDeadStarts(hops [][]hop) {
+	entering := make([]int, len(hops))
+	for _, h := range slices.Concat(hops...) {
+		entering[h.target]++
+	}
+	var dead []int
+	for i, count := range entering {
+		if count == 0 {
+			dead = append(dead, i)
+		}
+	}
+	for ; len(dead) > 0; dead = dead[1:] {
+		for _, h := range hops[dead[0]] {
+			if entering[h.target]--; entering[h.target] == 0 {
+				dead = append(dead, h.target)
+			}
+		}
+		hops[dead[0]] = nil
+	}
+}
+
 // findLoop extends path back to start. It leaves out earlier pipelines, so that a
 // loop is reported once, at its first.
-func findLoop(hops [][]hop, start int, path []hop, visited []bool) []hop {
+func findLoop(hops [][]hop, start int, path []hop, visited map[int]bool) []hop {
 	at := path[len(path)-1].target
 	if at == start {
 		return path
@@ -70,15 +102,17 @@ func reportLoop(pipelines []locatedPipeline, loop []hop) {
 		strings.Join(links, ", and "))
 }
 
-func findHops(pipelines []locatedPipeline, source int, key string, outputs []ref.Template) []hop {
+func findHops(pipelines []locatedPipeline, inputs *topic.Index, source int, key string, outputs []ref.Template) []hop {
 	var hops []hop
 	for _, output := range outputs {
-		reach := output.Reach()
-		for target := range pipelines {
+		var targets []int
+		for _, from := range pipelines[source].From {
+			targets = append(targets, inputs.Overlapping(output.Reach(topic.Plain(from)))...)
+		}
+		slices.Sort(targets)
+		for _, target := range slices.Compact(targets) {
 			for _, filter := range pipelines[target].From {
-				plain := topic.Plain(filter)
-				if (reach == "#" || topic.Overlap(reach, plain)) &&
-					feeds(&pipelines[source].Pipeline, &output, &pipelines[target].Pipeline, plain) {
+				if feeds(&pipelines[source].Spec, &output, &pipelines[target].Spec, topic.Plain(filter)) {
 					hops = append(hops, hop{source, target, key, output.String(), filter})
 					break
 				}
@@ -99,7 +133,7 @@ var unknownLevelPattern = regexp.MustCompile(unknownLevels)
 
 // feeds looks for a topic that source takes and turns into one that target takes
 // through filter.
-func feeds(source *Pipeline, output *ref.Template, target *Pipeline, filter string) bool {
+func feeds(source *processor.Spec, output *ref.Template, target *processor.Spec, filter string) bool {
 	const spareDepth = 12 // for templates that drop leading levels
 	wanted := strings.Split(filter, "/")
 	for _, from := range source.From {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
@@ -12,65 +13,13 @@ import (
 	"weir/message/form"
 	"weir/message/ref"
 	"weir/message/topic"
+	"weir/processor"
+	"weir/processor/step"
 )
-
-// Pipeline is one pipeline, with defaults filled in.
-//
-// Its JSON form is kept in state directories, where it tells whether a pipeline
-// has changed and where an old one's messages were headed. So JSON names never
-// change, and a new field is omitted when zero and then means what its absence did.
-type Pipeline struct {
-	Name            string         `json:"name"`
-	From            []string       `json:"from"`
-	Except          []string       `json:"except,omitempty"`
-	GroupBy         []Key          `json:"group_by,omitempty"`
-	Steps           []Step         `json:"steps,omitempty"`
-	Urgent          *Urgent        `json:"urgent,omitempty"`
-	To              []ref.Template `json:"to"`
-	BlockedTo       []ref.Template `json:"blocked_to,omitempty"`
-	ErrorsTo        []ref.Template `json:"errors_to,omitempty"`
-	PassErrors      bool           `json:"pass_errors,omitempty"`
-	ProcessRetained bool           `json:"process_retained,omitempty"`
-	QoS             byte           `json:"qos"`
-	Retain          bool           `json:"retain,omitempty"`
-}
-
-// Key is one item of group_by: a reference or a template, for ref.ParseKey.
-type Key struct {
-	Field    string `json:"field"`
-	Optional bool   `json:"optional,omitempty"`
-}
-
-// Urgent says which messages the thinning steps let through.
-type Urgent struct {
-	When    string          `json:"when,omitempty"`
-	Crosses string          `json:"crosses,omitempty"`
-	Changed []ref.Reference `json:"changed,omitempty"`
-}
-
-// Controls returns the control topics of the pipeline's gates.
-func (p *Pipeline) Controls() []string {
-	var controls []string
-	for _, step := range p.Steps {
-		if step.Gate != nil && step.Gate.Topic != "" {
-			controls = append(controls, step.Gate.Topic)
-		}
-	}
-	return controls
-}
-
-// Filters returns what must be subscribed to for the pipeline.
-func (p *Pipeline) Filters() []string { return slices.Concat(p.From, p.Controls()) }
-
-// Takes reports whether a message on the topic is data for the pipeline.
-func (p *Pipeline) Takes(name string) bool {
-	return slices.ContainsFunc(p.From, func(filter string) bool { return topic.Match(topic.Plain(filter), name) }) &&
-		!topic.MatchAny(p.Except, name) && !slices.Contains(p.Controls(), name)
-}
 
 // locatedPipeline keeps the place of each key for checks across pipelines.
 type locatedPipeline struct {
-	Pipeline
+	processor.Spec
 	keys form.Mapping
 }
 
@@ -94,39 +43,25 @@ func readPipelines(list form.Node) []locatedPipeline {
 }
 
 func readPipeline(n form.Node) locatedPipeline {
-	m := n.Mapping("name", "from", "except", "group_by", "steps", "urgent", "to", "blocked_to", "errors_to",
+	m := n.Mapping("name", "from", "except", "group_by", "time", "steps", "urgent", "to", "blocked_to", "errors_to",
 		"on_error", "retained", "qos", "retain", "share_keeps_keys")
-	p := Pipeline{
+	p := locatedPipeline{keys: m, Spec: processor.Spec{
 		Name:            form.Parsed(m.Require("name", "temperature"), parseName),
 		From:            form.ParsedEach(m.Require("from", "sensors/#").SomeItems(), form.ParseSharedFilter),
 		Except:          form.ParsedEach(m.Get("except").Items(), form.ParseFilter),
 		GroupBy:         readKeys(m.Get("group_by")),
-		Urgent:          readUrgent(m.Get("urgent")),
-		To:              form.ParsedEach(m.Require("to", "sampled/{topic}").SomeItems(), ref.ParseTopic),
-		BlockedTo:       form.ParsedEach(m.Get("blocked_to").SomeItems(), ref.ParseTopic),
-		ErrorsTo:        form.ParsedEach(m.Get("errors_to").SomeItems(), ref.ParseTopic),
+		Time:            readTime(m.Get("time")),
+		To:              readTopics(m.Require("to", "sampled/{topic}")),
+		BlockedTo:       readTopics(m.Get("blocked_to")),
+		ErrorsTo:        readTopics(m.Get("errors_to")),
 		PassErrors:      m.Get("on_error").Word("drop", "pass") == "pass",
 		ProcessRetained: m.Get("retained").Word("ignore", "process") == "process",
 		QoS:             byte(m.Get("qos").Integer(0, 2, 1)),
 		Retain:          m.Get("retain").Boolean(),
-	}
-	if steps := m.Get("steps"); !steps.Blank() {
-		for _, item := range steps.List() {
-			if step, ok := readStep(item); ok {
-				p.Steps = append(p.Steps, step)
-				step.Await.warnOfUnreachable(item, p.From)
-			}
-		}
-	}
-	if copies(p.Steps) > maxCopies {
-		m.Get("steps").Fail("the repeat steps together make more than %d copies of one message; lower their counts", maxCopies)
-	}
-	if from := m.Get("from"); !m.Get("group_by").Present() &&
-		slices.ContainsFunc(p.From, topic.HasWildcard) && slices.ContainsFunc(p.Steps, Step.thins) {
-		from.Warn("without group_by, all devices under this wildcard share one group; " +
-			"add group_by: topic, or group_by: [] if one group is meant")
-	}
-	return locatedPipeline{p, m}
+	}}
+	p.readUrgent(m.Get("urgent"))
+	p.readSteps(m.Get("steps"))
+	return p
 }
 
 func parseName(name string) (string, error) {
@@ -137,47 +72,128 @@ func parseName(name string) (string, error) {
 	return name, nil
 }
 
-func readKeys(n form.Node) []Key {
-	var keys []Key
+func readTopics(n form.Node) []ref.Template { return form.ParsedEach(n.SomeItems(), ref.ParseTopic) }
+
+// hasKeys tells a set of keys from an unquoted {name}, which to YAML is one key with no value.
+func hasKeys(n form.Node) bool {
+	return n.Is(yaml.MappingNode) && (len(n.YAML.Content) != 2 || n.YAML.Content[1].Value != "")
+}
+
+func readKeys(n form.Node) []processor.Key {
+	if !n.Present() {
+		return processor.ByTopic()
+	}
+	var keys []processor.Key
 	for _, item := range n.Items() {
-		var key Key
-		// An unquoted {name} is a mapping too, with one key and no value.
-		if item.Is(yaml.MappingNode) && (len(item.YAML.Content) != 2 || item.YAML.Content[1].Value != "") {
-			m := item.Mapping("field", "optional")
-			item, key.Optional = m.Require("field", "channel"), m.Get("optional").Boolean()
+		var key processor.Key
+		if hasKeys(item) {
+			m := item.Mapping("field", "optional", "names_in")
+			m.ExactlyOne("field", "names_in")
+			m.OnlyWith("optional", "field")
+			item, key.Optional = m.Get("field"), m.Get("optional").Boolean()
+			key.NamesIn = form.Parsed(m.Get("names_in"), parseContainer)
 		}
-		key.Field = form.Parsed(item, func(text string) (string, error) {
+		key.Field = form.Parsed(item, func(text string) (*ref.Key, error) {
 			if strings.Contains(text, ", ") && !strings.Contains(text, "{") {
-				return "", errors.New("several references are written as a list, as in [model, id]")
+				return nil, errors.New("several references are written as a list, as in [model, id]")
 			}
 			if first, _, _ := strings.Cut(text, "."); first != "topic" && strings.EqualFold(first, "topic") {
 				item.Warn(fmt.Sprintf("%s is a JSON field; write topic in lower case for the topic, or payload.%[1]s if the field is meant", text))
 			}
-			_, err := ref.ParseKey(text)
-			return text, err
+			field, err := ref.ParseKey(text)
+			return &field, err
 		})
 		keys = append(keys, key)
 	}
 	return keys
 }
 
-func readUrgent(n form.Node) *Urgent {
+func parseContainer(text string) (*ref.Reference, error) {
+	container, err := ref.ParseField(text)
+	if err == nil && !container.ReadsPayload() {
+		err = fmt.Errorf("%s has no field names; write payload, or a field that holds an object", text)
+	}
+	return &container, err
+}
+
+func readTime(n form.Node) *processor.DeviceTime {
 	if !n.Present() {
 		return nil
 	}
-	m := n.Mapping("when", "crosses", "changed")
-	m.AtLeastOne("when", "crosses", "changed")
-	return &Urgent{
-		When:    m.Get("when").Condition(),
-		Crosses: m.Get("crosses").Condition(),
-		Changed: form.ParsedEach(m.Get("changed").SomeItems(), parseField),
+	t := &processor.DeviceTime{Wait: 5 * time.Second, Zone: n.Doc.Zone}
+	if hasKeys(n) {
+		m := n.Mapping("field", "unit", "wait")
+		if unit := m.Get("unit"); unit.Present() {
+			t.Unit, _ = time.ParseDuration("1" + unit.Word("s", "ms", "us", "ns")) // Word gives one of them
+		}
+		if wait := m.Get("wait"); wait.Present() {
+			t.Wait = form.Parsed(wait, form.ParseDuration)
+		}
+		n = m.Require("field", "ts")
+	}
+	t.Field = form.Parsed(n, func(text string) (ref.Reference, error) {
+		if _, err := form.ParseDuration(text); err == nil {
+			return ref.Reference{}, fmt.Errorf("time names the field that holds a message's own time, as in time: ts; "+
+				"for windows of %s write steps: [window: {time: %[1]s}]", text)
+		}
+		return ref.ParseField(text)
+	})
+	return t
+}
+
+func (p *locatedPipeline) readUrgent(n form.Node) {
+	if !n.Present() {
+		return
+	}
+	m := n.Mapping("when", "crosses", "changed", "to")
+	p.Urgent, p.UrgentTo = step.ReadUrgent(m), readTopics(m.Get("to"))
+	for _, template := range p.UrgentTo {
+		if slices.ContainsFunc(p.To, template.Same) {
+			m.Get("to").Fail("%q is in to as well, which keeps its order while urgent messages go ahead of any backlog; "+
+				"write another topic, such as alarms/{topic}", template)
+		}
 	}
 }
 
-// parseField reads a reference where no template may stand.
-func parseField(text string) (ref.Reference, error) {
-	if strings.HasPrefix(text, "{") && strings.HasSuffix(text, "}") {
-		return ref.Reference{}, fmt.Errorf("braces belong in templates; write %q", strings.Trim(text, "{}"))
+// maxCopies bounds what one message can become, since copies made at once are all in memory.
+const maxCopies = 100_000
+
+func (p *locatedPipeline) readSteps(list form.Node) {
+	if list.Blank() {
+		return
 	}
-	return ref.Parse(text)
+	copies := 1.0
+	for _, item := range list.List() {
+		definition, ok := step.Read(item)
+		if !ok {
+			continue
+		}
+		p.Steps = append(p.Steps, definition)
+		traits := definition.Traits()
+		copies *= float64(max(1, traits.Copies))
+		p.checkAwaited(item, traits.Awaits)
+		if traits.DrawsLines && p.Time == nil {
+			item.Fail("%s needs each reading's own time; add its field to the pipeline, as in time: ts. Kept messages leave late, so a "+
+				"consumer that stamps them on receipt sees about ten times the error; for such a consumer, use deadband", definition.Kind)
+		}
+	}
+	if copies > maxCopies {
+		list.Fail("the repeat steps together make more than %d copies of one message; lower their counts", maxCopies)
+	}
+}
+
+// checkAwaited also makes one group the default, since await joins topics.
+func (p *locatedPipeline) checkAwaited(item form.Node, filters []string) {
+	if len(filters) > 0 && !p.keys.Get("group_by").Present() {
+		p.GroupBy = nil
+		if i := slices.IndexFunc(filters, topic.HasWildcard); i >= 0 {
+			item.Fail("%q matches several devices, whose messages would displace each other; add group_by with what belongs "+
+				"together, such as topic.1, or group_by: [] if one group is meant", filters[i])
+		}
+	}
+	for _, filter := range filters {
+		if !slices.ContainsFunc(p.From, func(source string) bool { return topic.Overlap(topic.Plain(source), filter) }) {
+			item.Warn(fmt.Sprintf("from takes nothing that matches %q, so no set is ever complete; add it to from", filter))
+		}
+	}
 }

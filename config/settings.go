@@ -29,7 +29,7 @@ var defaults = func() map[string]string {
 		"log.format":     "console",
 		"limits.payload": "1MiB",
 		"limits.groups":  "1000000",
-		"limits.held":    "256MiB",
+		"limits.held":    "",
 		"limits.outbox":  "256MiB",
 	}
 	for key, value := range brokerDefaults {
@@ -184,7 +184,10 @@ func (s *settings) config() *Config {
 			Outbox:  s.get("limits.outbox").Size(maxBytes),
 		},
 	}
-	cfg.Zone, _ = time.LoadLocation(s.root.Doc.Zone) // Zone has vouched for it
+	if cfg.Limits.Held == 0 {
+		cfg.Limits.Held = defaultHeld(os.DirFS("/"))
+	}
+	cfg.Zone = s.root.Doc.Zone.Location
 	cfg.Log.Level, _ = zapcore.ParseLevel(s.get("log.level").Word("info", "debug", "warn", "warning", "error"))
 	if s.given("output_broker.") {
 		output := s.broker("output_broker.")

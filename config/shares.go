@@ -22,7 +22,7 @@ func checkShares(pipelines []locatedPipeline) {
 			if !isShared(shared) {
 				continue
 			}
-			if !keepsKeys && (slices.ContainsFunc(p.Steps, Step.dependsOnGroup) || p.Urgent.remembers()) {
+			if !keepsKeys && p.DependsOnGroup() {
 				p.keys.Get("from").Fail("%q lets the broker spread one group over several Weirs, as Mosquitto does, which gives "+
 					"wrong results in steps that keep state; set share_keeps_keys: true only if your broker keeps each key on one member", shared)
 			}
@@ -47,5 +47,3 @@ func checkShareOverlap(from form.Node, shared string, subscribed []string) {
 }
 
 func isShared(filter string) bool { return topic.Plain(filter) != filter }
-
-func (u *Urgent) remembers() bool { return u != nil && (u.Crosses != "" || len(u.Changed) > 0) }

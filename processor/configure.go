@@ -1,64 +1,60 @@
 package processor
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
-	"weir/config"
 	"weir/message/clock"
+	"weir/message/ref"
 	"weir/message/topic"
 )
 
-// Spec is a pipeline's definition.
-type Spec = config.Pipeline
-
-// Plan is what an engine is to run.
-type Plan = config.Plan
-
-// Configure puts cfg's pipelines and limits in force. An unchanged pipeline keeps
-// its state. What a changed or removed one holds is released to its old topics.
+// Configure puts a plan in force. An unchanged pipeline keeps its state. What a
+// changed or removed one holds is released to its old topics.
 //
 // Since that release can be large, checkpoint is called after each group. It may
 // call Effects and Save.
-func (e *Engine) Configure(now clock.Instant, cfg Plan, checkpoint func()) {
-	previous := map[string]*pipeline{}
+func (e *Engine) Configure(now clock.Instant, plan Plan, checkpoint func()) {
+	byName, byDefinition := map[string]*pipeline{}, map[string]*pipeline{}
 	for _, p := range e.pipelines {
-		previous[p.spec.Name] = p
+		byName[p.spec.Name], byDefinition[p.definition] = p, p
 	}
-	pipelines := make([]*pipeline, len(cfg.Pipelines))
+	pipelines := make([]*pipeline, len(plan.Pipelines))
 	kept := map[*pipeline]bool{}
-	for i, spec := range cfg.Pipelines {
-		p, err := e.newPipeline(e.lastID+uint64(i)+1, spec)
-		if err != nil {
-			panic(err)
+	for i, spec := range plan.Pipelines {
+		definition := spec.Definition()
+		if pipelines[i] = byDefinition[definition]; pipelines[i] != nil {
+			kept[pipelines[i]] = true
+		} else {
+			pipelines[i] = e.newPipeline(spec, definition)
 		}
-		if old := previous[spec.Name]; old != nil && old.definition == p.definition {
-			p, kept[old] = old, true
-		}
-		pipelines[i] = p
 	}
 
-	e.lastID += uint64(len(pipelines))
 	e.Skip(now)
-	for _, old := range e.pipelines {
-		if !kept[old] {
-			e.releaseAll(old, checkpoint)
+	if e.restoration != nil {
+		e.restoration = nil
+		for _, t := range e.tables() {
+			t.releaseTorn()
 		}
 	}
-	for _, old := range e.pipelines {
-		if !kept[old] {
-			e.noteRetired(old)
-		}
+	retiring := slices.DeleteFunc(slices.Clone(e.pipelines), func(p *pipeline) bool { return kept[p] })
+	for _, old := range retiring {
+		old.releaseAll(checkpoint)
+	}
+	for _, old := range retiring {
+		old.retired = true
+		e.journal.noteRetired(old)
 	}
 	for _, p := range pipelines {
 		if !kept[p] {
-			p.succeed(previous[p.spec.Name])
-			e.noteDefined(p)
+			p.succeed(byName[p.spec.Name])
+			e.journal.noteDefined(p)
 		}
 	}
-	e.pipelines, e.limits, e.outputReturns = pipelines, cfg.Limits, cfg.OutputReturns
+	e.pipelines, e.limits, e.outputReturns = pipelines, plan.Limits, plan.OutputReturns
 	e.route()
+	if e.options.Live {
+		e.idleDue = now.Steady.Add(enoughTime)
+	}
 	for _, t := range e.tables() {
 		e.enforceLimits(t)
 	}
@@ -68,16 +64,18 @@ func (e *Engine) Configure(now clock.Instant, cfg Plan, checkpoint func()) {
 func (e *Engine) ReleaseAll(now clock.Instant) {
 	e.Advance(now)
 	for _, p := range e.pipelines {
-		e.releaseAll(p, func() {})
+		p.releaseAll(func() {})
 	}
 }
 
-func (e *Engine) releaseAll(p *pipeline, checkpoint func()) {
+// releaseAll goes from the least recently used group to the most.
+func (p *pipeline) releaseAll(checkpoint func()) {
 	for _, t := range p.tables() {
-		byLastUse := func(a, b *group) int { return cmp.Compare(a.used, b.used) }
-		for _, g := range slices.SortedFunc(maps.Values(t.byKey), byLastUse) {
-			e.release(g)
-			checkpoint()
+		for _, g := range rank(lastUse, []*table{t}) {
+			if g.takeTurn() {
+				t.release()
+				checkpoint()
+			}
 		}
 	}
 }
@@ -91,8 +89,8 @@ func (p *pipeline) succeed(old *pipeline) {
 	p.counters = old.counters
 	for _, gate := range p.gates {
 		for _, oldGate := range old.gates {
-			if gate.topic == oldGate.topic {
-				gate.gateState = oldGate.gateState
+			if gate.traits.Control == oldGate.traits.Control {
+				*gate.Switch = *oldGate.Switch
 			}
 		}
 	}
@@ -100,14 +98,14 @@ func (p *pipeline) succeed(old *pipeline) {
 
 func (e *Engine) route() {
 	e.routes = topic.Index{}
-	var filters []string
 	for i, p := range e.pipelines {
 		for _, filter := range p.spec.Filters() {
-			filters = append(filters, topic.Plain(filter))
 			e.routes.Add(topic.Plain(filter), i)
 		}
 	}
 	for _, p := range e.pipelines {
-		p.mayFeed = p.mayFeedAny(filters)
+		p.mayFeed = slices.ContainsFunc(p.returningOutputs(), func(output ref.Template) bool {
+			return slices.ContainsFunc(p.spec.From, func(from string) bool { return len(e.routes.Overlapping(output.Reach(topic.Plain(from)))) > 0 })
+		})
 	}
 }

@@ -1,6 +1,8 @@
 package processor
 
 import (
+	"time"
+
 	"weir/message"
 	"weir/message/clock"
 	"weir/message/ref"
@@ -15,10 +17,17 @@ const (
 	PublishOutput Kind = iota
 	// PublishSide asks to publish to blocked_to or errors_to.
 	PublishSide
+	// PublishUrgent asks to publish to urgent.to: on the broker of to, ahead of any backlog.
+	PublishUrgent
 	// Failed reports a message that is an error. Fault says why.
 	Failed
 	// UnknownControl reports a control message that a gate does not understand.
 	UnknownControl
+	// ControlHeard reports a live control message, under Options.Live. It may have been
+	// retained, which only the broker can tell: its answer is an Incoming.Reminder.
+	ControlHeard
+	// Noticed reports a Notice when it first holds, under Options.Live.
+	Noticed
 	// ReleasedEarly reports a group given up to the limit named in Reason.
 	ReleasedEarly
 	// Received reports a message entering its group, under Options.Trace.
@@ -27,6 +36,10 @@ const (
 	Passed
 	// Blocked reports a message that a step discards, under Options.Trace.
 	Blocked
+	// Held reports a message that a step keeps for now, under Options.Trace.
+	Held
+	// Untaken reports a message that is data for no pipeline, under Options.Trace.
+	Untaken
 )
 
 // Effect is something for the engine's caller to do or to know.
@@ -35,7 +48,7 @@ type Effect struct {
 	message.Outgoing
 	Kind Kind
 	At   clock.Instant
-	// Step is the step that blocked or could not read the message, if one did.
+	// Step is the step that blocked, holds or could not read the message, if one did.
 	Step   Place
 	Reason string
 	Fault  ref.Fault
@@ -43,6 +56,9 @@ type Effect struct {
 	Group string
 	// Arrival is the same in all reports of one message in one pipeline.
 	Arrival uint64
+	// Time is the message's own, under Options.Trace, in a pipeline that goes by that.
+	Time   time.Time
+	Notice *Notice
 }
 
 // Place names a step by its kind and its number in the pipeline, from 1.
@@ -52,7 +68,7 @@ type Place struct {
 }
 
 // Publishes reports whether the effect asks to publish.
-func (e *Effect) Publishes() bool { return e.Kind == PublishOutput || e.Kind == PublishSide }
+func (e *Effect) Publishes() bool { return e.Kind <= PublishUrgent }
 
 func (e *Engine) publishedSince(mark int) bool {
 	for i := mark; i < len(e.effects); i++ {

@@ -6,10 +6,13 @@
 package processor
 
 import (
-	"weir/config"
+	"unsafe"
+
 	"weir/message"
 	"weir/message/clock"
+	"weir/message/ref"
 	"weir/message/topic"
+	"weir/message/wire"
 	"weir/window"
 )
 
@@ -17,8 +20,14 @@ import (
 type Options struct {
 	// Durable makes the engine track its changes for Save, which must then be called.
 	Durable bool
-	// Trace adds Received, Passed and Blocked effects.
-	Trace bool
+	// Live says that input has no end. Notices then wait for enough of it, and are
+	// reported as effects; otherwise Stats judges by whatever has come.
+	Live bool
+	// Trace adds an effect for each message's fate. Brief leaves the values that were
+	// compared out of their reasons, which is much cheaper.
+	Trace, Brief bool
+	// Expected lets Restore read the groups of these pipelines if their stored definitions are lost.
+	Expected []Spec
 }
 
 // Engine holds every pipeline and one deadline queue. It is not safe for
@@ -32,50 +41,68 @@ type Options struct {
 // Steady time must not go back from one call to the next.
 type Engine struct {
 	options       Options
-	limits        config.Limits
+	limits        Limits
 	outputReturns bool
 
 	pipelines []*pipeline
 	routes    topic.Index // to indexes of pipelines
-	lastID    uint64
 
 	now    clock.Instant
 	timers timerQueue
 	// wallTimers counts the timers of cron windows.
 	wallTimers int
+	// idleDue is when the pipelines' first minute ends.
+	idleDue clock.Steady
 	// sequence orders arrivals and timers that share an instant.
 	sequence uint64
-	// lastFailed is the message that most recently turned out to be an error.
-	lastFailed uint64
-	// restoring holds the pipelines by id, from Restore until the engine first learns the time.
-	restoring map[uint64]*pipeline
+	// deaf says that no input has come through since deafSince; storedDeaf is what was last saved.
+	deaf, storedDeaf bool
+	deafSince        clock.Steady
 
 	heldBytes  int64
 	groupCount int
 	oldest     victims
 
 	effects []Effect
-	journal journal
+	// shown is how many effects the caller was last given.
+	shown       int
+	journal     journal
+	restoration *restoration
 
-	matches []int
-	scratch []byte
+	// These are buffers, reused from one message to the next.
+	fields       ref.Reader
+	packer       packer
+	codec        wire.Codec
+	matches      []int
+	key, scratch []byte
 }
 
 // New returns an engine with no pipelines.
-func New(options Options) *Engine { return &Engine{options: options} }
+func New(options Options) *Engine {
+	return &Engine{options: options, idleDue: never, journal: journal{on: options.Durable}}
+}
 
-// Add advances to now, then gives the message to each pipeline that takes it.
+// SetTrace turns Options.Trace on or off.
+func (e *Engine) SetTrace(on bool) { e.options.Trace = on }
+
+// Add advances to now, then gives the message to each pipeline that takes it. The
+// engine copies what it keeps of the message.
 func (e *Engine) Add(now clock.Instant, in message.Incoming) {
 	e.Advance(now)
 	e.matches = e.routes.Lookup(in.Topic, e.matches)
+	taken, whyNot := false, "it matches no pipeline's from"
 	for _, i := range e.matches {
-		e.pipelines[i].receive(&in)
+		whyNot = e.pipelines[i].receive(&in)
+		taken = taken || whyNot == ""
+	}
+	if e.options.Trace && !taken && !in.Reminder {
+		e.effects = append(e.effects, Effect{Kind: Untaken, At: e.now, Outgoing: message.Outgoing{Message: in.Message}, Reason: whyNot})
 	}
 }
 
 // Takes reports whether the publication would come back to one of the pipelines.
 func (e *Engine) Takes(publication *Effect) bool {
-	if publication.Kind == PublishOutput && !e.outputReturns {
+	if publication.Kind != PublishSide && !e.outputReturns {
 		return false
 	}
 	e.matches = e.routes.Lookup(publication.Topic, e.matches)
@@ -93,15 +120,20 @@ func (e *Engine) Advance(now clock.Instant) {
 func (e *Engine) FireNext(now clock.Instant) bool {
 	e.followWallClock(now)
 	if !e.timers.dueBy(now.Steady) {
-		e.now.Steady = max(e.now.Steady, now.Steady)
-		return false
+		if e.now.Steady = max(e.now.Steady, now.Steady); e.idleDue == never || e.idleDue > now.Steady {
+			return false
+		}
+		e.noticeIdleness()
+		return true
 	}
 	next := e.timers[0]
 	e.now.Steady = max(e.now.Steady, next.at)
 	mark := len(e.effects)
-	e.cursor(next.group, next.step).expire()
-	e.settle(next.group, e.publishedSince(mark))
-	e.enforceLimits(next.group.table)
+	t := next.stage.table
+	t.row = int(next.row)
+	next.stage.ring()
+	t.settle(e.publishedSince(mark))
+	e.enforceLimits(t)
 	return true
 }
 
@@ -114,20 +146,30 @@ func (e *Engine) Skip(now clock.Instant) {
 
 // NextDeadline returns when Advance next has work to do.
 func (e *Engine) NextDeadline() (at clock.Steady, pending bool) {
-	if len(e.timers) == 0 {
-		return 0, false
+	if at = e.idleDue; len(e.timers) > 0 {
+		at = min(at, e.timers[0].at)
 	}
-	return e.timers[0].at, true
+	return at, at != never
 }
 
 // Effects returns, in order, what happened since the last call. The slice is valid
 // until the engine is next used.
 func (e *Engine) Effects() []Effect {
-	const maxKept = 1 << 14
 	effects := e.effects
-	if e.effects = effects[:0]; cap(effects) > maxKept {
-		e.effects = nil
+	if len(effects) < e.shown {
+		clear(effects[len(effects):min(e.shown, cap(effects))])
 	}
+	e.effects, e.shown = effects[:0], len(effects)
+	// What is kept for reuse must not keep much alive while the engine is idle.
+	size := cap(effects) * int(unsafe.Sizeof(Effect{}))
+	for i := range effects {
+		size += effects[i].Size()
+	}
+	if size > maxScratch {
+		e.effects, e.shown = nil, 0
+	}
+	e.fields.Reset()
+	e.key, e.scratch = reused(e.key), reused(e.scratch)
 	return effects
 }
 
@@ -137,17 +179,17 @@ func (e *Engine) FollowsWallClock() bool { return e.wallTimers > 0 }
 // followWallClock moves cron deadlines when the wall clock has been set. A window
 // closes when the clock reaches its time, or the schedule's next if that is sooner.
 func (e *Engine) followWallClock(now clock.Instant) {
-	if now.Skew == e.now.Skew && e.restoring == nil {
+	if now.Skew == e.now.Skew && (e.restoration == nil || e.wallTimers == 0) {
 		return
 	}
 	shift := clock.Steady(now.Skew - e.now.Skew)
-	e.now, e.restoring = clock.Instant{Steady: max(e.now.Steady, now.Steady), Skew: now.Skew}, nil
+	e.now = clock.Instant{Steady: max(e.now.Steady, now.Steady), Skew: now.Skew}
 	if e.wallTimers == 0 {
 		return
 	}
 	for i := range e.timers {
 		t := &e.timers[i]
-		if rule := t.group.table.steps[t.step].cron; rule != nil {
+		if rule := t.stage.calendar; rule != nil {
 			t.at -= shift
 			if next, kind := rule.Open(now); kind == window.Timed {
 				t.at = min(t.at, next)

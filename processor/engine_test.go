@@ -48,7 +48,7 @@ func TestAMillionOneOffKeysLeaveNoGroupBehind(t *testing.T) {
 
 func TestAtLimitsHeldTheOldestLeavesFirst(t *testing.T) {
 	large := strings.Repeat("x", 1000)
-	engine := newEngine(t, "limits: {held: 2500B}\n"+perTopic("window: {time: 1h, select: first}"), processor.Options{})
+	engine := newEngine(t, "limits: {held: 3000B}\n"+perTopic("window: {time: 1h, select: first}"), processor.Options{})
 	for i, topic := range []string{"in/a", "in/b", "in/a", "in/c"} {
 		add(engine, at(float64(i)), topic, fmt.Sprint(i, large))
 	}
@@ -74,9 +74,9 @@ func TestAMessageThatChangesNothingCostsNoRecord(t *testing.T) {
 		engine := newEngine(t, perTopic(step), processor.Options{Durable: true})
 		var first, second wire.Encoder
 		add(engine, at(0), "in/a", "1")
-		engine.Save(&first, math.MaxInt)
+		engine.Save(&first, math.MaxInt, true)
 		add(engine, at(1), "in/a", "1")
-		if engine.Save(&second, math.MaxInt); len(first.Bytes) == 0 || len(second.Bytes) != 0 {
+		if engine.Save(&second, math.MaxInt, true); len(first.Bytes) == 0 || len(second.Bytes) != 0 {
 			t.Errorf("%s: records of %d and %d bytes", step, len(first.Bytes), len(second.Bytes))
 		}
 	}
@@ -117,7 +117,7 @@ func TestAfterDowntimeWhatIsOverdueLeavesAtOnceAndAQueueKeepsItsPace(t *testing.
 		add(engine, at(0), "in/a", payload)
 	}
 	var d diary
-	d.save(engine, 0)
+	d.save(engine, false)
 	engine = d.restore(t, at(100), config)
 	engine.Advance(muchLater)
 	expect(t, engine, "1m40s out B", "1m50s out C")

@@ -4,15 +4,15 @@ import "weir/message"
 
 // enforceLimits releases groups early until t and the engine are within the limits.
 func (e *Engine) enforceLimits(t *table) {
-	for int64(len(t.byKey)) > e.limits.Groups {
-		g := t.leastUsed.next(lastUse, func() []*table { return []*table{t} })
+	for int64(t.groups.Len()) > e.limits.Groups {
+		t.leastUsed.next(lastUse, func() []*table { return []*table{t} })
 		t.pipeline.counters.OverGroups++
-		e.releaseEarly(g, "limits.groups")
+		t.releaseEarly("limits.groups")
 	}
 	for e.heldBytes > e.limits.Held && e.groupCount > 0 {
-		g := e.oldest.next(oldestHeld, e.tables)
-		g.table.pipeline.counters.OverHeld++
-		e.releaseEarly(g, "limits.held")
+		t := e.oldest.next(oldestHeld, e.tables)
+		t.pipeline.counters.OverHeld++
+		t.releaseEarly("limits.held")
 	}
 }
 
@@ -24,36 +24,23 @@ func (e *Engine) tables() []*table {
 	return tables
 }
 
-func (e *Engine) releaseEarly(g *group, limit string) {
-	g.table.pipeline.report(ReleasedEarly, &message.Message{}).Reason = limit
-	e.release(g)
+func (t *table) releaseEarly(limit string) {
+	t.pipeline.report(ReleasedEarly, &message.Message{}).Reason = limit
+	t.release()
 }
 
-// release passes on what each step holds, through the steps after it, and forgets the group.
-func (e *Engine) release(g *group) {
-	mark := len(e.effects)
-	for i := range g.slots {
-		c := e.cursor(g, i)
-		if r, ok := c.stage().step.(releaser); ok {
-			r.release(c)
-		}
-		c.passHeld()
-		c.reset()
-	}
-	e.settle(g, e.publishedSince(mark))
-}
+// lastUse returns the latest arrival in the group whose turn it is.
+func lastUse(t *table) uint64 { return t.current().used }
 
-func lastUse(g *group) uint64 { return g.used }
-
-// oldestHeld returns the arrival of a group's oldest message, or its last use if
+// oldestHeld returns the arrival of that group's oldest message, or its last use if
 // it only remembers values.
-func oldestHeld(g *group) uint64 {
+func oldestHeld(t *table) uint64 {
 	const maxUnordered = 16 // only await holds messages out of order, and few of them
-	oldest := g.used
-	for i := range g.slots {
-		held := g.slots[i].held
-		for j := range min(len(held), maxUnordered) {
-			oldest = min(oldest, held[j].arrival)
+	oldest := t.current().used
+	for _, s := range t.stages {
+		held := &s.slot().held
+		for i := range min(held.len(), maxUnordered) {
+			oldest = min(oldest, held.at(i).head().Arrival)
 		}
 	}
 	return oldest

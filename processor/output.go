@@ -3,7 +3,6 @@ package processor
 import (
 	"slices"
 
-	"weir/config"
 	"weir/message"
 	"weir/message/form"
 	"weir/message/ref"
@@ -15,7 +14,7 @@ import (
 func (p *pipeline) publish(kind Kind, templates []ref.Template, m *message.Message) {
 	e := p.engine
 	for i := range templates {
-		e.scratch, _ = templates[i].Topic(e.scratch, nil, m)
+		e.scratch, _ = templates[i].Topic(e.scratch, &e.fields, m)
 		effect := p.report(kind, m)
 		effect.Topic, effect.QoS, effect.Retain = string(e.scratch), p.spec.QoS, p.spec.Retain && kind == PublishOutput
 	}
@@ -33,9 +32,9 @@ func (p *pipeline) publishIfPossible(kind Kind, templates []ref.Template, m *mes
 	return published
 }
 
-// checkOutputs says why m, whose key is in p.key, cannot go to all of to and blocked_to.
+// checkOutputs says why m, whose key is the engine's, cannot go to all of to and blocked_to.
 func (p *pipeline) checkOutputs(m *message.Message) ref.Fault {
-	if len(p.key)+len(m.Topic) < p.safeLength && !p.mayFeed {
+	if len(p.engine.key)+len(m.Topic) < p.safeLength && !p.mayFeed {
 		return ref.Fault{}
 	}
 	if fault := p.checkTopics(PublishOutput, p.spec.To, m); fault.Failed() {
@@ -47,14 +46,14 @@ func (p *pipeline) checkOutputs(m *message.Message) ref.Fault {
 // safeLength spares most pipelines reading a field twice. If their output topics hold
 // only text, the topic and parts of the key, it returns the length of key and topic
 // below which those cannot fail. Otherwise it returns zero.
-func safeLength(spec *config.Pipeline) int {
+func safeLength(spec *Spec) int {
 	const maxEscaped = len("%2F")
 	safe := topic.MaxLength
 	for _, template := range slices.Concat(spec.To, spec.BlockedTo) {
 		names := form.Texts(template.References())
 		fixed := len(template.Sketch(func(*ref.Reference) string { return "" }))
 		unknown := func(name string) bool {
-			return name != "topic" && !slices.Contains(spec.GroupBy, config.Key{Field: name})
+			return name != "topic" && !slices.ContainsFunc(spec.GroupBy, func(k Key) bool { return k.String() == name })
 		}
 		if fixed == 0 || slices.ContainsFunc(names, unknown) {
 			return 0
@@ -68,7 +67,7 @@ func safeLength(spec *config.Pipeline) int {
 func (p *pipeline) checkTopics(kind Kind, templates []ref.Template, m *message.Message) (fault ref.Fault) {
 	e := p.engine
 	for i := range templates {
-		if e.scratch, fault = templates[i].Topic(e.scratch, nil, m); fault.Failed() {
+		if e.scratch, fault = templates[i].Topic(e.scratch, &e.fields, m); fault.Failed() {
 			return fault
 		}
 		if p.mayFeed && (kind == PublishSide || e.outputReturns) &&
@@ -106,14 +105,7 @@ func (e *Engine) comesBack(path []*pipeline, m message.Message) bool {
 func (p *pipeline) returningOutputs() []ref.Template {
 	templates := slices.Concat(p.spec.BlockedTo, p.spec.ErrorsTo)
 	if p.engine.outputReturns {
-		templates = append(templates, p.spec.To...)
+		templates = slices.Concat(templates, p.spec.To, p.spec.UrgentTo)
 	}
 	return templates
-}
-
-func (p *pipeline) mayFeedAny(filters []string) bool {
-	return slices.ContainsFunc(p.returningOutputs(), func(template ref.Template) bool {
-		reach := template.Reach()
-		return reach == "#" || slices.ContainsFunc(filters, func(filter string) bool { return topic.Overlap(reach, filter) })
-	})
 }

@@ -1,28 +1,29 @@
 package processor
 
 import (
-	"encoding/json"
-	"fmt"
+	"cmp"
+	"slices"
+	"time"
 
-	"weir/config"
 	"weir/message"
 	"weir/message/ref"
 	"weir/message/topic"
+	"weir/processor/step"
 )
 
-// pipeline is a config.Pipeline at work.
+// pipeline is a Spec at work.
 type pipeline struct {
-	engine *Engine
-	id     uint64
-	spec   config.Pipeline
-	// definition is spec as JSON. Pipelines with equal definitions are the same.
+	engine     *Engine
+	spec       Spec
 	definition string
+	// id names the pipeline in the saved state. It is a digest of the definition.
+	id ref.Digest
 
 	keys   keyer
 	groups *table
 	// seen remembers payloads by topic, to tell new retained messages from replays.
 	seen  *table
-	gates []*controlGate
+	gates []*stage
 	// mayFeed says that some output topic may be one that a pipeline takes.
 	mayFeed    bool
 	safeLength int
@@ -30,119 +31,148 @@ type pipeline struct {
 
 	counters Counters
 	held     int
-	key      []byte
+	doubts   doubts
 }
 
-func (e *Engine) newPipeline(id uint64, spec config.Pipeline) (*pipeline, error) {
-	definition, err := json.Marshal(spec)
-	if err != nil {
-		return nil, err
+func (e *Engine) newPipeline(spec Spec, definition string) *pipeline {
+	p := &pipeline{engine: e, spec: spec, definition: definition, id: ref.DigestOf(definition), keys: spec.keys(), safeLength: safeLength(&spec)}
+	p.groups, p.seen = newTable(p, 0), newTable(p, 1)
+	if spec.Urgent != nil {
+		p.groups.addStage(spec.Urgent, Place{})
 	}
-	p := &pipeline{engine: e, id: id, spec: spec, definition: string(definition), safeLength: safeLength(&spec)}
-	stages, err := p.newStages()
-	if err == nil {
-		p.keys, err = newKeyer(spec.GroupBy)
+	for i, definition := range spec.Steps {
+		p.groups.addStage(definition.Spec, Place{Kind: definition.Kind, Number: i + 1})
 	}
-	if err != nil {
-		return nil, fmt.Errorf("pipeline %q: %w", spec.Name, err)
-	}
-	p.groups = newTable(2*id, p, stages)
-	p.seen = newTable(2*id+1, p, []stage{{step: rememberOnly{}}})
-	return p, nil
-}
-
-func (p *pipeline) newStages() ([]stage, error) {
-	var stages []stage
-	if p.spec.Urgent != nil {
-		marker, err := newUrgency(p.spec.Urgent)
-		if err != nil {
-			return nil, err
-		}
-		stages = append(stages, stage{step: marker})
-	}
-	for i, spec := range p.spec.Steps {
-		s, err := p.newStage(spec)
-		if err != nil {
-			return nil, err
-		}
-		s.place = Place{Kind: spec.Kind(), Number: i + 1}
-		stages = append(stages, s)
-	}
-	return stages, nil
+	p.seen.addStage(step.Replays{}, Place{})
+	p.gates = slices.DeleteFunc(slices.Clone(p.groups.stages), func(s *stage) bool { return s.Switch == nil })
+	p.doubts = newDoubts(p)
+	return p
 }
 
 func (p *pipeline) tables() []*table { return []*table{p.groups, p.seen} }
 
-// receive takes a message that matches the pipeline's from or one of its gates.
-func (p *pipeline) receive(in *message.Incoming) {
-	if p.control(in) || topic.MatchAny(p.spec.Except, in.Topic) || p.isStaleReplay(in) {
-		return
+// receive is given a message that matches the pipeline's from or one of its gates.
+// If that is no data for the pipeline, it says why.
+func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
+	switch {
+	case p.control(in) || in.Reminder:
+		return "it sets a gate"
+	case topic.MatchAny(p.spec.Except, in.Topic):
+		return "except leaves it out"
+	case p.isStaleReplay(in):
+		return "it is the broker's replay of a retained message"
 	}
 	e := p.engine
 	p.counters.Received++
 	p.counters.BytesIn += uint64(len(in.Payload))
 	e.sequence++
-	m := item{Message: in.Message, arrival: e.sequence}
+	m := step.Item{Message: in.Message, Arrival: e.sequence}
 	if fault := p.admit(in); fault.Failed() {
 		p.fail(&m, Place{}, fault)
-		return
+		return ""
 	}
-	g := p.groups.find(p.key)
-	p.trace(Received, g, &m)
-	p.groups.run(g, p.key, m, in.QoS > 0 || in.Retained)
+	if p.spec.Time != nil {
+		m.Time = p.timeOf(&m.Message)
+	}
+	p.trace(Received, &m, Place{}, "")
+	p.groups.run(e.key, &m, in.QoS > 0 || in.Retained)
+	return ""
 }
 
-// admit checks what is needed on arrival, and leaves the group's key in p.key.
+// control applies in to the gates that listen to its topic, and reports whether any does.
+func (p *pipeline) control(in *message.Incoming) (isControl bool) {
+	for _, gate := range p.gates {
+		if gate.traits.Control != in.Topic {
+			continue
+		}
+		before := *gate.Switch
+		if !gate.Switch.Hear(in) {
+			if !in.Reminder {
+				p.report(UnknownControl, &in.Message)
+			}
+			return true
+		}
+		if *gate.Switch != before {
+			p.engine.journal.noteGates(p)
+		}
+		if !isControl && !in.Retained && p.engine.options.Live {
+			p.report(ControlHeard, &in.Message)
+		}
+		isControl = true
+	}
+	return isControl
+}
+
+// isStaleReplay reports whether in is a retained replay that the pipeline leaves alone.
+func (p *pipeline) isStaleReplay(in *message.Incoming) bool {
+	if !p.spec.ProcessRetained {
+		return in.Retained
+	}
+	e := p.engine
+	e.key = append(e.key[:0], in.Topic...)
+	e.sequence++
+	// A replay must be stored along with whatever it goes on to publish.
+	return p.seen.run(e.key, &step.Item{Message: in.Message, Arrival: e.sequence, Replay: in.Retained}, in.Retained || in.QoS > 0) == step.Blocked
+}
+
+// admit checks what is needed on arrival, and leaves the group's key in the engine's key.
 func (p *pipeline) admit(in *message.Incoming) (fault ref.Fault) {
-	if in.Oversize || int64(len(in.Payload)) > p.engine.limits.Payload {
+	e := p.engine
+	if in.Oversize || int64(len(in.Payload)) > e.limits.Payload {
 		return ref.Fault{Subject: "the payload", Cause: oversize}
 	}
-	if p.key, fault = p.keys.append(p.key[:0], &in.Message); fault.Failed() {
+	p.doubts.examine(&in.Message)
+	if e.key, fault = p.keys.append(e.key[:0], &e.fields, &in.Message); fault.Failed() {
 		return fault
 	}
 	return p.checkOutputs(&in.Message)
 }
 
-// trace reports m if tracing is on, and returns nil otherwise.
-func (p *pipeline) trace(kind Kind, g *group, m *item) *Effect {
+// trace reports what has become of m, if tracing is on.
+func (p *pipeline) trace(kind Kind, m *step.Item, place Place, reason string) {
 	if !p.engine.options.Trace {
-		return nil
-	}
-	key := g.key
-	if !g.filed {
-		key = string(p.key)
+		return
 	}
 	effect := p.report(kind, &m.Message)
-	effect.Group, effect.Arrival = p.keys.label(key), m.arrival
-	return effect
-}
-
-func (p *pipeline) pass(g *group, m *item) {
-	p.counters.Passed++
-	p.counters.BytesOut += uint64(len(m.Payload))
-	p.trace(Passed, g, m)
-	p.publish(PublishOutput, p.spec.To, &m.Message)
-}
-
-func (p *pipeline) block(g *group, m *item, step Place, reason string) {
-	p.counters.Blocked++
-	if effect := p.trace(Blocked, g, m); effect != nil {
-		effect.Step, effect.Reason = step, reason
+	if kind == Received || p.groups.newcomer {
+		effect.Group = p.keys.label(string(p.engine.key))
+	} else {
+		effect.Group = p.keys.label(p.groups.current().key)
 	}
-	p.publish(PublishSide, p.spec.BlockedTo, &m.Message)
+	effect.Arrival, effect.Step, effect.Reason = m.Arrival, place, reason
+	if p.spec.Time != nil {
+		effect.Time = time.Unix(0, int64(m.Time)).UTC()
+	}
 }
 
-func (p *pipeline) fail(failed *item, step Place, fault ref.Fault) {
+func (p *pipeline) pass(m *step.Item) step.Fate {
+	p.counters.Passed++
+	p.counters.BytesPassed += uint64(len(m.Payload))
+	p.counters.BytesOut += uint64(len(m.Payload))
+	p.trace(Passed, m, Place{}, cmp.Or(m.Why, "no step stops it"))
+	p.publish(PublishOutput, p.spec.To, &m.Message)
+	return step.Passed
+}
+
+func (p *pipeline) block(m *step.Item, place Place, reason string) step.Fate {
+	p.counters.countBlocked(len(m.Payload))
+	p.trace(Blocked, m, place, reason)
+	p.publish(PublishSide, p.spec.BlockedTo, &m.Message)
+	return step.Blocked
+}
+
+func (p *pipeline) fail(failed *step.Item, place Place, fault ref.Fault) step.Fate {
 	m := &failed.Message
 	p.counters.countError(fault.Cause.Label)
 	effect := p.report(Failed, m)
-	effect.Step, effect.Fault, effect.Arrival = step, fault, failed.arrival
+	effect.Step, effect.Fault, effect.Arrival = place, fault, failed.Arrival
 	if fault.Cause == oversize {
-		return
+		return step.Failed
 	}
 	p.publishIfPossible(PublishSide, p.spec.ErrorsTo, m)
 	if p.spec.PassErrors && p.publishIfPossible(PublishOutput, p.spec.To, m) {
 		p.counters.PassedErrors++
 		p.counters.BytesOut += uint64(len(m.Payload))
 	}
+	return step.Failed
 }

@@ -55,7 +55,7 @@ func (b *books) enter(engine *processor.Engine) {
 
 func TestEveryMessageIsAccountedForOnceAndInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawScenario(t)
+		s := drawScenario(t, anyLimits, anyUrgency)
 		b := &books{T: t, scenario: s, fates: map[int64]int{}, topics: map[string]uint64{}, lastOut: map[string]int64{}}
 		engine, limits := newEngine(t, s.config, processor.Options{Trace: true}), parse(t, s.config).Limits
 		for _, e := range s.events {
@@ -82,15 +82,13 @@ func TestEveryMessageIsAccountedForOnceAndInOrder(t *testing.T) {
 
 func TestThinningNeverDiscardsAnUrgentMessage(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawScenario(t)
-		if !s.has("payload.v == 5") {
-			return
-		}
+		s := drawScenario(t, anyLimits, []string{"urgent: {when: payload.v == 5},"})
 		engine := newEngine(t, s.config, processor.Options{Trace: true})
 		for _, e := range append(s.events, event{at: muchLater}) {
 			engine.Add(e.at, e.Incoming)
 			for _, effect := range engine.Effects() {
-				if gjson.Get(effect.Payload, "v").Raw == "5" && slices.Contains([]string{"window", "throttle", "debounce", "deadband"}, effect.Step.Kind) {
+				thins := slices.Contains([]string{"window", "throttle", "debounce", "deadband", "trend", "track"}, effect.Step.Kind)
+				if thins && effect.Kind != processor.Held && gjson.Get(effect.Payload, "v").Raw == "5" {
 					t.Fatalf("%+v", effect)
 				}
 			}
@@ -104,14 +102,16 @@ type diary struct {
 	snapshot           func(*wire.Encoder, int) bool
 }
 
-func (d *diary) save(engine *processor.Engine, fill int) {
-	var out wire.Encoder
-	engine.Save(&out, fill)
-	d.records, d.compacted = append(d.records, out.Bytes), append(d.compacted, out.Bytes)
+func (d *diary) save(engine *processor.Engine, waiting bool) {
+	for more := true; more; {
+		var out wire.Encoder
+		more = engine.Save(&out, 100, waiting)
+		d.records, d.compacted = append(d.records, out.Bytes), append(d.compacted, out.Bytes)
+	}
 }
 
 func (d *diary) compactOneGroup(engine *processor.Engine) {
-	d.save(engine, math.MaxInt)
+	d.save(engine, true)
 	var out wire.Encoder
 	if d.snapshot == nil {
 		d.snapshot, d.compacted = engine.Snapshot(&out), nil
@@ -134,29 +134,33 @@ func (d *diary) restore(t fataler, now clock.Instant, config string) *processor.
 	return engine
 }
 
+// holdAlike allows for a held message's arrival number, which may take a byte more or less.
+func holdAlike(a, b *processor.Engine) bool {
+	x, y := a.Stats()[0], b.Stats()[0]
+	return x.Held == y.Held && x.Groups == y.Groups && math.Abs(float64(a.HeldBytes()-b.HeldBytes())) <= float64(9*x.Held)
+}
+
 func TestSavingAndRestoringAtAnyPointChangesNoOutput(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := drawScenario(t)
-		if s.has("groups: 2", "held: 500B") {
-			return // a message that changes nothing is not stored, so a restart may pick another group to release early
-		}
+		// A message that changes nothing is not stored, so at a limit a restart may pick another group to release.
+		s := drawScenario(t, noLimits, anyUrgency)
 		var d diary
 		steady, restarted := newEngine(t, s.config, processor.Options{}), newEngine(t, s.config, processor.Options{Durable: true})
 		for i, e := range append(s.events, event{at: muchLater}) {
 			steady.Add(e.at, e.Incoming)
 			restarted.Add(e.at, e.Incoming)
-			if want, got := published(steady), published(restarted); !slices.Equal(got, want) || steady.HeldBytes() != restarted.HeldBytes() {
+			if want, got := published(steady), published(restarted); !slices.Equal(got, want) || !holdAlike(steady, restarted) {
 				t.Fatalf("at event %d: published %q and holds %d bytes, want %q and %d", i, got, restarted.HeldBytes(), want, steady.HeldBytes())
 			}
-			switch oneOf(t, "then", "nothing", "save what presses", "save a little", "compact", "restart") {
+			switch oneOf(t, "then", "nothing", "save what presses", "save all", "compact", "restart") {
 			case "save what presses":
-				d.save(restarted, 0)
-			case "save a little":
-				d.save(restarted, 1)
+				d.save(restarted, false)
+			case "save all":
+				d.save(restarted, true)
 			case "compact":
 				d.compactOneGroup(restarted)
 			case "restart":
-				d.save(restarted, math.MaxInt)
+				d.save(restarted, true)
 				restarted = d.restore(t, e.at, s.config)
 			}
 		}

@@ -1,8 +1,7 @@
 package processor
 
 import (
-	"maps"
-	"slices"
+	"math"
 
 	"weir/message/clock"
 	"weir/message/wire"
@@ -15,182 +14,211 @@ const (
 	entryRetired
 	entryGroup
 	entryForgotten
+	entryTable
+	entryListening
 )
 
-// saveState is how a group stands towards the saved state.
-type saveState struct {
-	changed bool
-	// inWaiting and inPressing say which of the journal's lists hold the group.
-	inWaiting, inPressing bool
-	// stored says that a record holds some version of the group.
-	stored bool
-}
+// maxListed is the most held messages that a record names one by one as still held.
+const maxListed = 8
 
-// journal lists what has changed since it was last saved.
-type journal struct {
-	// entries holds changes to pipelines and gates, which are all pressing.
-	entries           wire.Encoder
-	pressing, waiting []*group
-}
+// Unsaved reports whether changes are waiting for a Save that asks for them.
+func (e *Engine) Unsaved() bool { return len(e.journal.waiting)+len(e.journal.forgotten) > 0 }
 
-func (j *journal) note(g *group, pressing bool) {
-	switch {
-	case pressing && !g.inPressing:
-		g.inPressing, j.pressing = true, append(j.pressing, g)
-	case !g.inPressing && !g.inWaiting:
-		g.inWaiting, j.waiting = true, append(j.waiting, g)
-	}
-}
-
-func (e *Engine) noteDefined(p *pipeline) {
-	if e.options.Durable {
-		p.save(&e.journal.entries)
-	}
-}
-
-func (e *Engine) noteGates(p *pipeline) {
-	if e.options.Durable {
-		p.saveGates(&e.journal.entries)
-	}
-}
-
-func (e *Engine) noteRetired(p *pipeline) {
-	p.retired = true
-	if e.options.Durable {
-		e.journal.entries.Uint(entryRetired)
-		e.journal.entries.Uint(p.id)
-	}
-}
-
-// Unsaved reports whether changes are waiting for a Save with room for them.
-func (e *Engine) Unsaved() bool { return len(e.journal.waiting) > 0 }
-
-// Save appends a record of the changes since the last Save, or nothing if there
-// are none.
+// Save appends changes since the last Save until out holds size bytes, and reports
+// whether more remain. It appends nothing if there are none. Each piece can be
+// restored without the others.
 //
-// It always covers the groups that published or took a message above QoS 0. It adds
-// the others only while out holds less than fill bytes, so that a busy QoS 0 group
-// can be written once for many messages, and in records of any size. Groups are
-// independent, so every record is consistent.
-func (e *Engine) Save(out *wire.Encoder, fill int) {
-	j := &e.journal
-	out.Bytes = append(out.Bytes, j.entries.Bytes...)
-	j.entries.Bytes = nil
-	for _, g := range j.pressing {
-		g.inPressing = false
-		e.saveChanges(out, g)
-	}
-	j.pressing = emptied(j.pressing)
-	for last := len(j.waiting) - 1; last >= 0 && len(out.Bytes) < fill; last-- {
-		g := j.waiting[last]
-		g.inWaiting, j.waiting[last], j.waiting = false, nil, j.waiting[:last]
-		e.saveChanges(out, g)
+// It covers the groups that published or took a message above QoS 0. It adds the others
+// only if waiting is set, so that a busy QoS 0 group is written once for many messages.
+// Groups are independent, so the state is consistent whenever none remain.
+func (e *Engine) Save(out *wire.Encoder, size int, waiting bool) (more bool) {
+	j, r := &e.journal, record{out: out, scratch: &e.packer.scratch}
+	for {
+		switch {
+		case len(j.entries) == 0 && len(j.pressing) == 0 && !j.forgottenPresses && (!waiting || !e.Unsaved()):
+			j.entries = nil
+			return false
+		case r.started && len(out.Bytes) >= size:
+			return true
+		case len(j.entries) > 0:
+			out.Bytes, j.entries, r.started = append(out.Bytes, j.entries[0]...), j.entries[1:], true
+		case len(j.forgotten) > 0:
+			r.addForgotten(pop(&j.forgotten))
+			j.forgottenPresses = j.forgottenPresses && len(j.forgotten) > 0
+		case len(j.pressing) > 0:
+			r.addChanges(pop(&j.pressing), true)
+		default:
+			r.addChanges(pop(&j.waiting), false)
+		}
 	}
 }
 
-func emptied(groups []*group) []*group {
-	clear(groups)
-	return groups[:0]
+// record is a piece of saved state in the making.
+type record struct {
+	out, scratch *wire.Encoder
+	started      bool
+	// table is the one that the following groups belong to.
+	table *table
 }
 
-func (e *Engine) saveChanges(out *wire.Encoder, g *group) {
-	if !g.changed || g.table.pipeline.retired {
+func (r *record) begin(entry uint64, t *table) {
+	if t != r.table {
+		r.out.Uint(entryTable)
+		r.out.Fixed(uint64(t.pipeline.id))
+		r.out.Uint(t.position)
+	}
+	r.table, r.started = t, true
+	r.out.Uint(entry)
+}
+
+func (r *record) addForgotten(g forgottenGroup) {
+	if !g.table.pipeline.retired {
+		r.begin(entryForgotten, g.table)
+		r.out.Text(g.key)
+	}
+}
+
+func (r *record) addChanges(listed groupNumber, pressing bool) {
+	t := listed.table
+	if listed.row >= t.groups.Len() {
 		return
 	}
-	g.changed = false
-	if g.filed {
-		e.saveGroup(out, g, true)
-		return
+	t.row = listed.row
+	g := t.current()
+	flag := &g.inWaiting
+	if pressing {
+		flag = &g.inPressing
 	}
-	// A later group of the same key may have taken this one's place in the saved state.
-	if successor := g.table.byKey[g.key]; g.stored && (successor == nil || !successor.stored) {
-		out.Uint(entryForgotten)
-		out.Uint(g.table.id)
-		out.Text(g.key)
+	if *flag && g.changed {
+		r.addGroup(t, true)
 	}
+	*flag = false
 }
 
-// saveGroup may leave out the held messages that an earlier record has, so that a
-// long queue costs no more to save than a short one.
-func (e *Engine) saveGroup(out *wire.Encoder, g *group, incremental bool) {
-	g.stored = true
-	out.Uint(entryGroup)
-	out.Uint(g.table.id)
-	out.Text(g.key)
-	out.Uint(g.used)
-	for i := range g.slots {
-		c := e.cursor(g, i)
-		out.Bool(c.timing())
-		if c.timing() {
-			t := e.timers[c.timer-1]
-			if c.stage().cron != nil {
-				t.at += clock.Steady(e.now.Skew)
-			}
-			out.Int(int64(t.at))
-			out.Uint(t.order)
-		}
-		out.Int(c.mark)
-		out.Text(c.memo)
-		if !incremental {
-			c.saved = 0
-		}
-		out.Uint(uint64(c.saved))
-		out.Len(len(c.held) - int(c.saved))
-		for _, m := range c.held[c.saved:] {
-			out.Message(m.Message)
-			out.Uint(m.arrival)
-			out.Int(m.mark)
-			out.Int(int64(m.copies))
-			out.Bool(m.urgent)
-		}
-		c.saved = int32(len(c.held))
+// addGroup adds the group whose turn it is. It may leave out the held messages that an
+// earlier record has, so that a long queue costs no more to save than a short one.
+func (r *record) addGroup(t *table, incremental bool) {
+	g, body := t.current(), r.scratch
+	g.stored, g.changed = true, false
+	body.Text(g.key)
+	body.Uint(g.used)
+	for _, s := range t.stages {
+		s.save(body, incremental)
 	}
+	r.begin(entryGroup, t)
+	r.out.Block(body.Bytes)
+	body.Bytes = reused(body.Bytes)
+}
+
+func (s *stage) save(out *wire.Encoder, incremental bool) {
+	out.Bool(s.Timing())
+	if s.Timing() {
+		t := *s.timer()
+		if s.calendar != nil {
+			t.at += clock.Steady(s.engine.now.Skew)
+		}
+		out.Int(int64(t.at))
+		out.Uint(t.order)
+	}
+	s.engine.codec = wire.Saving(out)
+	s.code()
+
+	slot := s.slot()
+	if !incremental {
+		slot.saved = 0
+	}
+	saved, held := int(slot.saved), slot.held.len()
+	out.Len(saved)
+	for i := 0; i < saved && saved <= maxListed; i++ {
+		out.Uint(slot.held.at(i).head().Arrival)
+	}
+	out.Len(held - saved)
+	for i := saved; i < held; i++ {
+		out.Block(slot.held.at(i))
+	}
+	slot.saved = int32(held)
+}
+
+// code saves or restores the step's clock and state, through the engine's codec.
+func (s *stage) code() {
+	if s.clocks != nil {
+		s.clock().code(&s.engine.codec)
+	}
+	s.Code(s.table.row, &s.engine.codec)
+	s.engine.codec = wire.Codec{}
 }
 
 func (p *pipeline) save(out *wire.Encoder) {
-	out.Uint(entryPipeline)
-	out.Uint(p.id)
-	out.Text(p.definition)
+	p.saveDefinition(out)
 	p.saveGates(out)
 }
 
+func (p *pipeline) saveDefinition(out *wire.Encoder) {
+	out.Uint(entryPipeline)
+	out.Fixed(uint64(p.id))
+	out.Text(p.definition)
+}
+
 func (p *pipeline) saveGates(out *wire.Encoder) {
-	out.Uint(entryGates)
-	out.Uint(p.id)
+	var positions wire.Encoder
 	for _, gate := range p.gates {
-		out.Uint(uint64(gate.current))
-		out.Uint(uint64(gate.lastRetained))
+		gate.Switch.Save(&positions)
 	}
+	out.Uint(entryGates)
+	out.Fixed(uint64(p.id))
+	out.Block(positions.Bytes)
 }
 
-// Snapshot writes the whole state in pieces, between which the engine may run on.
-// Restoring its pieces, interleaved in order with the records saved meanwhile,
-// gives the present state.
-type Snapshot struct {
-	engine *Engine
-	groups []*group
+func (p *pipeline) saveRetirement(out *wire.Encoder) {
+	out.Uint(entryRetired)
+	out.Fixed(uint64(p.id))
 }
 
-// Snapshot appends the first piece. Like Snapshot.Next, it may be called only
-// right after a Save that left nothing Unsaved.
+func (e *Engine) saveListening(out *wire.Encoder) {
+	e.storedDeaf = e.deaf
+	out.Uint(entryListening)
+	out.Bool(e.deaf)
+	out.Int(int64(e.deafSince))
+}
+
+// StoredBytes returns a little more than the size of a snapshot.
+func (e *Engine) StoredBytes() int64 {
+	const perPipeline = 64
+	size := e.heldBytes
+	for _, p := range e.pipelines {
+		size += int64(len(p.definition)) + perPipeline
+	}
+	return size
+}
+
+// Snapshot writes the whole state in pieces, between which the engine may run on. It
+// appends the first. Each call of next appends groups until out holds size bytes.
+// Restoring the pieces, interleaved in order with what is saved meanwhile, gives the
+// present state.
+//
+// Both may be called only right after a Save that left nothing Unsaved.
 func (e *Engine) Snapshot(out *wire.Encoder) (next func(out *wire.Encoder, size int) (done bool)) {
-	groups := make([]*group, 0, e.groupCount)
 	for _, p := range e.pipelines {
 		p.save(out)
-		for _, t := range p.tables() {
-			groups = slices.AppendSeq(groups, maps.Values(t.byKey))
-		}
 	}
-	return (&Snapshot{engine: e, groups: groups}).Next
-}
-
-// Next appends groups until out holds size bytes, and reports whether it is done.
-func (s *Snapshot) Next(out *wire.Encoder, size int) (done bool) {
-	for len(s.groups) > 0 && len(out.Bytes) < size {
-		if g := s.groups[0]; g.filed {
-			s.engine.saveGroup(out, g, false)
+	e.saveListening(out)
+	// A group only ever moves to a lower number, so going down misses none.
+	tables, below := e.tables(), math.MaxInt
+	return func(out *wire.Encoder, size int) bool {
+		r := record{out: out, scratch: &e.packer.scratch}
+		for len(tables) > 0 {
+			t := tables[0]
+			switch below = min(below, t.groups.Len()); {
+			case below == 0:
+				tables, below = tables[1:], math.MaxInt
+			case len(out.Bytes) >= size:
+				return false
+			default:
+				below--
+				t.row = below
+				r.addGroup(t, false)
+			}
 		}
-		s.groups[0], s.groups = nil, s.groups[1:]
+		return true
 	}
-	return len(s.groups) == 0
 }

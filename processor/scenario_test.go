@@ -3,6 +3,7 @@ package processor_test
 import (
 	"flag"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"weir/message"
 	"weir/message/clock"
 	"weir/processor"
+	"weir/processor/step"
 )
 
 // TestMain seeds the property tests. -rapid.seed and -rapid.checks search further.
@@ -29,10 +31,24 @@ var everyStep = []string{
 	"window: {length: 3, select: first}", "window: {length: 2, timeout: 3s, select: max, field: v}", "window: {cron: '*/5 * * * * ?'}",
 	"throttle: {interval: 3s}", "throttle: {interval: 3s, mode: trailing}", "throttle: {interval: 2s, mode: both}", "throttle: {interval: 2s, mode: queue}",
 	"debounce: {quiet: 2s}", "debounce: {quiet: 2s, max_wait: 3s}",
-	"deadband: {field: v, change: 2}", "deadband: {field: v, change: 50%, heartbeat: 4s}", "deadband: {ignore: n}",
+	"deadband: {field: v, change: 2}", "deadband: {field: v, change: 50%, heartbeat: 4s}", "deadband: {ignore: [n, ts]}",
+	"deadband: {field: [v, id], change: {v: 2}}",
 	"gate: {topic: control}", "gate: {when: payload.v != 3}", "hours: {start: '00:00', end: '00:00'}",
 	"delay: 0s", "delay: 2s", "repeat: {count: 0}", "repeat: {count: 2}", "repeat: {count: 3, pause: 2s}",
 	"await: {topics: [in/a, in/b]}", "await: {topics: [in/b, in/+], timeout: 3s}",
+}
+
+// lineSteps need time.
+var lineSteps = []string{
+	"trend: {field: v, error: 1}", "trend: {error: {v: 2, id: 1}, max_wait: 6s}", "track: {lat: v, lon: id, metres: 200000, max_wait: 9s}",
+}
+
+func TestThePropertiesCoverEveryKindOfStep(t *testing.T) {
+	for _, kind := range step.Kinds() {
+		if !slices.ContainsFunc(slices.Concat(everyStep, lineSteps), func(s string) bool { return strings.HasPrefix(s, kind+":") }) {
+			t.Errorf("everyStep has no %s", kind)
+		}
+	}
 }
 
 // scenario is a random pipeline and timeline. Each payload holds its own number n.
@@ -50,12 +66,25 @@ func oneOf[T any](t *rapid.T, name string, choices ...T) T {
 	return rapid.SampledFrom(choices).Draw(t, name)
 }
 
-func drawScenario(t *rapid.T) scenario {
+var (
+	noLimits   = []string{""}
+	anyLimits  = []string{"", "", "groups: 2", "held: 900B"}
+	anyUrgency = []string{
+		"", "urgent: {when: payload.v == 5},", "urgent: {changed: topic},",
+		"urgent: {crosses: ['payload.v > 3 || payload.v == 1', {when: payload.v > 4, until: payload.v < 3}]},",
+	}
+)
+
+func drawScenario(t *rapid.T, limits, urgency []string) scenario {
+	steps, ownTime := everyStep, oneOf(t, "time", "", "time: {field: ts, wait: 1s},")
+	if ownTime != "" {
+		steps = slices.Concat(everyStep, lineSteps)
+	}
 	s := scenario{config: fmt.Sprintf(
-		"limits: {%s}\npipelines: [{name: p, from: in/+, group_by: id, steps: [%s], %s %s to: out, blocked_to: blocked, errors_to: errors}]",
-		oneOf(t, "limits", "", "", "groups: 2", "held: 500B"),
-		strings.Join(rapid.SliceOfN(rapid.SampledFrom(everyStep), 1, 4).Draw(t, "steps"), ", "),
-		oneOf(t, "urgent", "", "urgent: {when: payload.v == 5},", "urgent: {crosses: payload.v > 3},", "urgent: {changed: topic},"),
+		"limits: {%s}\npipelines: [{name: p, from: in/+, group_by: id, steps: [%s], %s %s %s to: out, blocked_to: blocked, errors_to: errors}]",
+		oneOf(t, "limits", limits...),
+		strings.Join(rapid.SliceOfN(rapid.SampledFrom(steps), 1, 4).Draw(t, "steps"), ", "),
+		oneOf(t, "urgent", urgency...), ownTime,
 		oneOf(t, "retained", "", "retained: process,"))}
 	seconds := oneOf(t, "start", 0.0, 45) // hours closes at 60
 	for n := range rapid.IntRange(1, 50).Draw(t, "events") {
@@ -64,7 +93,8 @@ func drawScenario(t *rapid.T) scenario {
 		if in.Topic = oneOf(t, "topic", "in/a", "in/a", "in/a", "in/b", "in/b", "in/c", "control"); in.Topic == "control" {
 			in.Payload = oneOf(t, "control", "open", "closed")
 		} else {
-			in.Payload = fmt.Sprintf(`{"n":%d,"id":%s,"v":%s}`, n, oneOf(t, "id", "1", "1", "1", "2", "2", "3", "null"), oneOf(t, "v", "1", "2", "3", "4", "5", "nan"))
+			in.Payload = fmt.Sprintf(`{"n":%d,"id":%s,"v":%s,"ts":%.0f}`, n, oneOf(t, "id", "1", "1", "1", "2", "2", "3", "null"), oneOf(t, "v", "1", "2", "3", "4", "5", "nan", `"2 W"`),
+				float64(monday.Unix())+seconds+oneOf(t, "drift", 0.0, 0, 0, 0, 0, -2, 60, -1e10))
 		}
 		s.events = append(s.events, event{at(seconds), in})
 	}

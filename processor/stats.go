@@ -13,14 +13,22 @@ type Counters struct {
 	Received, Passed, Blocked uint64
 	// Copies counts the extra messages that repeat has made.
 	Copies uint64
+	Urgent uint64
 	// Errors counts by the label of the cause.
 	Errors map[string]uint64
 	// PassedErrors counts the errors that on_error sent on.
 	PassedErrors uint64
 	// BytesIn and BytesOut count payload bytes, once however many topics to has.
 	BytesIn, BytesOut uint64
+	// BytesPassed is BytesOut without the errors that were sent on.
+	BytesPassed, BytesBlocked uint64
 	// OverGroups and OverHeld count the groups released early at each limit.
 	OverGroups, OverHeld uint64
+}
+
+func (c *Counters) countBlocked(bytes int) {
+	c.Blocked++
+	c.BytesBlocked += uint64(bytes)
 }
 
 func (c *Counters) countError(label string) {
@@ -41,19 +49,20 @@ func (c *Counters) ErrorCount() (sum uint64) {
 // Out returns how many messages went to the pipeline's to.
 func (c *Counters) Out() uint64 { return c.Passed + c.PassedErrors }
 
-// MessagesSaved returns the share of messages that did not go out, such as 97.5%.
-func (c *Counters) MessagesSaved() string { return saved(c.Received, c.Out()) }
+// MessagesSaved returns what was blocked on purpose, as a share of what was passed or
+// blocked, such as 97.5%. Errors and held messages are no savings.
+func (c *Counters) MessagesSaved() string { return saved(c.Blocked, c.Passed) }
 
 // BytesSaved is MessagesSaved for payload bytes.
-func (c *Counters) BytesSaved() string { return saved(c.BytesIn, c.BytesOut) }
+func (c *Counters) BytesSaved() string { return saved(c.BytesBlocked, c.BytesPassed) }
 
-// saved is negative for more out than in, and 100% only for nothing out.
-func saved(in, out uint64) string {
-	if in == 0 {
+// saved is 100% only if nothing was passed.
+func saved(blocked, passed uint64) string {
+	if blocked+passed == 0 {
 		return "-"
 	}
-	share := math.Round(1000*(1-float64(out)/float64(in))) / 10
-	if out > 0 {
+	share := math.Round(1000*float64(blocked)/float64(blocked+passed)) / 10
+	if passed > 0 {
 		share = min(share, 99.9)
 	}
 	return fmt.Sprintf("%.1f%%", share)
@@ -64,13 +73,15 @@ type Stats struct {
 	Name string
 	Counters
 	Groups, Held int
+	// Notices holds those that still apply.
+	Notices []Notice
 }
 
 // Stats returns each pipeline's figures, in the order of the configuration.
 func (e *Engine) Stats() []Stats {
 	stats := make([]Stats, len(e.pipelines))
 	for i, p := range e.pipelines {
-		stats[i] = Stats{Name: p.spec.Name, Counters: p.counters, Groups: len(p.groups.byKey), Held: p.held}
+		stats[i] = Stats{Name: p.spec.Name, Counters: p.counters, Groups: p.groups.groups.Len(), Held: p.held, Notices: p.doubts.notices()}
 		stats[i].Errors = maps.Clone(p.counters.Errors)
 	}
 	return stats

@@ -6,9 +6,11 @@ import "weir/message/clock"
 type timer struct {
 	at    clock.Steady
 	order uint64
-	group *group
-	step  int
+	stage *stage
+	row   int32
 }
+
+func (t *timer) slot() *slot { return t.stage.slots.At(int(t.row)) }
 
 func (t *timer) before(other *timer) bool {
 	return t.at < other.at || (t.at == other.at && t.order < other.order)
@@ -18,7 +20,7 @@ func (t *timer) before(other *timer) bool {
 // container/heap would allocate for every push.
 type timerQueue []timer
 
-func (q timerQueue) dueBy(now clock.Steady) bool { return len(q) > 0 && q[0].at <= now }
+func (q timerQueue) dueBy(now clock.Steady) bool { return len(q) > 0 && q[0].at <= min(now, never-1) }
 
 func (q *timerQueue) push(t timer) {
 	*q = append(*q, t)
@@ -28,7 +30,7 @@ func (q *timerQueue) push(t timer) {
 func (q *timerQueue) remove(i int) {
 	const minShrinkable = 1024
 	timers := *q
-	timers[i].group.slots[timers[i].step].timer = 0
+	timers[i].slot().timer = 0
 	last := len(timers) - 1
 	moved := timers[last]
 	timers[last] = timer{}
@@ -67,7 +69,7 @@ func (q timerQueue) sink(i int, t timer) {
 
 func (q timerQueue) put(i int, t timer) {
 	q[i] = t
-	t.group.slots[t.step].timer = int32(i + 1)
+	t.slot().timer = int32(i + 1)
 }
 
 // reorder restores the heap after deadlines were changed in place.

@@ -2,6 +2,7 @@ package processor
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -14,51 +15,61 @@ type victims struct {
 	horizon uint64
 }
 
+// rankedGroup goes by the group's key, since its number may change.
 type rankedGroup struct {
 	stamp uint64
-	group *group
+	table *table
+	key   string
 }
+
+// takeTurn starts the group's turn, and reports whether it is still there.
+func (g *rankedGroup) takeTurn() bool { return g.table.turnTo([]byte(g.key)) }
 
 func byStamp(a, b rankedGroup) int { return cmp.Compare(a.stamp, b.stamp) }
 
-// next needs the tables to hold a group.
-func (v *victims) next(stamp func(*group) uint64, tables func() []*table) *group {
+// rank returns all groups, lowest stamp first.
+func rank(stamp func(*table) uint64, tables []*table) (all []rankedGroup) {
+	for _, t := range tables {
+		all = slices.Grow(all, t.groups.Len())
+		for t.row = 0; t.row < t.groups.Len(); t.row++ {
+			all = append(all, rankedGroup{stamp(t), t, t.current().key})
+		}
+	}
+	slices.SortFunc(all, byStamp)
+	return all
+}
+
+// next starts the turn of the group with the lowest stamp, and returns its table.
+// The tables must hold a group.
+func (v *victims) next(stamp func(*table) uint64, tables func() []*table) *table {
 	for {
 		if len(v.ranked) == 0 {
-			v.rank(stamp, tables())
+			// Keeping the lowest eighth holds on to few forgotten keys.
+			all := rank(stamp, tables())
+			v.ranked = slices.Clone(all[:len(all)/8+1])
+			v.horizon = v.ranked[len(v.ranked)-1].stamp
 		}
 		first := v.ranked[0]
-		current := rankedGroup{stamp(first.group), first.group}
-		if first.group.filed && current.stamp > first.stamp && current.stamp <= v.horizon {
+		current := rankedGroup{math.MaxUint64, first.table, first.key}
+		if first.takeTurn() {
+			current.stamp = stamp(first.table)
+		}
+		if current.stamp > first.stamp && current.stamp <= v.horizon {
 			place, _ := slices.BinarySearchFunc(v.ranked, current, byStamp)
 			copy(v.ranked, v.ranked[1:place])
 			v.ranked[place-1] = current
 			continue
 		}
 		v.ranked[0], v.ranked = rankedGroup{}, v.ranked[1:]
-		if first.group.filed && current.stamp <= first.stamp {
-			return first.group
+		if current.stamp <= first.stamp {
+			return first.table
 		}
 	}
-}
-
-// rank keeps the lowest eighth, so that a ranking holds on to few forgotten groups.
-func (v *victims) rank(stamp func(*group) uint64, tables []*table) {
-	var all []rankedGroup
-	for _, t := range tables {
-		all = slices.Grow(all, len(t.byKey))
-		for _, g := range t.byKey {
-			all = append(all, rankedGroup{stamp(g), g})
-		}
-	}
-	slices.SortFunc(all, byStamp)
-	v.ranked = slices.Clone(all[:len(all)/8+1])
-	v.horizon = v.ranked[len(v.ranked)-1].stamp
 }
 
 // trim lets go of a ranking once most of its groups must have been forgotten.
 func (v *victims) trim(groups int) {
-	if len(v.ranked) > groups {
+	if len(v.ranked) >= groups {
 		v.ranked = nil
 	}
 }

@@ -2,7 +2,7 @@
 //
 // Each kept message holds one or more roles. An arrival takes the roles that it
 // wins from their holders, and a message left with none is discarded. So a window
-// holds at most four messages, or every one under All.
+// holds at most MaxKept messages, or every one under All.
 package selection
 
 import (
@@ -20,7 +20,12 @@ const (
 	Max
 	Last
 	All
+	// Gap is the last message without a number, which goes with Min and Max.
+	Gap
 )
+
+// MaxKept is the most messages that a window keeps without All.
+const MaxKept = 5
 
 // Names lists the roles' names in the order of their bits.
 func Names() []string { return []string{"first", "min", "max", "last", "all"} }
@@ -53,9 +58,11 @@ func (r Roles) Has(roles Roles) bool { return r&roles != 0 }
 func (r Roles) NeedsValue() bool { return r.Has(Min | Max) }
 
 // Standing is how an arrival compares with the messages already in its window.
-// A tie is neither below nor above, so the earliest keeps its role.
+// A window's first number is both below and above. A tie is neither, so the earliest
+// keeps its role.
 type Standing struct {
 	Opens    bool
+	NoNumber bool
 	BelowMin bool
 	AboveMax bool
 }
@@ -65,10 +72,13 @@ func (r Roles) Award(s Standing) Roles {
 	if r.Has(All) {
 		return All
 	}
-	if s.Opens {
-		return r
-	}
 	won := Last
+	if s.Opens {
+		won |= First
+	}
+	if s.NoNumber && r.NeedsValue() {
+		r, won = r|Gap, won|Gap
+	}
 	if s.BelowMin {
 		won |= Min
 	}

@@ -12,7 +12,9 @@ func TestAward(t *testing.T) {
 		standing  Standing
 		want      Roles
 	}{
-		{peaks, Standing{Opens: true}, peaks},
+		{peaks, Standing{Opens: true, BelowMin: true, AboveMax: true}, peaks},
+		{peaks, Standing{Opens: true, NoNumber: true}, First | Last | Gap},
+		{First, Standing{NoNumber: true}, 0},
 		{peaks, Standing{}, Last},
 		{peaks, Standing{BelowMin: true}, Min | Last},
 		{First | Max, Standing{AboveMax: true}, Max},

@@ -49,12 +49,12 @@ func ParseCron(expression string, zone *time.Location) (*Schedule, error) {
 		return nil, fmt.Errorf("it has %d fields; write second, minute, hour, day of month, month, day of week "+
 			"and optionally year, as in \"0 0/15 * * * ?\"", len(fields))
 	}
-	return newSchedule(fields, unix, zone)
+	return newSchedule(expression, fields, unix, zone)
 }
 
 // newSchedule takes seven fields. It spells each out as a plain list, the one
 // form that Quartz and robfig/cron agree on.
-func newSchedule(fields []string, unix bool, zone *time.Location) (*Schedule, error) {
+func newSchedule(text string, fields []string, unix bool, zone *time.Location) (*Schedule, error) {
 	seconds, secondsErr := secondField.values(fields[0])
 	minutes, minutesErr := minuteField.values(fields[1])
 	hours, hoursErr := hourField.values(fields[2])
@@ -77,7 +77,7 @@ func newSchedule(fields []string, unix bool, zone *time.Location) (*Schedule, er
 	if err != nil {
 		return nil, err
 	}
-	return &Schedule{readings: readings, day: days.filter, years: years, everyHour: len(hours) == 24, zone: zone}, nil
+	return &Schedule{text: text, readings: readings, day: days.filter, years: years, everyHour: len(hours) == 24, zone: zone}, nil
 }
 
 func list(values []int) string {

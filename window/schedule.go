@@ -13,6 +13,7 @@ import (
 // Schedule adds the days and years that only Quartz can express, then maps the
 // readings onto the zone.
 type Schedule struct {
+	text      string
 	readings  cron.Schedule
 	day       dayFilter // nil if readings settles the day
 	years     []int     // ascending
@@ -21,6 +22,28 @@ type Schedule struct {
 }
 
 var _ cron.Schedule = (*Schedule)(nil)
+
+// In returns the same schedule in another zone.
+func (s *Schedule) In(zone *time.Location) *Schedule {
+	moved := *s
+	moved.zone = zone
+	return &moved
+}
+
+// String returns the expression as it was written.
+func (s *Schedule) String() string { return s.text }
+
+// MarshalText implements encoding.TextMarshaler. It leaves the zone out.
+func (s *Schedule) MarshalText() ([]byte, error) { return []byte(s.text), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler, for a schedule in UTC.
+func (s *Schedule) UnmarshalText(text []byte) error {
+	parsed, err := ParseCron(string(text), time.UTC)
+	if err == nil {
+		*s = *parsed
+	}
+	return err
+}
 
 // Next returns the first time strictly after the given one, or the zero time if
 // there is none.

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"weir/config"
+	"weir/message/form"
 )
+
 
 func checkCommand(p Process) *cobra.Command {
 	var path string
@@ -61,7 +63,7 @@ func describeBroker(broker *config.Broker) string {
 		text += ", over MQTT 5"
 	}
 	if broker.Pace > 0 {
-		text += ", publishing at most once in " + config.FormatDuration(broker.Pace)
+		text += ", publishing at most once in " + form.FormatDuration(broker.Pace)
 	}
 	return text
 }

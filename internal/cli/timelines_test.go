@@ -18,6 +18,8 @@ import (
 //   - TIME is RFC 3339, or seconds after monday. A ! before a topic marks a retained replay.
 //   - Topics may come in any order at one instant, except under "-- out ordered".
 //   - "-- refused WORD..." expects weir check to fail with those words.
+//   - "-- says WORD..." in place of "-- out" expects them in replay's summary.
+//   - In a payload, ␀ stands for a NUL.
 func TestTimelines(t *testing.T) {
 	for _, path := range glob(t, "testdata/timelines/*.txt") {
 		for _, text := range regexp.MustCompile(`(?m)^== `).Split(read(t, path), -1)[1:] {
@@ -37,7 +39,12 @@ func runCase(t *testing.T, body string) {
 		weir("", "check", "-c", config).expect(t, 1, strings.Fields(words)...)
 		return
 	}
-	expectTimeline(t, config, parseEvents(t, strings.TrimPrefix(sections[1], "in")), parseEvents(t, want), heading == "out ordered")
+	input := parseEvents(t, strings.TrimPrefix(sections[1], "in"))
+	if words, says := strings.CutPrefix(heading, "says"); says {
+		weir(captureOf(t, input), "replay", "-c", config).expect(t, 0, strings.Fields(words)...)
+		return
+	}
+	expectTimeline(t, config, input, parseEvents(t, want), heading == "out ordered")
 }
 
 func expectTimeline(t *testing.T, config string, input, want []line, ordered bool) {
@@ -64,7 +71,7 @@ func parseEvents(t *testing.T, text string) (events []line) {
 	t.Helper()
 	for row := range strings.Lines(strings.Trim(text, "\n")) {
 		fields := append(strings.SplitN(strings.TrimSuffix(row, "\n"), " ", 3), "")
-		event := line{At: parseWhen(t, fields[0]), Topic: strings.TrimPrefix(fields[1], "!"), Payload: fields[2]}
+		event := line{At: parseWhen(t, fields[0]), Topic: strings.TrimPrefix(fields[1], "!"), Payload: strings.ReplaceAll(fields[2], "␀", "\x00")}
 		if event.Topic != fields[1] {
 			event.Retain = 1
 		}

@@ -18,7 +18,7 @@ import (
 type Document struct {
 	File string
 	// Zone is the time zone of the nodes that name none.
-	Zone string
+	Zone Zone
 
 	visited  int
 	problems Problems

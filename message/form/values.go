@@ -3,14 +3,16 @@ package form
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-	_ "time/tzdata" // small images and Windows have no zone files
 
-	"weir/message/condition"
+	"go.yaml.in/yaml/v3"
+
+	"weir/message/ref"
 	"weir/message/topic"
 )
 
@@ -95,28 +97,24 @@ func (n Node) File() string {
 	})
 }
 
-// Zone returns a time zone's name: this node's, the top-level one, or Local.
-func (n Node) Zone() string {
-	name := Parsed(n, func(name string) (string, error) {
-		if strings.EqualFold(name, "UTC") {
-			return "UTC", nil
+// ByField yields each key of a set of keys as a reference, with its value. It yields
+// nothing for any other node.
+func (n Node) ByField() iter.Seq2[ref.Reference, Node] {
+	return func(yield func(ref.Reference, Node) bool) {
+		if !n.Is(yaml.MappingNode) {
+			return
 		}
-		if _, err := time.LoadLocation(name); err != nil || name == "" {
-			return "", fmt.Errorf("%q is no time zone; write an IANA name in its own letter case, such as Europe/Berlin or UTC", name)
+		if len(n.YAML.Content) == 0 {
+			n.Fail("this names no field; write one or more, as in {temperature: 0.5}")
 		}
-		return name, nil
-	})
-	if name == "" {
-		return n.Doc.Zone
+		for _, e := range n.NamedEntries() {
+			if field, err := ref.ParseField(e.Key); err != nil {
+				e.Fail("%v", err)
+			} else if !yield(field, e.Node) {
+				return
+			}
+		}
 	}
-	return name
-}
-
-func (n Node) Condition() string {
-	return Parsed(n, func(source string) (string, error) {
-		_, err := condition.Parse(source)
-		return strings.TrimSpace(source), err
-	})
 }
 
 // ParseSharedFilter reads a topic filter, which may start with $share.

@@ -60,11 +60,3 @@ func Texts[T fmt.Stringer](values []T) []string {
 	}
 	return texts
 }
-
-// DescribeZone puts what Node.Zone returns in plain words.
-func DescribeZone(name string) string {
-	if name == "Local" {
-		return "the machine's time zone"
-	}
-	return name
-}

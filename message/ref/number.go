@@ -3,6 +3,7 @@ package ref
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"math/big"
 	"strconv"
@@ -135,6 +136,18 @@ func (n Number) String() string {
 		return "-" + unsigned
 	}
 	return unsigned
+}
+
+// MarshalText implements encoding.TextMarshaler. It leaves the unit out.
+func (n Number) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (n *Number) UnmarshalText(text []byte) error {
+	number, ok := ParseNumber(string(text))
+	if *n = number; !ok {
+		return fmt.Errorf("%q is no number", text)
+	}
+	return nil
 }
 
 // Unit returns what followed the number, if anything.

@@ -2,7 +2,6 @@ package ref
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 	"unique"
@@ -71,14 +70,6 @@ func (p Path) identity() unique.Handle[string] {
 		text = strconv.AppendBool(strconv.AppendQuote(text, s.name), s.first)
 	}
 	return unique.Make(string(text))
-}
-
-// Cut returns what is left of p after prefix, if p starts with it.
-func (p Path) Cut(prefix Path) (rest Path, found bool) {
-	if len(p) < len(prefix) || !slices.Equal(p[:len(prefix)], prefix) {
-		return nil, false
-	}
-	return p[len(prefix):], true
 }
 
 func (p Path) find(payload string) Value {

@@ -131,6 +131,14 @@ func (r *Reference) Same(other *Reference) bool {
 	return r.source == other.source && r.level == other.level && r.id == other.id
 }
 
+// Holds reports whether inner is r, or lies within it.
+func (r *Reference) Holds(inner *Reference) bool {
+	if !r.ReadsPayload() || !inner.ReadsPayload() {
+		return r.Same(inner)
+	}
+	return len(r.path) <= len(inner.path) && slices.Equal(r.path, inner.path[:len(r.path)])
+}
+
 // Text is Reader.Text for a single use.
 func (r *Reference) Text(m *message.Message) (string, Fault) { return (*Reader)(nil).Text(r, m) }
 

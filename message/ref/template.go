@@ -2,6 +2,7 @@ package ref
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -61,13 +62,30 @@ func ParseTopic(text string) (Template, error) {
 	return t, nil
 }
 
-// ParseKey reads a template, or a reference without braces.
-func ParseKey(text string) (Template, error) {
+// Key is a template that may also be written as one reference without braces.
+type Key struct{ Template }
+
+// ParseKey reads a key.
+func ParseKey(text string) (Key, error) {
 	if strings.Contains(text, "{") {
-		return ParseTemplate(text)
+		t, err := ParseTemplate(text)
+		return Key{t}, err
 	}
 	r, err := Parse(text)
-	return Template{text: text, parts: []part{{ref: &r}}}, err
+	return Key{Template{text: text, parts: []part{{ref: &r}}}}, err
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (k *Key) UnmarshalText(text []byte) (err error) {
+	*k, err = ParseKey(string(text))
+	return err
+}
+
+// Same reports whether both are the same text around the same references, however those are spelt.
+func (t *Template) Same(other Template) bool {
+	return slices.EqualFunc(t.parts, other.parts, func(a, b part) bool {
+		return a.literal == b.literal && (a.ref == nil || a.ref.Same(b.ref))
+	})
 }
 
 // String returns the template as it was written.
@@ -105,14 +123,32 @@ func (t *Template) References() (references []Reference) {
 	return references
 }
 
-// Reach returns a filter that matches every topic that the template can give,
-// those starting with a referenced $ aside.
-func (t *Template) Reach() string {
-	fixed, _, open := strings.Cut(t.text, "{")
-	if !open {
-		return t.text
+// Reach returns a filter that matches every topic that the template can give for a
+// message whose topic matches the plain filter from, those starting with $ aside.
+func (t *Template) Reach(from string) string {
+	levels := strings.Split(t.Sketch(func(r *Reference) string {
+		value, fault := r.Text(&message.Message{Topic: from})
+		switch {
+		case r.ReadsPayload():
+			return "+"
+		case fault.Failed():
+			return "#" // the level may lie under a # of from
+		}
+		return value
+	}), "/")
+	for i, level := range levels {
+		if strings.Contains(level, "#") {
+			// A # also matches no level at all, and then what follows it joins the level before.
+			if i > 0 && level[0] == '#' && level != "#" {
+				i--
+			}
+			return strings.Join(append(levels[:i], "#"), "/")
+		}
+		if strings.Contains(level, "+") {
+			levels[i] = "+"
+		}
 	}
-	return fixed[:strings.LastIndexByte(fixed, '/')+1] + "#"
+	return strings.Join(levels, "/")
 }
 
 // AppendText appends the template filled in with m's values as they are.

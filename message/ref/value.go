@@ -1,6 +1,7 @@
 package ref
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -29,6 +30,25 @@ type Value struct {
 	Kind Kind
 	// Text is a string's contents, or anything else as it was written.
 	Text string
+}
+
+// String shows the value to people, cut short and with any text quoted.
+func (v Value) String() string {
+	switch v.Kind {
+	case Absent:
+		return "missing"
+	case Object:
+		return "an object"
+	case Array:
+		return "an array"
+	case Nothing, Boolean:
+		return v.Text
+	default:
+	}
+	if n, ok := v.Number(); ok && n.Unit() == "" {
+		return n.String()
+	}
+	return fmt.Sprintf("%.60q", v.Text)
 }
 
 // Nested reports whether the value is an object or an array.

@@ -76,6 +76,35 @@ func (x *Index) Lookup(name string, scratch []int) []int {
 	return ids
 }
 
+// Overlapping returns the ids whose filters may match a topic that the plain filter
+// does, ascending and each once. It does not tell $ topics apart.
+func (x *Index) Overlapping(filter string) []int {
+	ids := x.root.overlapping(filter, nil)
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (n *node) overlapping(filter string, ids []int) []int {
+	level, rest, more := strings.Cut(filter, "/")
+	children := []*node{n.plus, n.child(level)}
+	if ids = append(ids, n.hashes...); HasWildcard(level) {
+		children = append(children, n.named...)
+	}
+	if level == "#" {
+		ids, rest, more = append(ids, n.ends...), "#", true
+	}
+	for _, child := range children {
+		switch {
+		case child == nil:
+		case more:
+			ids = child.overlapping(rest, ids)
+		default:
+			ids = append(append(ids, child.ends...), child.hashes...)
+		}
+	}
+	return ids
+}
+
 func (n *node) collect(name string, wildcards bool, ids []int) []int {
 	level, rest, more := strings.Cut(name, "/")
 	children := [2]*node{n.child(level)}

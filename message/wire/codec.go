@@ -19,7 +19,7 @@ func Saving(out *Encoder) Codec { return Codec{out: out} }
 func Restoring(in *Decoder) Codec { return Codec{in: in} }
 
 // Integer codes a whole number of any type. Small ones take little room.
-func Integer[T ~int | ~int8 | ~int32 | ~int64 | ~uint8](c *Codec, v *T) {
+func Integer[T ~int | ~int8 | ~int32 | ~int64 | ~uint8 | ~uint64](c *Codec, v *T) {
 	if c.in != nil {
 		*v = T(c.in.Int())
 	} else {

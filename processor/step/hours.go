@@ -1,4 +1,4 @@
-package config
+package step
 
 import (
 	"fmt"
@@ -8,25 +8,26 @@ import (
 	"weir/message/form"
 )
 
-// Hours passes messages from minute Start to minute End of the day, both whole.
-type Hours struct {
-	Start int `json:"start"`
-	End   int `json:"end"`
+// hours passes messages from minute First to minute Last of the day, both whole.
+type hours struct {
+	untimed[none]
+	First int `json:"start"`
+	Last  int `json:"end"`
 	// Days has bit 1<<time.Weekday set for each allowed day.
-	Days uint8  `json:"days"`
-	Zone string `json:"timezone"`
+	Days uint8     `json:"days"`
+	Zone form.Zone `json:"timezone"`
 }
 
 const everyDay = 1<<7 - 1
 
-func readHours(n form.Node) Hours {
+func readHours(n form.Node) hours {
 	m := n.Mapping("start", "end", "days", "timezone")
-	h := Hours{Start: 9 * 60, End: 17 * 60, Days: everyDay, Zone: m.Get("timezone").Zone()}
+	h := hours{First: 9 * 60, Last: 17 * 60, Days: everyDay, Zone: m.Get("timezone").Zone()}
 	if start := m.Get("start"); start.Present() {
-		h.Start = form.Parsed(start, parseTimeOfDay)
+		h.First = form.Parsed(start, parseTimeOfDay)
 	}
 	if end := m.Get("end"); end.Present() {
-		h.End = form.Parsed(end, parseTimeOfDay)
+		h.Last = form.Parsed(end, parseTimeOfDay)
 	}
 	if days := m.Get("days"); days.Present() {
 		h.Days = 0
@@ -75,7 +76,7 @@ func parseWeekday(name string) (time.Weekday, bool) {
 	return 0, false
 }
 
-func (h Hours) describe() string {
+func (h hours) Describe() string {
 	days := "every day"
 	if h.Days != everyDay {
 		var names []string
@@ -87,5 +88,26 @@ func (h Hours) describe() string {
 		days = "on " + form.JoinWords(names, "and")
 	}
 	return fmt.Sprintf("passes messages from %02d:%02d through %02d:%02d %s, in %s",
-		h.Start/60, h.Start%60, h.End/60, h.End%60, days, form.DescribeZone(h.Zone))
+		h.First/60, h.First%60, h.Last/60, h.Last%60, days, h.Zone.Describe())
+}
+
+func (hours) Traits() Traits { return Traits{FollowsTime: true} }
+
+func (h hours) Start() Step { return start[none](&h) }
+
+func (h *hours) take(t Turn, _ *none, m Item) Fate {
+	local := t.Now().Wall().In(h.Zone.Location)
+	hour, minute, _ := local.Clock()
+	minute += 60 * hour
+	within := minute >= h.First && minute <= h.Last
+	if h.Last < h.First {
+		within = minute >= h.First || minute <= h.Last
+	}
+	switch {
+	case h.Days&(1<<local.Weekday()) == 0:
+		return t.Block(m, "not one of the days")
+	case !within:
+		return t.Block(m, "outside the hours")
+	}
+	return t.Pass(m, "")
 }

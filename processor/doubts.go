@@ -1,0 +1,222 @@
+package processor
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"weir/message"
+	"weir/message/form"
+	"weir/message/ref"
+	"weir/processor/step"
+)
+
+// Notice tells of a likely mistake in a pipeline's configuration.
+type Notice struct {
+	// Kind is one of NoticeKinds, and Field what it concerns, if any.
+	Kind, Field string
+	// Text shows nothing of a payload. Hint does: it has the nearest name, or a value, that was seen.
+	Text, Hint string
+}
+
+const (
+	noMessages     = "no_messages"
+	missingField   = "missing_field"
+	noNumber       = "no_number"
+	unreadableTime = "unreadable_time"
+)
+
+// NoticeKinds lists the kinds of notice.
+func NoticeKinds() []string { return []string{noMessages, missingField, noNumber, unreadableTime} }
+
+const (
+	// A live pipeline is judged after enoughMessages, or after enoughTime without any.
+	enoughMessages = 100
+	enoughTime     = time.Minute
+	// Field names are collected from the first messages, up to a bound.
+	maxSurveyed, maxNames, maxNameLength = 1000, 1000, 100
+)
+
+// doubts is what a pipeline expects and has not seen yet. Once it has seen all, it costs nothing.
+type doubts struct {
+	pipeline *pipeline
+	unmet    []doubt
+	names    map[string]bool
+	examined int
+	// idle says that the pipeline's first minute has passed.
+	idle bool
+	// badTime is an unreadable time, until enoughMessages readable ones have followed.
+	badTime   string
+	goodTimes int
+	told      map[Notice]bool
+}
+
+type doubt struct {
+	step.Need
+	// sample is a value that did not meet the need, or empty if none came.
+	sample string
+}
+
+func newDoubts(p *pipeline) doubts {
+	d, spec := doubts{pipeline: p}, &p.spec
+	var needs []step.Need
+	for i := range spec.GroupBy {
+		needs = append(needs, spec.GroupBy[i].needs()...)
+	}
+	if spec.Time != nil {
+		needs = append(needs, step.NeedEach(step.AnyValue, spec.Time.Field)...)
+	}
+	for traits := range spec.Traits() {
+		needs = append(needs, traits.Needs...)
+	}
+	for _, template := range slices.Concat(spec.To, spec.BlockedTo, spec.UrgentTo) {
+		needs = append(needs, step.NeedEach(step.AnyValue, template.References()...)...)
+	}
+	for _, need := range needs {
+		d.unmet = append(d.unmet, doubt{Need: need})
+	}
+	return d
+}
+
+func (d *doubts) examine(m *message.Message) {
+	if len(d.unmet) == 0 {
+		return
+	}
+	e := d.pipeline.engine
+	for i := len(d.unmet) - 1; i >= 0; i-- {
+		if d.unmet[i].metBy(&e.fields, m) {
+			d.unmet = slices.Delete(d.unmet, i, i+1)
+		}
+	}
+	switch d.examined++; {
+	case len(d.unmet) == 0:
+		d.names = nil
+	case d.examined <= maxSurveyed:
+		d.survey(m.Payload)
+	}
+	if d.examined == enoughMessages {
+		d.tell()
+	}
+}
+
+func (d *doubt) metBy(fields *ref.Reader, m *message.Message) bool {
+	for i := range d.Fields {
+		value := fields.Value(&d.Fields[i], m)
+		if value.Kind == ref.Absent {
+			continue
+		}
+		if d.Want < step.ANumber || holdsNumber(value, d.Want == step.ANumberWithin) {
+			return true
+		}
+		if d.sample == "" {
+			d.sample = strings.Clone(value.String())
+		}
+	}
+	return false
+}
+
+func holdsNumber(value ref.Value, within bool) (found bool) {
+	_, found = value.Number()
+	if within && value.Nested() {
+		var members ref.Scanner
+		for members.Start(value); !found && members.Next(); {
+			_, found = members.Number()
+		}
+	}
+	return found
+}
+
+func (d *doubts) survey(payload string) {
+	if d.names == nil {
+		d.names = map[string]bool{}
+	}
+	if len(d.names) >= maxNames || !ref.IsJSON(payload) {
+		return
+	}
+	ref.Leaves(payload, func(name string, _ ref.Value) bool {
+		// A misspelt name may be that of an object.
+		for len(name) <= maxNameLength && name != "" && !d.names[name] {
+			d.names[strings.Clone(name)] = true
+			name = name[:max(0, strings.LastIndexByte(name, '.'))]
+		}
+		return len(d.names) < maxNames
+	})
+}
+
+func (d *doubts) noteTime(value ref.Value, readable bool) {
+	switch {
+	case readable && d.badTime != "" && d.pipeline.engine.options.Live:
+		if d.goodTimes++; d.goodTimes == enoughMessages {
+			d.badTime = ""
+		}
+	case readable || value.Kind == ref.Absent || value.Kind == ref.Nothing:
+	case d.badTime == "":
+		d.badTime, d.goodTimes = strings.Clone(value.String()), 0
+		d.tell()
+	default:
+		d.goodTimes = 0
+	}
+}
+
+// tell reports each notice the first time that it holds.
+func (d *doubts) tell() {
+	if !d.pipeline.engine.options.Live {
+		return
+	}
+	for _, notice := range d.notices() {
+		if subject := (Notice{Kind: notice.Kind, Field: notice.Field}); !d.told[subject] {
+			if d.told == nil {
+				d.told = map[Notice]bool{}
+			}
+			d.told[subject] = true
+			d.pipeline.report(Noticed, &message.Message{}).Notice = &notice
+		}
+	}
+}
+
+func (d *doubts) notices() (notices []Notice) {
+	p := d.pipeline
+	live := p.engine.options.Live
+	if p.counters.Received == 0 && (d.idle || !live) {
+		return []Notice{{Kind: noMessages, Text: "it has taken no message; compare from with the topics in use"}}
+	}
+	if d.badTime != "" {
+		field := p.spec.Time.Field.String()
+		notices = append(notices, Notice{unreadableTime, field,
+			field + " holds no readable time in some messages, which go by their arrival", "one has " + d.badTime})
+	}
+	if d.examined == 0 || (live && d.examined < enoughMessages) {
+		return notices
+	}
+	for i := range d.unmet {
+		if notice, likely := d.notice(&d.unmet[i]); likely && !slices.Contains(notices, notice) {
+			notices = append(notices, notice)
+		}
+	}
+	return notices
+}
+
+func (d *doubts) notice(unmet *doubt) (notice Notice, likely bool) {
+	field := form.JoinWords(form.Texts(unmet.Fields), "or")
+	if unmet.sample != "" {
+		return Notice{noNumber, field, "no message has had a number in " + field, "one has " + unmet.sample}, true
+	}
+	notice = Notice{Kind: missingField, Field: field, Text: "no message has had the field " + field}
+	nearest, alike := form.Nearest(strings.TrimPrefix(field, "payload."), slices.Sorted(maps.Keys(d.names)))
+	if nearest != "" {
+		notice.Hint = fmt.Sprintf("the nearest name seen is %q", nearest)
+	}
+	// Each of several alternatives is a need of its own too.
+	return notice, len(unmet.Fields) == 1 && (alike || unmet.Want != step.RightSpelling)
+}
+
+// noticeIdleness tells of the pipelines that have taken nothing in their first minute.
+func (e *Engine) noticeIdleness() {
+	e.idleDue = never
+	for _, p := range e.pipelines {
+		p.doubts.idle = true
+		p.doubts.tell()
+	}
+}

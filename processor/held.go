@@ -1,0 +1,162 @@
+package processor
+
+import (
+	"slices"
+	"unsafe"
+
+	"weir/message/clock"
+	"weir/message/wire"
+	"weir/processor/step"
+)
+
+// packed is a held item in one allocation, which shares nothing with the message as
+// it came. It is also the item's stored form.
+type packed []byte
+
+// The flags that start a packed item.
+const (
+	isUrgent = 1 << iota
+	hasTime
+	isQueued
+)
+
+func pack(out *wire.Encoder, m *step.Item) {
+	start := len(out.Bytes)
+	out.Uint(0)
+	out.Uint(m.Arrival)
+	if m.Urgent {
+		out.Bytes[start] |= isUrgent
+	}
+	if m.Time != 0 {
+		out.Bytes[start] |= hasTime
+		out.Int(int64(m.Time))
+	}
+	if m.Due != 0 || m.Copies != 0 {
+		out.Bytes[start] |= isQueued
+		out.Int(int64(m.Due))
+		out.Int(int64(m.Copies))
+	}
+	out.Message(m.Message)
+}
+
+// head returns the item without its message, which takes no allocation.
+func (p packed) head() step.Item { return readHead(wire.NewDecoder(p)) }
+
+func (p packed) unpack() step.Item {
+	in := wire.NewDecoder(p)
+	m := readHead(in)
+	m.Message = in.Message()
+	return m
+}
+
+func readHead(in *wire.Decoder) (m step.Item) {
+	flags := in.Uint()
+	m.Arrival, m.Urgent = in.Uint(), flags&isUrgent != 0
+	if flags&hasTime != 0 {
+		m.Time = clock.Steady(in.Int())
+	}
+	if flags&isQueued != 0 {
+		m.Due, m.Copies = clock.Steady(in.Int()), int32(in.Int())
+	}
+	return m
+}
+
+func (p packed) payloadLength() int {
+	in := wire.NewDecoder(p)
+	readHead(in)
+	in.Block()
+	return len(in.Block())
+}
+
+// charge is what the item counts against limits.held.
+func (p packed) charge() int64 { return int64(allocated(len(p)) + int(unsafe.Sizeof(p))) }
+
+// packer makes packed items. It reuses the last one discarded, so that a message
+// which replaces another allocates nothing.
+type packer struct {
+	scratch wire.Encoder
+	spare   packed
+}
+
+// maxScratch is the most that any reused buffer keeps between messages.
+const maxScratch = 64 << 10
+
+// reused returns an empty buffer, which is the given one unless that is large.
+func reused(buffer []byte) []byte {
+	if cap(buffer) > maxScratch {
+		return nil
+	}
+	return buffer[:0]
+}
+
+func (p *packer) pack(m *step.Item) packed {
+	pack(&p.scratch, m)
+	var item packed
+	if size := len(p.scratch.Bytes); cap(p.spare) >= size && cap(p.spare) < size+size/8+16 {
+		item, p.spare = p.spare, nil
+	}
+	item = append(item, p.scratch.Bytes...)
+	p.scratch.Bytes = reused(p.scratch.Bytes)
+	return item
+}
+
+func (p *packer) discard(item packed) { p.spare = reused(item) }
+
+// heldList is the messages that one step holds for one group. Most hold one at most.
+type heldList struct {
+	first packed
+	rest  *heldRest
+}
+
+type heldRest struct {
+	items []packed
+	// removed counts what has left the front since items was last copied, and still takes room.
+	removed int
+}
+
+func (h *heldList) len() int {
+	switch {
+	case h.first == nil:
+		return 0
+	case h.rest == nil:
+		return 1
+	}
+	return 1 + len(h.rest.items)
+}
+
+func (h *heldList) at(i int) packed {
+	if i == 0 {
+		return h.first
+	}
+	return h.rest.items[i-1]
+}
+
+func (h *heldList) insert(i int, item packed) {
+	if i == 0 {
+		if h.first, item = item, h.first; item == nil {
+			return
+		}
+		i = 1
+	}
+	if h.rest == nil {
+		h.rest = &heldRest{}
+	}
+	h.rest.items = slices.Insert(h.rest.items, i-1, item)
+}
+
+func (h *heldList) remove(i int) packed {
+	const maxIdle = 16
+	item, rest := h.at(i), h.rest
+	switch {
+	case h.len() == 1:
+		*h = heldList{}
+	case i > 0:
+		rest.items = slices.Delete(rest.items, i-1, i)
+	default:
+		h.first, rest.items[0], rest.items = rest.items[0], nil, rest.items[1:]
+		if rest.removed++; rest.removed > maxIdle+len(rest.items) {
+			*rest = heldRest{items: append([]packed(nil), rest.items...)}
+		}
+	}
+	return item
+}

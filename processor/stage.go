@@ -1,0 +1,139 @@
+package processor
+
+import (
+	"unsafe"
+
+	"weir/processor/paged"
+	"weir/processor/step"
+	"weir/window"
+)
+
+// stage is a step in its place in a table. It keeps what the engine knows of each
+// group there, and is the step's Turn for the group whose turn it is.
+type stage struct {
+	step.Step
+	engine *Engine
+	table  *table
+	// position counts from 0 among the table's stages; place is for people.
+	position int
+	place    Place
+	traits   step.Traits
+	slots    paged.List[slot]
+	// calendar is set if the step's deadlines follow the wall clock.
+	calendar *window.Cron
+	// clocks is set if the step goes by the messages' own times.
+	clocks *deviceClocks
+}
+
+// slot is a group's held messages and timer in one stage.
+type slot struct {
+	held heldList
+	// timer is one more than the position in the timer queue, or zero.
+	timer int32
+	// saved counts the leading held messages that are in the saved state already.
+	saved int32
+}
+
+func (t *table) addStage(spec step.Spec, place Place) {
+	s := &stage{Step: spec.Start(), engine: t.engine, table: t, position: len(t.stages), place: place, traits: spec.Traits()}
+	t.stages = append(t.stages, s)
+	t.width += int(unsafe.Sizeof(slot{})) + s.Width()
+	if own := t.pipeline.spec.Time; own != nil && s.traits.FollowsTime {
+		s.clocks = &deviceClocks{wait: own.Wait}
+		t.width += int(unsafe.Sizeof(deviceClock{}))
+	} else if s.traits.Schedule != nil {
+		s.calendar = &window.Cron{Schedule: s.traits.Schedule}
+	}
+}
+
+func (s *stage) slot() *slot { return s.slots.At(s.table.row) }
+
+func (s *stage) add() {
+	s.slots.Grow()
+	s.Add()
+	if s.clocks != nil {
+		s.clocks.Grow()
+	}
+}
+
+func (s *stage) remove() {
+	row := s.table.row
+	s.slots.Remove(row)
+	s.Remove(row)
+	if s.clocks != nil {
+		s.clocks.Remove(row)
+	}
+	if row < s.slots.Len() && s.Timing() {
+		s.timer().row = int32(row)
+	}
+}
+
+func (s *stage) remembers() bool {
+	slot := s.slot()
+	return slot.timer != 0 || slot.held.first != nil || s.Remembers(s.table.row)
+}
+
+// take gives the step a message, after what is due in it by then.
+func (s *stage) take(m *step.Item) step.Fate {
+	e, row := s.engine, s.table.row
+	for e.timers.dueBy(e.now.Steady) && s.Timing() && s.timer().at <= e.now.Steady {
+		s.ring()
+	}
+	if s.clocks != nil {
+		s.reach(m.Time)
+	}
+	before := s.Size(row)
+	fate := s.Take(s, row, *m)
+	s.recharge(before)
+	if s.clocks != nil && s.remembers() {
+		s.Changed()
+	}
+	return fate
+}
+
+// recharge accounts for a change in the size of the step's state.
+func (s *stage) recharge(before int) { s.engine.heldBytes += int64(s.Size(s.table.row) - before) }
+
+// ring is called when the timer has run out.
+func (s *stage) ring() {
+	if s.traits.CountsSilence && s.engine.deaf {
+		s.placeTimer(never, s.timer().order)
+		return
+	}
+	s.expire()
+}
+
+func (s *stage) expire() {
+	due := s.timer().at
+	if s.clocks != nil {
+		due = s.goOff()
+	}
+	s.StopTimer()
+	before := s.Size(s.table.row)
+	s.Expire(s, s.table.row, due)
+	s.recharge(before)
+}
+
+// release passes on what the step holds, and makes it forget the group.
+func (s *stage) release() {
+	before := s.Size(s.table.row)
+	s.Release(s, s.table.row)
+	s.recharge(before)
+	s.reset()
+}
+
+// reset makes the step forget the group, dropping what it still holds.
+func (s *stage) reset() {
+	for s.Holds() > 0 {
+		s.takeOut(0)
+	}
+	s.StopTimer()
+	s.forget()
+}
+
+func (s *stage) forget() {
+	before := s.Size(s.table.row)
+	s.Forget(s.table.row)
+	s.recharge(before)
+	s.Changed()
+}

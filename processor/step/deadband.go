@@ -1,0 +1,357 @@
+package step
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+	"time"
+	"unsafe"
+
+	"go.yaml.in/yaml/v3"
+
+	"weir/message/clock"
+	"weir/message/form"
+	"weir/message/ref"
+	"weir/message/wire"
+)
+
+// deadband passes changes. It remembers the values of the last message passed. Its
+// timer is the heartbeat, after which the next message is as good as a first one.
+type deadband struct {
+	Fields    []ref.Reference `json:"field"`
+	Ignore    []ref.Reference `json:"ignore,omitempty"`
+	Changes   []change        `json:"change,omitempty"`
+	Heartbeat time.Duration   `json:"heartbeat,omitempty"`
+}
+
+// change is the least that counts, for the numbers within Field or else for all.
+type change struct {
+	Field   *ref.Reference `json:"field,omitempty"`
+	Amount  ref.Number     `json:"amount"`
+	Percent bool           `json:"percent,omitempty"`
+}
+
+func readDeadband(n form.Node) deadband {
+	m := n.Mapping("field", "change", "ignore", "heartbeat")
+	s := deadband{Fields: form.ParsedEach(m.Get("field").SomeItems(), ref.ParseField), Heartbeat: m.Get("heartbeat").Duration()}
+	if len(s.Fields) == 0 {
+		s.Fields = []ref.Reference{ref.WholePayload()}
+	}
+	s.Ignore = form.ParsedEach(m.Get("ignore").Items(), s.parseIgnored)
+	amounts := m.Get("change")
+	if amounts.Present() && !amounts.Is(yaml.MappingNode) {
+		s.Changes = []change{form.Parsed(amounts, parseChange)}
+	}
+	for field, amount := range amounts.ByField() {
+		c := form.Parsed(amount, parseChange)
+		c.Field = &field
+		switch within := func(outer ref.Reference) bool { return outer.Holds(&field) }; {
+		case slices.ContainsFunc(s.Ignore, within):
+			amount.Fail("%s is ignored, so its change has no effect; remove one of the two", field)
+		case !slices.ContainsFunc(s.Fields, within) && !slices.ContainsFunc(s.Fields, func(f ref.Reference) bool { return field.Holds(&f) }):
+			amount.Fail("%s is not compared, so its change has no effect; add it to field, or write its whole path", field)
+		}
+		s.Changes = append(s.Changes, c)
+	}
+	return s
+}
+
+func (s *deadband) parseIgnored(text string) (ref.Reference, error) {
+	// Only the payload has anything to ignore, so even topic names a field of it.
+	name := strings.TrimPrefix(text, "payload.")
+	if first, _, _ := strings.Cut(name, "."); first == "topic" || first == "payload" {
+		name = "payload." + name
+	}
+	ignored, err := ref.ParseField(name)
+	if err == nil && !slices.ContainsFunc(s.Fields, func(f ref.Reference) bool { return f.Holds(&ignored) && !f.Same(&ignored) }) {
+		err = fmt.Errorf("%s lies within none of field, so ignoring it has no effect; remove it, or write its whole path", text)
+	}
+	return ignored, err
+}
+
+func parseChange(text string) (change, error) {
+	n, ok := ref.ParseNumber(text)
+	if !ok || n.Float() < 0 || (n.Unit() != "" && n.Unit() != "%") {
+		return change{}, fmt.Errorf("%q is not accepted; write a number from 0 up, such as 0.5, a share, such as 2%%, "+
+			"or one for each field, as in {power: 10%%, temperature: 0.2}", text)
+	}
+	return change{Amount: n.Detach().Number(), Percent: n.Unit() == "%"}, nil
+}
+
+func (c change) String() string {
+	if c.Percent {
+		return c.Amount.String() + "%"
+	}
+	return c.Amount.String()
+}
+
+func (s deadband) Describe() string {
+	text := "passes a message when " + form.JoinWords(form.Texts(s.Fields), "or")
+	if len(s.Ignore) > 0 {
+		text += ", apart from " + form.JoinWords(form.Texts(s.Ignore), "and") + ","
+	}
+	text += " differs from the last one passed"
+	var amounts []string
+	for _, c := range s.Changes {
+		subject := "a number"
+		if c.Field != nil {
+			subject = c.Field.String()
+		}
+		amounts = append(amounts, subject+" by at least "+c.String())
+	}
+	if len(amounts) > 0 {
+		text += " (" + strings.Join(amounts, ", ") + ", anything else at all)"
+	}
+	if s.Heartbeat > 0 {
+		text += ", or when that was " + form.FormatDuration(s.Heartbeat) + " ago"
+	}
+	return text
+}
+
+func (s deadband) Traits() Traits {
+	traits := Traits{ByGroup: true, FollowsTime: s.Heartbeat > 0}
+	traits.Needs = append(NeedEach(AnyValue, s.Fields...), NeedEach(RightSpelling, s.Ignore...)...)
+	for _, c := range s.Changes {
+		numbers := s.Fields
+		if c.Field != nil {
+			numbers = []ref.Reference{*c.Field}
+		}
+		traits.Numbers, traits.Needs = append(traits.Numbers, numbers...), append(traits.Needs, Need{numbers, ANumberWithin})
+	}
+	return traits
+}
+
+func (s deadband) Start() Step {
+	d := &deadbandStep{deadband: s, fields: make([]compared, len(s.Fields))}
+	for i := range d.fields {
+		d.fields[i].top = s.levelOf(&s.Fields[i])
+	}
+	d.readsPayload = slices.ContainsFunc(s.Fields, func(f ref.Reference) bool { return f.ReadsPayload() })
+	return start[lastPassed](d)
+}
+
+// levelOf returns the rules as they stand for one of Fields.
+func (s *deadband) levelOf(field *ref.Reference) (top level) {
+	depth := len(field.Path())
+	for _, ignored := range s.Ignore {
+		if field.Holds(&ignored) && !field.Same(&ignored) {
+			top.rules = append(top.rules, rule{path: ignored.Path()[depth:]})
+		}
+	}
+	for i := range s.Changes {
+		switch c := &s.Changes[i]; {
+		case c.Field == nil:
+			top.change, top.shared = c, len(s.Fields) > 1
+		case c.Field.Holds(field):
+			if top.change == nil || top.change.Field.Holds(c.Field) {
+				top.change, top.shared = c, !c.Field.Same(field)
+			}
+		case field.Holds(c.Field):
+			top.rules = append(top.rules, rule{c.Field.Path()[depth:], c})
+		}
+	}
+	return top
+}
+
+type deadbandStep struct {
+	deadband
+	readsPayload bool
+	fields       []compared
+	dissector    dissector
+}
+
+// compared is one of Fields, and its value in the message at hand.
+type compared struct {
+	top  level
+	kind ref.Kind
+	reading
+}
+
+// lastPassed is what a deadband knows of a group.
+type lastPassed struct {
+	// fields has a value for each of Fields, once any has come.
+	fields []rememberedField
+	// plain is the last message passed, if that was text with none of the fields.
+	plain memory
+}
+
+type rememberedField struct {
+	memory
+	numbers []rememberedNumber
+}
+
+type rememberedNumber struct {
+	place  ref.Digest
+	amount ref.Amount
+}
+
+func (l *lastPassed) code(c *wire.Codec) {
+	l.plain.code(c)
+	wire.List(c, &l.fields, func(f *rememberedField) {
+		f.code(c)
+		wire.List(c, &f.numbers, func(n *rememberedNumber) {
+			wire.Bits(c, &n.place)
+			n.amount.Code(c)
+		})
+	})
+}
+
+func (l *lastPassed) size() int {
+	size := len(l.fields) * int(unsafe.Sizeof(rememberedField{}))
+	for i := range l.fields {
+		for _, n := range l.fields[i].numbers {
+			size += int(unsafe.Sizeof(n)) + n.amount.Size()
+		}
+	}
+	return size
+}
+
+func (l *lastPassed) empty() bool { return len(l.fields) == 0 && l.plain.status == unknown }
+
+func (d *deadbandStep) take(t Turn, last *lastPassed, m Item) Fate {
+	var plain memory
+	var changed bool
+	var why string
+	switch {
+	case d.read(t, &m):
+		changed, why = d.compare(t, last, &m)
+	case ref.IsJSON(m.Payload):
+		changed, why = true, "it has none of the fields"
+	default:
+		plain = memory{ref.DigestOf(m.Payload), known}
+		if changed, why = plain != last.plain, "it has none of the fields"; !changed {
+			why = "it repeats the last message passed"
+		}
+	}
+	if m.Urgent {
+		why = ""
+	} else if !changed {
+		return t.Block(m, why)
+	}
+	fate := t.Pass(m, why)
+	if fate != Failed {
+		d.remember(last, plain)
+		t.Changed()
+		if d.Heartbeat > 0 {
+			t.SetTimer(after(t, d.Heartbeat))
+		}
+	}
+	return fate
+}
+
+func (*deadbandStep) expire(_ Turn, last *lastPassed, _ clock.Steady) { *last = lastPassed{} }
+
+// read takes m's fields apart, and reports whether there is one to judge its payload by.
+func (d *deadbandStep) read(t Turn, m *Item) (found bool) {
+	for i := range d.fields {
+		f, field := &d.fields[i], &d.Fields[i]
+		value := t.Fields().Value(field, &m.Message)
+		if f.kind = value.Kind; f.kind == ref.Absent {
+			continue
+		}
+		if f.top.name = ""; t.Explains() {
+			f.top.name = field.String()
+		}
+		d.dissector.read(&f.reading, value, &f.top)
+		found = found || field.ReadsPayload() || !d.readsPayload
+	}
+	return found
+}
+
+func (d *deadbandStep) compare(t Turn, last *lastPassed, m *Item) (changed bool, why string) {
+	if len(last.fields) == 0 {
+		return true, "there is nothing to compare it with: it is the first, or a heartbeat"
+	}
+	why = "too little change since the last message passed"
+	for i := range d.fields {
+		now, before := &d.fields[i], &last.fields[i]
+		if now.kind == ref.Absent {
+			continue
+		}
+		if before.status == inherited {
+			before.confirm(t, d.format1Text(i, m), memory{now.digest, known})
+		}
+		if before.memory != (memory{now.digest, known}) {
+			return true, "a state, a unit or the set of fields has changed"
+		}
+		for j := range now.numbers {
+			n := &now.numbers[j]
+			was := before.number(j, n.place)
+			if n.change.counts(was, n.amount.Number()) || (n.shared && isSwitch(was, n.amount.Number())) {
+				return true, n.explain("a number has changed", was)
+			}
+			why = n.explain(why, was)
+		}
+	}
+	return false, why
+}
+
+// number returns the remembered number at a place, which is most likely the i-th.
+func (f *rememberedField) number(i int, place ref.Digest) ref.Number {
+	if i >= len(f.numbers) || f.numbers[i].place != place {
+		i = slices.IndexFunc(f.numbers, func(n rememberedNumber) bool { return n.place == place })
+	}
+	if i < 0 {
+		return ref.Number{} // only if two digests collide
+	}
+	return f.numbers[i].amount.Number()
+}
+
+// explain adds the comparison to a reason, if reasons are composed.
+func (n *measured) explain(why string, was ref.Number) string {
+	const maxLength = 500
+	if n.name == "" || len(why) > maxLength {
+		return why
+	}
+	return fmt.Sprintf("%s; %s is %s, was %s, needs %s", why, strings.TrimPrefix(n.name, "payload."), n.amount.Number(), was, n.change)
+}
+
+func (d *deadbandStep) remember(last *lastPassed, plain memory) {
+	if last.plain = plain; plain.status == known {
+		last.fields = nil
+		return
+	}
+	for i := range d.fields {
+		now := &d.fields[i]
+		if now.kind == ref.Absent {
+			continue
+		}
+		if len(last.fields) == 0 {
+			last.fields = make([]rememberedField, len(d.fields))
+		}
+		f := &last.fields[i]
+		if f.memory = (memory{now.digest, known}); len(f.numbers) != len(now.numbers) {
+			f.numbers = make([]rememberedNumber, len(now.numbers))
+		}
+		for j, n := range now.numbers {
+			f.numbers[j] = rememberedNumber{n.place, n.amount}
+		}
+	}
+}
+
+func isSwitch(before, after ref.Number) bool {
+	return (before.Float() == 0 && after.Float() == 1) || (before.Float() == 1 && after.Float() == 0)
+}
+
+// counts compares as decimals. Floats settle all but the close calls.
+func (c *change) counts(before, after ref.Number) bool {
+	if before.Compare(after) == 0 {
+		return false
+	}
+	threshold := c.Amount.Float()
+	if c.Percent {
+		threshold *= math.Abs(before.Float()) / 100
+	}
+	excess := math.Abs(after.Float()-before.Float()) - threshold
+	if doubt := 1e-12*(math.Abs(before.Float())+math.Abs(after.Float())+threshold) + 1e-300; math.Abs(excess) > doubt {
+		return excess > 0
+	}
+	exactThreshold := c.Amount.Exact()
+	if c.Percent {
+		exactThreshold.Mul(exactThreshold, before.Exact()).Abs(exactThreshold).Quo(exactThreshold, big.NewRat(100, 1))
+	}
+	difference := new(big.Rat).Sub(after.Exact(), before.Exact())
+	return difference.Abs(difference).Cmp(exactThreshold) >= 0
+}

@@ -1,0 +1,103 @@
+package step
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"weir/message"
+	"weir/message/form"
+	"weir/message/ref"
+)
+
+// track keeps the fixes that lines need to stay within Metres of all the others.
+// Along a line, latitude and longitude each change at an even pace.
+type track struct {
+	Lat     ref.Reference `json:"lat"`
+	Lon     ref.Reference `json:"lon"`
+	Metres  float64       `json:"metres"`
+	MaxWait time.Duration `json:"max_wait"`
+}
+
+func readTrack(n form.Node) track {
+	m := n.Mapping("lat", "lon", "metres", "max_wait")
+	lon := m.Require("lon", "lon")
+	s := track{
+		Lat:     form.Parsed(m.Require("lat", "lat"), ref.ParseField),
+		Lon:     form.Parsed(lon, ref.ParseField),
+		Metres:  form.Parsed(m.Require("metres", "20"), parseBound),
+		MaxWait: readMaxWait(m),
+	}
+	if s.Lon.String() != "" && s.Lon.Same(&s.Lat) {
+		lon.Fail("lat names this field too; write the field that holds the longitude")
+	}
+	return s
+}
+
+func (s track) Describe() string {
+	return fmt.Sprintf("keeps as few messages as it can, such that straight lines between them are within %v m of every position in %s and %s; "+
+		"none waits more than %s", s.Metres, s.Lat, s.Lon, form.FormatDuration(s.MaxWait))
+}
+
+func (s track) Traits() Traits {
+	traits := lineTraits(s.Lat, s.Lon)
+	traits.Route = true
+	return traits
+}
+
+// A point is a latitude, a longitude, and the most metres that a degree of longitude has nearby.
+const (
+	latitude = iota
+	longitude
+	width
+	fixSize
+)
+
+const (
+	// metresPerDegree is for the Earth's flattest part, so no distance comes out too short.
+	metresPerDegree = 6_399_594 * math.Pi / 180
+	// polarLatitude is where maps stop agreeing on what a straight line is.
+	polarLatitude = 85
+	// directions is how many axes stand in for a circle around each fix, as a polygon inside it.
+	directions = 8
+)
+
+var (
+	inradius = math.Cos(math.Pi / (2 * directions))
+	compass  = func() (compass [directions]struct{ east, north float64 }) {
+		for i := range compass {
+			compass[i].east, compass[i].north = math.Sincos(math.Pi * float64(i) / directions)
+		}
+		return compass
+	}()
+)
+
+func (s track) Start() Step { return startLines(&s, s.MaxWait, fixSize, directions) }
+
+// read leaves what is no position at zero, where any line fits it.
+func (s *track) read(fields *ref.Reader, m *message.Message, point []float64) (shape ref.Digest, found bool) {
+	latValue, lonValue := fields.Value(&s.Lat, m), fields.Value(&s.Lon, m)
+	lat, hasLat := latValue.Number()
+	lon, hasLon := lonValue.Number()
+	if !hasLat || !hasLon || math.Abs(lat.Float()) > 90 || math.Abs(lon.Float()) > 180 {
+		point[latitude], point[longitude], point[width] = 0, 0, metresPerDegree
+		return latValue.Digest().Then(lonValue.Digest()), latValue.Kind != ref.Absent || lonValue.Kind != ref.Absent
+	}
+	nearestEquator := max(0, math.Abs(lat.Float())-2*s.Metres/metresPerDegree)
+	point[latitude], point[longitude], point[width] = lat.Float(), lon.Float(), metresPerDegree*math.Cos(nearestEquator*math.Pi/180)
+	return numberDigest(lat).Then(numberDigest(lon)), true
+}
+
+func (s *track) measure(from, to []float64, axes []axis) bool {
+	turn := math.Remainder(to[longitude]-from[longitude], 360) // the short way, across the date line too
+	if math.Abs(turn) > 90 || max(math.Abs(from[latitude]), math.Abs(to[latitude])) > polarLatitude {
+		return false
+	}
+	// All is measured on from's map, which makes distances nearer the equator look too short.
+	north, east := (to[latitude]-from[latitude])*metresPerDegree, turn*from[width]
+	slack := s.Metres * inradius * min(1, from[width]/to[width])
+	for i, direction := range compass {
+		axes[i] = axis{north*direction.north + east*direction.east, slack}
+	}
+	return true
+}

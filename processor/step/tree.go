@@ -1,0 +1,126 @@
+package step
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+
+	"weir/message/clock"
+	"weir/message/ref"
+	"weir/message/wire"
+)
+
+// maxNodes counts the root, the candidates, and a new one before the pruning.
+const maxNodes = maxCandidates + 2
+
+// tree is what lines knows of a group. Node 0 is the root, and node i is held
+// message i-1. A parent comes before its children.
+type tree struct {
+	shape ref.Digest
+	nodes []node
+	// numbers has, for each node, its point and then the lowest and highest slope of each axis.
+	numbers []float64
+}
+
+type node struct {
+	// at is the reading's time, and next that of the one after it, even if that is gone.
+	at, next clock.Steady
+	parent   int8
+	// closed says that no line from here can pass any further reading.
+	closed bool
+}
+
+func (tr *tree) code(c *wire.Codec) {
+	wire.Bits(c, &tr.shape)
+	wire.List(c, &tr.nodes, func(n *node) {
+		wire.Integer(c, &n.at)
+		wire.Integer(c, &n.next)
+		wire.Integer(c, &n.parent)
+		c.Bool(&n.closed)
+	})
+	wire.List(c, &tr.numbers, c.Float)
+}
+
+func (tr *tree) size() int {
+	if tr.empty() {
+		return 0
+	}
+	return maxNodes * (int(unsafe.Sizeof(node{})) + 8*tr.stride())
+}
+
+func (tr *tree) empty() bool { return len(tr.nodes) == 0 }
+func (tr *tree) clear()      { *tr = tree{} }
+func (tr *tree) newest() int { return len(tr.nodes) - 1 }
+func (tr *tree) stride() int { return len(tr.numbers) / len(tr.nodes) }
+
+func (tr *tree) values(i, coordinates int) (point, slopes []float64) {
+	stride := tr.stride()
+	numbers := tr.numbers[i*stride:][:stride]
+	return numbers[:coordinates], numbers[coordinates:]
+}
+
+func (tr *tree) add(at clock.Steady, parent int, point []float64, axes int) {
+	if !tr.empty() {
+		tr.nodes[tr.newest()].next = at
+	}
+	room := maxNodes - len(tr.nodes)
+	tr.nodes = append(slices.Grow(tr.nodes, room), node{at: at, parent: int8(parent)})
+	tr.numbers = append(slices.Grow(tr.numbers, room*(len(point)+2*axes)), point...)
+	for range axes {
+		tr.numbers = append(tr.numbers, math.Inf(-1), math.Inf(1))
+	}
+}
+
+func (tr *tree) remove(i int) {
+	stride := tr.stride()
+	tr.nodes, tr.numbers = slices.Delete(tr.nodes, i, i+1), slices.Delete(tr.numbers, i*stride, (i+1)*stride)
+	for j := i; j < len(tr.nodes); j++ {
+		if int(tr.nodes[j].parent) > i {
+			tr.nodes[j].parent--
+		}
+	}
+}
+
+// hops returns how many lines lead from the root to each node.
+func (tr *tree) hops() (hops [maxNodes]int8) {
+	for i := 1; i < len(tr.nodes); i++ {
+		hops[i] = hops[tr.nodes[i].parent] + 1
+	}
+	return hops
+}
+
+func (tr *tree) children() (children [maxNodes]int8) {
+	for _, n := range tr.nodes[1:] {
+		children[n.parent]++
+	}
+	return children
+}
+
+// leastUseful looks at the childless candidates but the newest. It returns one that is
+// closed, and the oldest of those with the most hops; each is 0 if there is none.
+func (tr *tree) leastUseful(children [maxNodes]int8) (deadEnd, spare int) {
+	hops := tr.hops()
+	for i := 1; i < tr.newest(); i++ {
+		switch {
+		case children[i] > 0:
+		case tr.nodes[i].closed:
+			return i, i
+		case hops[i] > hops[spare]:
+			spare = i
+		}
+	}
+	return 0, spare
+}
+
+// branch marks the first hop of the newest node's path, and all that descends from it.
+func (tr *tree) branch() (within [maxNodes]bool) {
+	first := tr.newest()
+	for tr.nodes[first].parent != 0 {
+		first = int(tr.nodes[first].parent)
+	}
+	within[first] = true
+	for i := first + 1; i < len(tr.nodes); i++ {
+		within[i] = within[tr.nodes[i].parent]
+	}
+	return within
+}

@@ -1,0 +1,99 @@
+package step
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"weir/message"
+	"weir/message/form"
+	"weir/message/ref"
+)
+
+// trend keeps the readings that lines need to stay within each field's error.
+type trend struct {
+	Bounds  []bound       `json:"error"`
+	MaxWait time.Duration `json:"max_wait"`
+}
+
+type bound struct {
+	Field ref.Reference `json:"field"`
+	Error float64       `json:"error"`
+}
+
+func readTrend(n form.Node) trend {
+	m := n.Mapping("field", "error", "max_wait")
+	s := trend{MaxWait: readMaxWait(m)}
+	amounts := m.Require("error", "0.5")
+	if !amounts.Is(yaml.MappingNode) {
+		amount := form.Parsed(amounts, parseBound)
+		for _, field := range form.ParsedEach(m.Require("field", "temperature").SomeItems(), ref.ParseField) {
+			s.Bounds = append(s.Bounds, bound{field, amount})
+		}
+	} else if field := m.Get("field"); field.Present() {
+		field.Fail("error names the fields already; remove field, or give error one number")
+	}
+	for field, amount := range amounts.ByField() {
+		s.Bounds = append(s.Bounds, bound{field, form.Parsed(amount, parseBound)})
+	}
+	return s
+}
+
+func parseBound(text string) (float64, error) {
+	n, ok := ref.ParseNumber(text)
+	if !ok || n.Float() <= 0 || n.Unit() != "" {
+		return 0, fmt.Errorf("%q is not accepted; write a plain number above zero, such as 0.5", text)
+	}
+	return n.Float(), nil
+}
+
+func (s trend) Describe() string {
+	bounds := make([]string, len(s.Bounds))
+	for i, b := range s.Bounds {
+		bounds[i] = fmt.Sprintf("%v of every %s", b.Error, b.Field)
+	}
+	return fmt.Sprintf("keeps as few messages as it can, such that straight lines between them are within %s; none waits more than %s",
+		form.JoinWords(bounds, "and"), form.FormatDuration(s.MaxWait))
+}
+
+func (s trend) Traits() Traits {
+	fields := make([]ref.Reference, len(s.Bounds))
+	for i, b := range s.Bounds {
+		fields[i] = b.Field
+	}
+	return lineTraits(fields...)
+}
+
+func (s trend) Start() Step { return startLines(&s, s.MaxWait, len(s.Bounds), len(s.Bounds)) }
+
+// read leaves a field that holds no number at zero, where any line fits it.
+func (s *trend) read(fields *ref.Reader, m *message.Message, point []float64) (shape ref.Digest, found bool) {
+	for i := range s.Bounds {
+		value := fields.Value(&s.Bounds[i].Field, m)
+		number, isNumber := value.Number()
+		if point[i] = number.Float(); isNumber {
+			shape = shape.Then(numberDigest(number))
+		} else {
+			shape = shape.Then(value.Digest())
+		}
+		found = found || value.Kind != ref.Absent
+	}
+	return shape, found
+}
+
+func (s *trend) measure(from, to []float64, axes []axis) bool {
+	for i := range s.Bounds {
+		slack := s.Bounds[i].Error
+		// Where the values dwarf the bound, what floats round away comes off it.
+		if rounding := (math.Abs(from[i]) + math.Abs(to[i])) * 0x1p-50; rounding > slack*1e-10 {
+			slack -= rounding
+		}
+		if slack < 0 {
+			return false
+		}
+		axes[i] = axis{to[i] - from[i], slack}
+	}
+	return true
+}

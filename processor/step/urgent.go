@@ -1,0 +1,185 @@
+package step
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"go.yaml.in/yaml/v3"
+
+	"weir/message/condition"
+	"weir/message/form"
+	"weir/message/ref"
+	"weir/message/wire"
+)
+
+// Urgent marks the messages that the thinning steps let through. It runs as a step
+// ahead of a pipeline's first.
+type Urgent struct {
+	When    *condition.Condition `json:"when,omitempty"`
+	Crosses []alarm              `json:"crosses,omitempty"`
+	Changed []ref.Reference      `json:"changed,omitempty"`
+}
+
+// alarm is on from When to Until or, without that, while When holds.
+type alarm struct {
+	When  *condition.Condition `json:"when"`
+	Until *condition.Condition `json:"until,omitempty"`
+}
+
+// maxAlarms is the number of bits in a watch's sets.
+const maxAlarms = 64
+
+// ReadUrgent reads the keys when, crosses and changed.
+func ReadUrgent(m form.Mapping) *Urgent {
+	m.AtLeastOne("when", "crosses", "changed")
+	s := &Urgent{
+		When:    form.Parsed(m.Get("when"), condition.Parse),
+		Changed: form.ParsedEach(m.Get("changed").SomeItems(), ref.ParseField),
+	}
+	for _, item := range m.Get("crosses").SomeItems() {
+		var a alarm
+		if item.Is(yaml.MappingNode) {
+			keys := item.Mapping("when", "until")
+			item, a.Until = keys.Require("when", "payload.t > 95"), form.Parsed(keys.Get("until"), condition.Parse)
+		}
+		if a.When = form.Parsed(item, condition.Parse); a.When != nil {
+			s.Crosses = append(s.Crosses, a)
+		}
+	}
+	if n := len(s.alarms()); n > maxAlarms {
+		m.Get("crosses").Fail("there are %d alarms, counting each side of a ||; write at most %d", n, maxAlarms)
+	}
+	return s
+}
+
+// alarms returns those that are each on or off by themselves.
+func (s *Urgent) alarms() (alarms []alarm) {
+	for _, a := range s.Crosses {
+		if a.Until != nil {
+			alarms = append(alarms, a)
+			continue
+		}
+		for _, alternative := range a.When.Alternatives() {
+			alarms = append(alarms, alarm{When: alternative})
+		}
+	}
+	return alarms
+}
+
+// Describe implements Spec.
+func (s *Urgent) Describe() string {
+	var reasons []string
+	if s.When != nil {
+		reasons = append(reasons, s.When.String())
+	}
+	for _, a := range s.Crosses {
+		switch {
+		case a.Until != nil:
+			reasons = append(reasons, fmt.Sprintf("an alarm starts at %s or ends at %s", a.When, a.Until))
+		case len(a.When.Alternatives()) > 1:
+			reasons = append(reasons, fmt.Sprintf("any part of %s turns true or false", a.When))
+		default:
+			reasons = append(reasons, a.When.String()+" turns true or false")
+		}
+	}
+	if len(s.Changed) > 0 {
+		reasons = append(reasons, form.JoinWords(form.Texts(s.Changed), "or")+" changes")
+	}
+	return "when " + strings.Join(reasons, ", or when ")
+}
+
+// Traits implements Spec.
+func (s *Urgent) Traits() Traits {
+	needs := append(conditionNeeds(s.When), NeedEach(AnyValue, s.Changed...)...)
+	for _, a := range s.Crosses {
+		needs = slices.Concat(needs, conditionNeeds(a.When), conditionNeeds(a.Until))
+	}
+	return Traits{ByGroup: len(s.Crosses)+len(s.Changed) > 0, Needs: needs}
+}
+
+// Start implements Spec.
+func (s *Urgent) Start() Step { return start[watch](&urgency{Urgent: s, each: s.alarms()}) }
+
+type urgency struct {
+	untimed[watch]
+	*Urgent
+	each    []alarm
+	machine condition.Machine
+}
+
+// watch is what urgency knows of a group.
+type watch struct {
+	// on has a bit for each alarm that is on, and unsure for each that may be either.
+	on, unsure uint64
+	// values has the last one seen of each of Changed, once there has been any.
+	values []memory
+}
+
+func (w *watch) code(c *wire.Codec) {
+	wire.Integer(c, &w.on)
+	wire.Integer(c, &w.unsure)
+	wire.List(c, &w.values, func(m *memory) { m.code(c) })
+}
+
+func (w *watch) size() int   { return len(w.values) * int(unsafe.Sizeof(memory{})) }
+func (w *watch) empty() bool { return w.on|w.unsure == 0 && len(w.values) == 0 }
+
+func (u *urgency) take(t Turn, w *watch, m Item) Fate {
+	why := ""
+	if u.When != nil && u.machine.Evaluate(u.When, t.Fields(), &m.Message) == condition.True {
+		why = "urgent: its condition holds"
+	}
+	if u.anyChanged(t, w, &m) {
+		t.Changed()
+		why = "urgent: a watched field is new or has changed"
+	}
+	if u.anyCrossed(t, w, &m) {
+		t.Changed()
+		why = "urgent: an alarm has started or ended"
+	}
+	if m.Urgent = why != ""; m.Urgent {
+		t.Alarm(m)
+	}
+	return t.Pass(m, why)
+}
+
+func (u *urgency) anyCrossed(t Turn, w *watch, m *Item) bool {
+	on, unsure := w.on, w.unsure
+	for i, a := range u.each {
+		bit := uint64(1) << i
+		var holds condition.Truth
+		if a.Until != nil && on&bit != 0 {
+			holds = -u.machine.EvaluateAlarm(a.Until, t.Fields(), &m.Message)
+		} else {
+			holds = u.machine.EvaluateAlarm(a.When, t.Fields(), &m.Message)
+		}
+		switch holds {
+		case condition.True:
+			w.on, w.unsure = w.on|bit, w.unsure&^bit
+		case condition.False:
+			w.on, w.unsure = w.on&^bit, w.unsure&^bit
+		case condition.Unknown:
+		}
+	}
+	return w.on != on || w.unsure != unsure
+}
+
+func (u *urgency) anyChanged(t Turn, w *watch, m *Item) (changed bool) {
+	for i := range u.Changed {
+		value := t.Fields().Value(&u.Changed[i], &m.Message)
+		if value.Kind == ref.Absent {
+			continue
+		}
+		if len(w.values) == 0 {
+			w.values = make([]memory, len(u.Changed))
+		}
+		now := memory{value.Digest(), known}
+		if w.values[i].status == inherited {
+			w.values[i].confirm(t, format1Text(&u.Changed[i], m), now)
+		}
+		changed, w.values[i] = changed || w.values[i] != now, now
+	}
+	return changed
+}

@@ -1,0 +1,136 @@
+package processor
+
+import (
+	"unsafe"
+
+	"weir/message/clock"
+	"weir/message/ref"
+	"weir/processor/step"
+)
+
+// This file makes a stage a step.Turn, and keeps the accounts as the step acts.
+
+func (s *stage) Now() clock.Instant {
+	if s.clocks != nil {
+		return clock.Instant{Steady: s.clock().now}
+	}
+	return s.engine.now
+}
+
+func (s *stage) Fields() *ref.Reader { return &s.engine.fields }
+
+func (s *stage) Explains() bool { return s.engine.options.Trace && !s.engine.options.Brief }
+
+func (s *stage) Changed() { s.table.current().changed = true }
+
+func (s *stage) Pass(m step.Item, why string) step.Fate {
+	if why != "" {
+		m.Why = why
+	}
+	return s.table.deliver(s.position+1, &m)
+}
+
+func (s *stage) Block(m step.Item, why string) step.Fate {
+	return s.table.pipeline.block(&m, s.place, why)
+}
+
+func (s *stage) Fail(m step.Item, fault ref.Fault) step.Fate {
+	return s.table.pipeline.fail(&m, s.place, fault)
+}
+
+func (s *stage) Alarm(m step.Item) {
+	p := s.table.pipeline
+	p.counters.Urgent++
+	p.publishIfPossible(PublishUrgent, p.spec.UrgentTo, &m.Message)
+}
+
+func (s *stage) Copied() { s.table.pipeline.counters.Copies++ }
+
+func (s *stage) Hold(i int, m step.Item) step.Fate {
+	s.table.pipeline.trace(Held, &m, s.place, "")
+	s.putIn(i, s.engine.packer.pack(&m))
+	return step.Held
+}
+
+func (s *stage) Holds() int { return s.slot().held.len() }
+
+func (s *stage) Due(i int) clock.Steady { return s.slot().held.at(i).head().Due }
+
+func (s *stage) Unhold(i int) step.Item {
+	item := s.takeOut(i)
+	s.engine.packer.discard(item)
+	return item.unpack()
+}
+
+func (s *stage) BlockHeld(i int, why string) {
+	p := s.table.pipeline
+	if s.engine.options.Trace || len(p.spec.BlockedTo) > 0 {
+		s.Block(s.Unhold(i), why)
+		return
+	}
+	item := s.takeOut(i)
+	s.engine.packer.discard(item)
+	p.counters.countBlocked(item.payloadLength())
+}
+
+func (s *stage) putIn(i int, item packed) {
+	slot := s.slot()
+	slot.held.insert(i, item)
+	slot.saved = min(slot.saved, int32(i))
+	s.table.pipeline.held++
+	s.engine.heldBytes += item.charge()
+	s.Changed()
+}
+
+func (s *stage) takeOut(i int) packed {
+	slot := s.slot()
+	if i > 0 && slot.saved > maxListed {
+		slot.saved = 0 // a record can only say that a long list has lost its first
+	} else if i < int(slot.saved) {
+		slot.saved--
+	}
+	item := slot.held.remove(i)
+	s.table.pipeline.held--
+	s.engine.heldBytes -= item.charge()
+	s.Changed()
+	return item
+}
+
+func (s *stage) Timing() bool { return s.slot().timer != 0 }
+
+func (s *stage) timer() *timer { return &s.engine.timers[s.slot().timer-1] }
+
+func (s *stage) SetTimer(at clock.Steady) {
+	if s.clocks != nil {
+		s.clock().due = at
+		at = s.deviceDeadline()
+	}
+	s.engine.sequence++
+	s.placeTimer(at, s.engine.sequence)
+}
+
+func (s *stage) placeTimer(at clock.Steady, order uint64) {
+	e, t := s.engine, timer{at: at, order: order, stage: s, row: int32(s.table.row)}
+	s.Changed()
+	if slot := s.slot(); slot.timer != 0 {
+		e.timers.replace(int(slot.timer-1), t)
+		return
+	}
+	e.timers.push(t)
+	s.countTimer(1)
+}
+
+func (s *stage) StopTimer() {
+	if slot := s.slot(); slot.timer != 0 {
+		s.engine.timers.remove(int(slot.timer - 1))
+		s.countTimer(-1)
+		s.Changed()
+	}
+}
+
+func (s *stage) countTimer(more int) {
+	s.engine.heldBytes += int64(more * int(unsafe.Sizeof(timer{})))
+	if s.calendar != nil {
+		s.engine.wallTimers += more
+	}
+}
