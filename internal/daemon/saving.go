@@ -10,7 +10,6 @@ import (
 	"weir/internal/daemon/admin"
 	"weir/internal/daemon/store"
 	"weir/message/clock"
-	"weir/message/wire"
 	"weir/mqttio"
 	"weir/processor"
 )
@@ -155,13 +154,3 @@ func (d *daemon) compact(now clock.Instant) {
 
 // savedEngine is the engine as a store.State.
 type savedEngine struct{ *processor.Engine }
-
-func (e savedEngine) Save(out *wire.Encoder, size int, waiting bool) (more bool) {
-	if !waiting {
-		size = 0
-	}
-	e.Engine.Save(out, size)
-	return waiting && e.Unsaved()
-}
-
-func (e savedEngine) StoredBytes() int64 { return e.HeldBytes() }
