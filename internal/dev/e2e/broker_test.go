@@ -114,4 +114,28 @@ func (d door) mosquittoSettings(t *testing.T, dir string) (settings []string) {
 	return append(settings, "password_file "+file, "allow_anonymous false")
 }
 
+func startMock(t *testing.T, manners testbed.Manners) *testbed.Mock {
+	t.Helper()
+	mock, err := testbed.NewMock(manners)
+	check(t, err)
+	t.Cleanup(mock.Close)
+	return mock
+}
+
+func newProxy(t *testing.T, target string) *testbed.Proxy {
+	t.Helper()
+	return newSlowProxy(t, target, testbed.Shape{})
+}
+
+func newSlowProxy(t *testing.T, target string, shape testbed.Shape) *testbed.Proxy {
+	t.Helper()
+	proxy, err := testbed.NewProxy(target, shape)
+	check(t, err)
+	t.Cleanup(proxy.Close)
+	return proxy
+}
+
+// longQueue keeps Mosquitto from dropping what a test sends in one go.
+const longQueue = "max_queued_messages 1000000"
+
 func tail(text string) string { return text[max(0, len(text)-4000):] }

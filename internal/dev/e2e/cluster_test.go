@@ -15,7 +15,7 @@ import (
 	"weir/internal/dev/testbed"
 )
 
-var natsServer = flag.String("nats", "", "the nats-server that TestThreeWeirsOnANATSCluster runs")
+var natsServer = flag.String("nats", "", "the nats-server for the tests on NATS")
 
 // startCluster runs deploy/nats/nats.conf three times, and returns the MQTT addresses.
 func startCluster(t *testing.T) (addresses []string) {

@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	faultCount = flag.Int("faults", 9, "faults in TestNothingSelectedIsLostThroughFaults")
+	faultCount = flag.Int("faults", 9, "faults in each of the tests ThroughFaults")
 	faultSeed  = flag.Uint64("seed", 1, "the seed that chooses those faults")
 )
 
@@ -31,8 +31,12 @@ const faultPipelines = `pipelines:
 // Devices report in turn, and each one's level changes every levelLength readings.
 const devices, levelLength = 20, 5
 
+// A stint is about a fifth of a second of readings.
+const stintLength = 10 * devices
+
 func reading(n int) testbed.Message {
-	return testbed.Message{Topic: fmt.Sprint("in/", n%devices), Payload: fmt.Sprintf(`{"n":%d,"level":%d}`, n, n/devices/levelLength), QoS: 1}
+	payload := fmt.Sprintf(`{"n":%d,"level":%d,"stint":%d,"noise":%d}`, n, n/devices/levelLength, n/stintLength, n*n/7%10)
+	return testbed.Message{Topic: fmt.Sprint("in/", n%devices), Payload: payload, QoS: 1}
 }
 
 // selected returns the numbers of the readings that must appear on each topic, in order.
@@ -157,50 +161,63 @@ func collect(t *testing.T, address string) *ledger {
 	return l
 }
 
+type fault struct {
+	name  string
+	cause func()
+}
+
+// underLoad causes the faults in turn, at random moments up to maxPause apart, while
+// readings flow. It returns how many did.
+func underLoad(t *testing.T, w *weir, address string, maxPause time.Duration, faults ...fault) (readings int) {
+	t.Helper()
+	feeding, stopFeeding := context.WithCancel(t.Context())
+	defer stopFeeding()
+	fed := make(chan int, 1)
+	go func() { fed <- feed(feeding, address) }()
+	random, counts := rand.New(rand.NewPCG(*faultSeed, 0)), map[string]int{}
+	for i := range *faultCount {
+		if i%len(faults) == 0 {
+			random.Shuffle(len(faults), func(a, b int) { faults[a], faults[b] = faults[b], faults[a] })
+		}
+		if random.IntN(4) > 0 { // the others may strike while Weir is still recovering
+			w.awaitReady()
+		}
+		pause(feeding, time.Duration(random.Int64N(int64(maxPause))))
+		fault := faults[i%len(faults)]
+		fault.cause()
+		counts[fault.name]++
+	}
+	w.awaitReady()
+	stopFeeding()
+	if readings = <-fed; readings == 0 {
+		t.Fatal("there was no load")
+	}
+	t.Logf("%v over %d readings", counts, readings)
+	return readings
+}
+
+func (w *weir) crash() {
+	w.kill()
+	w.expectNoLog("set aside", "damaged")
+	w.start()
+}
+
 func TestNothingSelectedIsLostThroughFaults(t *testing.T) {
 	overVersions(t, func(t *testing.T, version string) {
-		b := startMosquitto(t, door{}, "persistence true", "max_queued_messages 1000000", "set_tcp_nodelay true")
+		b := startMosquitto(t, door{}, "persistence true", longQueue, "set_tcp_nodelay true")
 		link := newProxy(t, b.address)
 		w := startWeir(t, on(link.Address(), version)+faultPipelines)
 		heard := collect(t, b.address)
-		feeding, stopFeeding := context.WithCancel(t.Context())
-		defer stopFeeding()
-		fed := make(chan int, 1)
-		go func() { fed <- feed(feeding, b.address) }()
-
-		faults := []struct {
-			name  string
-			cause func()
-		}{{"kill -9", func() { w.kill(); w.start() }}, {"broker restart", b.restart}, {"TCP cut", link.Cut}}
-		random, counts := rand.New(rand.NewPCG(*faultSeed, 0)), map[string]int{}
-		for i := range *faultCount {
-			if i%len(faults) == 0 {
-				random.Shuffle(len(faults), func(a, b int) { faults[a], faults[b] = faults[b], faults[a] })
-			}
-			if random.IntN(4) > 0 { // the others may strike while Weir is still recovering
-				w.awaitReady()
-			}
-			pause(feeding, time.Duration(random.Int64N(int64(600*time.Millisecond))))
-			fault := faults[i%len(faults)]
-			fault.cause()
-			counts[fault.name]++
-		}
-		w.awaitReady()
-		stopFeeding()
-		readings := <-fed
-		if readings == 0 {
-			t.Fatal("there was no load")
-		}
+		readings := underLoad(t, w, b.address, 600*time.Millisecond,
+			fault{"kill -9", w.crash}, fault{"broker restart", b.restart}, fault{"TCP cut", link.Cut})
 		want, total := selected(readings), 0
 		heard.await(t, want)
 		for _, numbers := range want {
 			total += len(numbers)
 		}
-		if log := w.Log.String(); strings.Contains(log, "set aside") || filesIn(t, w.dir+"/weir-state")["rejected.jsonl"] != nil {
-			t.Error("a flaky link made Weir set a message aside")
-		}
+		w.expectNoLog("set aside", "damaged")
 		heard.mutex.Lock()
 		defer heard.mutex.Unlock()
-		t.Logf("%v: %d readings, %d selected, none lost or out of order, %d duplicates", counts, readings, total, heard.duplicates)
+		t.Logf("%d selected, none lost or out of order, %d duplicates", total, heard.duplicates)
 	})
 }

@@ -42,7 +42,7 @@ func TestAMessageThatTheBrokerNeverTakesIsSetAside(t *testing.T) {
 		here.say("in/a "+large, "in/a after")
 		there.expect("out/a after")
 		w.awaitMetric(`messages_errors_total{pipeline="p",reason="rejected"}`, 1).awaitLog("set aside")
-		if kept := filesIn(t, filepath.Join(w.dir, "weir-state"))["rejected.jsonl"]; strings.Count(string(kept), large) != 1 {
+		if kept := filesIn(t, w.stateDir())["rejected.jsonl"]; strings.Count(string(kept), large) != 1 {
 			t.Errorf("rejected.jsonl holds %.200q", kept)
 		}
 	})

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,12 +10,23 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"weir/internal/dev/testbed"
 )
 
 // program is the binary under test.
 var program string
+
+var long = flag.Bool("long", false, "run the delivery tests at the sizes that docs/delivery.md reports")
+
+// sized returns the value for this run.
+func sized[T int | time.Duration](quick, whenLong T) T {
+	if *long {
+		return whenLong
+	}
+	return quick
+}
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "weir-e2e")

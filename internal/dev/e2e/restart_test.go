@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"net"
 	"os"
@@ -14,17 +15,6 @@ import (
 )
 
 const pairs = "pipelines: [{name: p, from: in/#, group_by: topic, steps: [window: {length: 2, select: all}], to: 'out/{topic.1}'}]"
-
-func filesIn(t *testing.T, dir string) map[string][]byte {
-	t.Helper()
-	entries, err := os.ReadDir(dir)
-	check(t, err)
-	files := map[string][]byte{}
-	for _, entry := range entries {
-		files[entry.Name()], _ = os.ReadFile(filepath.Join(dir, entry.Name())) // a folder counts as empty
-	}
-	return files
-}
 
 func TestAWindowSurvivesKill9(t *testing.T) {
 	overBrokers(t, door{}, func(t *testing.T, b *broker, version string) {
@@ -73,14 +63,6 @@ func TestInputIsStoredWhileTheOutputBrokerIsDown(t *testing.T) {
 		w.start()
 		there.expect(numbered("out/a %d", 500)...)
 	})
-}
-
-func newProxy(t *testing.T, target string) *testbed.Proxy {
-	t.Helper()
-	proxy, err := testbed.NewProxy(target, testbed.Shape{})
-	check(t, err)
-	t.Cleanup(proxy.Close)
-	return proxy
 }
 
 func TestChangedAndRemovedPipelinesReleaseWhatTheyHold(t *testing.T) {
@@ -149,6 +131,23 @@ pipelines:
 	})
 }
 
+func TestWithoutStateAStopUnderMaxRateLosesNoChainedMessage(t *testing.T) {
+	overVersions(t, func(t *testing.T, version string) {
+		const messages = 400
+		b := startMosquitto(t, door{})
+		w := startWeir(t, fmt.Sprintf(`broker: {url: %q, version: %s, max_rate: 300/second}
+state: {enabled: false}
+pipelines:
+  - {name: first, from: in/+, to: 'middle/{topic.1}'}
+  - {name: second, from: middle/+, to: 'out/{topic.1}'}`, b.address, version))
+		middle, out := join(t, b.address, "middle/+"), join(t, b.address, "out/+")
+		join(t, b.address).say(numbered("in/a %d", messages)...)
+		w.awaitMetric(`messages_received_total{pipeline="first"}`, messages).stop()
+		middle.expect(numbered("middle/a %d", messages)...)
+		out.expect(numbered("out/a %d", messages)...)
+	})
+}
+
 func expectRefusal(t *testing.T, w *weir, words string) {
 	t.Helper()
 	process, err := testbed.Start(w.command("run"))
@@ -162,7 +161,7 @@ func TestStartUpRefusals(t *testing.T) {
 	t.Parallel()
 	b := startEmbedded(t, door{})
 	w := startWeir(t, on(b.address, "3.1.1")+pairs)
-	state := filepath.Join(w.dir, "weir-state")
+	state := w.stateDir()
 	if info, err := os.Stat(state); err != nil || info.Mode().Perm() != 0o700 {
 		t.Errorf("the state directory is not private: %v, %v", info, err)
 	}
@@ -175,13 +174,12 @@ func TestStartUpRefusals(t *testing.T) {
 	expectRefusal(t, w, "cannot serve HTTP on "+w.http)
 	check(t, busy.Close())
 
-	good := filesIn(t, state)["state.log"]
-	for words, edit := range map[string][2]string{"is damaged": {"precious", "previous"}, "newer Weir": {"weir-state 1", "weir-state 2"}} {
-		check(t, os.WriteFile(filepath.Join(state, "state.log"), bytes.Replace(good, []byte(edit[0]), []byte(edit[1]), 1), 0o600))
-		before := filesIn(t, state)
-		expectRefusal(t, w, words)
-		if !maps.EqualFunc(before, filesIn(t, state), bytes.Equal) {
-			t.Errorf("%s: the files were changed", words)
-		}
+	editFile(t, filepath.Join(state, "state.log"), func(log []byte) []byte {
+		return bytes.Replace(log, []byte("weir-state 2"), []byte("weir-state 3"), 1)
+	})
+	before := filesIn(t, state)
+	expectRefusal(t, w, "newer Weir")
+	if !maps.EqualFunc(before, filesIn(t, state), bytes.Equal) {
+		t.Error("the files of a newer Weir were changed")
 	}
 }

@@ -54,6 +54,8 @@ func (w *weir) configure(config string) {
 	check(w.t, os.WriteFile(filepath.Join(w.dir, "config.yaml"), []byte(config), 0o600))
 }
 
+func (w *weir) stateDir() string { return filepath.Join(w.dir, "weir-state") }
+
 func (w *weir) command(args ...string) *exec.Cmd {
 	check(w.t, dependOnSources())
 	command := exec.Command(program, args...)
@@ -117,6 +119,16 @@ func (w *weir) awaitNotReady(reason string) *weir {
 func (w *weir) awaitLog(text string) *weir {
 	w.t.Helper()
 	return w.await("the log to say "+text, func() bool { return strings.Contains(w.Log.String(), text) })
+}
+
+// expectNoLog fails if the log has said any of the texts so far.
+func (w *weir) expectNoLog(texts ...string) {
+	w.t.Helper()
+	for _, text := range texts {
+		if strings.Contains(w.Log.String(), text) {
+			w.t.Errorf("the log says %q", text)
+		}
+	}
 }
 
 func (w *weir) metric(prefix string) float64 { return testbed.Metric(w.http, "weir_"+prefix) }

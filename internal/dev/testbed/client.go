@@ -6,9 +6,7 @@ package testbed
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"net"
 	"sync"
@@ -64,7 +62,7 @@ func Dial(address string, login Login, receive func(Message)) (*Client, error) {
 	if c.changed = sync.NewCond(&c.mutex); login.MQTT5 {
 		c.version = 5
 	}
-	p := c.packet(packets.Connect, 0)
+	p := newPacket(c.version, packets.Connect, 0)
 	p.Connect = packets.ConnectParams{
 		ProtocolName: []byte("MQTT"), ClientIdentifier: login.ID, Clean: !login.Persistent, Keepalive: math.MaxUint16,
 		Username: []byte(login.Username), UsernameFlag: login.Username != "", Password: []byte(login.Password), PasswordFlag: login.Password != "",
@@ -79,12 +77,6 @@ func Dial(address string, login Login, receive func(Message)) (*Client, error) {
 		return nil, err
 	}
 	return c, nil
-}
-
-func (c *Client) packet(kind, qos byte) packets.Packet {
-	return packets.Packet{
-		FixedHeader: packets.FixedHeader{Type: kind, Qos: qos}, ProtocolVersion: c.version, Mods: packets.Mods{AllowResponseInfo: true},
-	}
 }
 
 // request buffers a packet that the broker will answer.
@@ -124,7 +116,7 @@ func (c *Client) flush() error {
 
 // Send buffers a message until Flush or Wait.
 func (c *Client) Send(m Message) {
-	p := c.packet(packets.Publish, m.QoS)
+	p := newPacket(c.version, packets.Publish, m.QoS)
 	p.TopicName, p.Payload, p.FixedHeader.Retain = m.Topic, []byte(m.Payload), m.Retain
 	if m.Properties != nil {
 		p.Properties = *m.Properties
@@ -157,7 +149,7 @@ func (c *Client) Wait() error {
 
 // Subscribe asks for QoS 1 and waits for the answer.
 func (c *Client) Subscribe(filter string) error {
-	p := c.packet(packets.Subscribe, 1)
+	p := newPacket(c.version, packets.Subscribe, 1)
 	p.Filters = packets.Subscriptions{{Filter: filter, Qos: 1}}
 	c.request(&p, p.SubscribeEncode)
 	return c.Wait()
@@ -195,24 +187,15 @@ func (c *Client) flushAcknowledgements() error {
 }
 
 func (c *Client) readPacket() error {
-	first, err := c.in.ReadByte()
+	p, body, err := readPacket(c.in, c.version)
 	if err != nil {
-		return err
-	}
-	length, _, err := packets.DecodeLength(c.in)
-	if err != nil {
-		return err
-	}
-	p, body := c.packet(0, 0), make([]byte, length)
-	_, err = io.ReadFull(c.in, body)
-	if err := errors.Join(err, p.FixedHeader.Decode(first)); err != nil {
 		return err
 	}
 	const failure = 0x80
 	switch kind := p.FixedHeader.Type; {
 	case kind == packets.Publish:
 		return c.deliver(&p, body)
-	case kind == packets.Connack && body[1] != 0, kind == packets.Suback && body[length-1] >= failure, kind == packets.Disconnect:
+	case kind == packets.Connack && body[1] != 0, kind == packets.Suback && body[len(body)-1] >= failure, kind == packets.Disconnect:
 		return fmt.Errorf("the broker refuses, in a %s: % x", packets.PacketNames[kind], body)
 	}
 	c.mutex.Lock()
@@ -231,7 +214,7 @@ func (c *Client) deliver(p *packets.Packet, body []byte) error {
 		m.Properties = new(p.Properties)
 	}
 	if c.receive(m); m.QoS > 0 {
-		ack := c.packet(packets.Puback, 0)
+		ack := newPacket(c.version, packets.Puback, 0)
 		ack.PacketID = p.PacketID
 		c.buffer(ack.PubackEncode)
 	}

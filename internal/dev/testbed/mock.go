@@ -1,0 +1,214 @@
+package testbed
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"net"
+	"slices"
+	"sync"
+
+	"github.com/mochi-mqtt/server/v2/packets"
+)
+
+// Answer is what a Mock does with a publish: one of the constants, or an MQTT 5 reason code.
+type Answer int
+
+// The answers that need no code.
+const (
+	Accept Answer = 0
+	Ignore Answer = -1
+	HangUp Answer = -2
+)
+
+// Manners are how a Mock differs from a broker that takes everything.
+type Manners struct {
+	// Publish and Subscribe are called one at a time. Subscribe returns the granted QoS or a refusal's code.
+	Publish   func(Message) Answer
+	Subscribe func(filter string) byte
+	// SessionExpiry, in seconds, overrides what an MQTT 5 client asks for.
+	SessionExpiry uint32
+}
+
+// Mock is a broker that forwards nothing. It keeps what it accepts, and delivers what it is told to.
+type Mock struct {
+	manners  Manners
+	listener net.Listener
+
+	mutex      sync.Mutex
+	open       []net.Conn
+	sessions   []string
+	subscriber *mockClient
+	record     MockRecord
+}
+
+// MockRecord is what a Mock has seen.
+type MockRecord struct {
+	Accepted []Message
+	Granted  []string
+	// Logins counts those of persistent sessions.
+	Logins, Acknowledgements int
+}
+
+type mockClient struct {
+	net.Conn
+	version byte
+}
+
+// NewMock serves until Close.
+func NewMock(manners Manners) (*Mock, error) {
+	listener, err := net.Listen("tcp", FreeAddress())
+	if err != nil {
+		return nil, err
+	}
+	m := &Mock{manners: manners, listener: listener}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			m.mutex.Lock()
+			m.open = append(m.open, conn)
+			m.mutex.Unlock()
+			go m.serve(&mockClient{Conn: conn})
+		}
+	}()
+	return m, nil
+}
+
+// Address returns where the mock listens.
+func (m *Mock) Address() string { return m.listener.Addr().String() }
+
+// Record returns what it has seen so far.
+func (m *Mock) Record() MockRecord {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return m.record
+}
+
+// Deliver sends a QoS 1 message to the last client with a persistent session. Its topic may be any bytes.
+func (m *Mock) Deliver(id uint16, dup bool, topic, payload string) error {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	p := newPacket(m.subscriber.version, packets.Publish, 1)
+	p.PacketID, p.FixedHeader.Dup, p.TopicName, p.Payload = id, dup, topic, []byte(payload)
+	return m.subscriber.send(p.PublishEncode)
+}
+
+// Cut ends every connection, and every session too if it is to forget them.
+func (m *Mock) Cut(forget bool) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for _, conn := range m.open {
+		_ = conn.Close()
+	}
+	if m.open = nil; forget {
+		m.sessions = nil
+	}
+}
+
+// Close ends the mock.
+func (m *Mock) Close() {
+	_ = m.listener.Close()
+	m.Cut(true)
+}
+
+func (c *mockClient) send(encode func(*bytes.Buffer) error) error {
+	var out bytes.Buffer
+	if err := encode(&out); err != nil {
+		return err
+	}
+	_, err := out.WriteTo(c)
+	return err
+}
+
+func (m *Mock) serve(c *mockClient) {
+	defer c.Close()
+	for in := bufio.NewReader(c); ; {
+		p, body, err := readPacket(in, c.version)
+		if err != nil || m.answer(c, &p, body) != nil {
+			return
+		}
+	}
+}
+
+var errHangUp = errors.New("the mock hangs up")
+
+func (m *Mock) answer(c *mockClient, p *packets.Packet, body []byte) error {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	switch p.FixedHeader.Type {
+	case packets.Connect:
+		return m.connect(c, p, body)
+	case packets.Subscribe:
+		return m.subscribe(c, p, body)
+	case packets.Publish:
+		return m.publish(c, p, body)
+	case packets.Unsubscribe:
+		err, ack := p.UnsubscribeDecode(body), newPacket(c.version, packets.Unsuback, 0)
+		ack.PacketID, ack.ReasonCodes = p.PacketID, make([]byte, len(p.Filters))
+		return errors.Join(err, c.send(ack.UnsubackEncode))
+	case packets.Pingreq:
+		pong := newPacket(c.version, packets.Pingresp, 0)
+		return c.send(pong.PingrespEncode)
+	case packets.Puback:
+		m.record.Acknowledgements++
+		return nil
+	}
+	return errHangUp
+}
+
+func (m *Mock) connect(c *mockClient, p *packets.Packet, body []byte) error {
+	if err := p.ConnectDecode(body); err != nil {
+		return err
+	}
+	c.version = p.ProtocolVersion
+	ack := newPacket(c.version, packets.Connack, 0)
+	if id := p.Connect.ClientIdentifier; !p.Connect.Clean {
+		ack.SessionPresent = slices.Contains(m.sessions, id)
+		ack.Properties.SessionExpiryInterval, ack.Properties.SessionExpiryIntervalFlag = m.manners.SessionExpiry, m.manners.SessionExpiry > 0
+		m.sessions, m.subscriber = append(m.sessions, id), c
+		m.record.Logins++
+	}
+	return c.send(ack.ConnackEncode)
+}
+
+func (m *Mock) subscribe(c *mockClient, p *packets.Packet, body []byte) error {
+	const failure = 0x80
+	err, ack := p.SubscribeDecode(body), newPacket(c.version, packets.Suback, 0)
+	ack.PacketID = p.PacketID
+	for _, wanted := range p.Filters {
+		code := wanted.Qos
+		if m.manners.Subscribe != nil {
+			code = m.manners.Subscribe(wanted.Filter)
+		}
+		if code < failure {
+			m.record.Granted = append(m.record.Granted, wanted.Filter)
+		} else if c.version < 5 {
+			code = failure
+		}
+		ack.ReasonCodes = append(ack.ReasonCodes, code)
+	}
+	return errors.Join(err, c.send(ack.SubackEncode))
+}
+
+func (m *Mock) publish(c *mockClient, p *packets.Packet, body []byte) error {
+	if err := p.PublishDecode(body); err != nil {
+		return err
+	}
+	message, answer := Message{Topic: p.TopicName, Payload: string(p.Payload), QoS: p.FixedHeader.Qos, Retain: p.FixedHeader.Retain}, Accept
+	if m.manners.Publish != nil {
+		answer = m.manners.Publish(message)
+	}
+	switch answer {
+	case HangUp:
+		return errHangUp
+	case Ignore:
+		return nil
+	case Accept:
+		m.record.Accepted = append(m.record.Accepted, message)
+	}
+	if message.QoS == 0 {
+		return nil
+	}
+	ack := newPacket(c.version, packets.Puback, 0)
+	ack.PacketID, ack.ReasonCode = p.PacketID, byte(answer)
+	return c.send(ack.PubackEncode)
+}
