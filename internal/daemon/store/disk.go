@@ -106,7 +106,8 @@ func makePrivate(path string) error {
 
 func isOwn(name string) bool {
 	fixed := []string{logName, compactingName, bookmarkName, fillingName, tornName, lockName, rejectedName, oldRejectedName}
-	return slices.Contains(fixed, name) || strings.HasPrefix(name, segmentPrefix) || strings.HasSuffix(name, damagedSuffix)
+	return slices.Contains(fixed, name) || strings.HasPrefix(name, segmentPrefix) || strings.HasSuffix(name, damagedSuffix) ||
+		strings.HasSuffix(name, ".sock")
 }
 
 // Unlock lets another process use the directory.

@@ -47,7 +47,7 @@ const usual, small = 1 << 20, 4 << 10
 func open(tb testing.TB, disk store.Disk, size int) (*rig, error) {
 	r := &rig{tb: tb, engine: processor.New(processor.Options{Durable: true})}
 	var err error
-	if r.Store, err = store.OpenSmall(disk, storetest.State{Engine: r.engine}, size); err == nil {
+	if r.Store, err = store.OpenSmall(disk, r.engine, size); err == nil {
 		r.out = r.Outbox(store.Broker)
 	}
 	return r, err

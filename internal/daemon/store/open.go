@@ -72,6 +72,9 @@ func (l *loader) load() (err error) {
 	if err := log.run(); err != nil {
 		return err
 	}
+	if version == 1 {
+		l.session.Uplink = l.outboxes[Output].waiting().count() > 0 // format 1 did not say
+	}
 	if whole := l.reportLoss(&log); !whole || version != formatVersion {
 		l.log.synced, l.log.sealed = log.size, errSealed
 		return nil

@@ -14,6 +14,8 @@ type Session struct {
 	Broker string
 	// Filters holds all that the broker may have on record as subscribed, and Granted what it is known to have.
 	Filters, Granted []string
+	// Uplink says that the stored pipelines ran with an output_broker.
+	Uplink bool
 }
 
 // Session returns the session as last set.
@@ -21,7 +23,7 @@ func (s *Store) Session() Session { return s.session }
 
 // SetSession changes the session as of the next Commit.
 func (s *Store) SetSession(session Session) {
-	if old := &s.session; session.ClientID != old.ClientID || session.Broker != old.Broker ||
+	if old := &s.session; session.ClientID != old.ClientID || session.Broker != old.Broker || session.Uplink != old.Uplink ||
 		!slices.Equal(session.Filters, old.Filters) || !slices.Equal(session.Granted, old.Granted) {
 		s.session, s.sessionChanged = session, true
 	}
@@ -34,12 +36,13 @@ func (s *Store) saveSession(log *logFile) {
 	out.Text(s.session.Broker)
 	encodeTexts(out, s.session.Filters)
 	encodeTexts(out, s.session.Granted)
+	out.Bool(s.session.Uplink)
 	log.append(out.Bytes)
 	log.append(out.Bytes)
 }
 
 func decodeSession(in *wire.Decoder) Session {
-	return Session{ClientID: in.Text(), Broker: in.Text(), Filters: decodeTexts(in), Granted: decodeTexts(in)}
+	return Session{ClientID: in.Text(), Broker: in.Text(), Filters: decodeTexts(in), Granted: decodeTexts(in), Uplink: in.Bool()}
 }
 
 func encodeTexts(out *wire.Encoder, texts []string) {
