@@ -30,7 +30,7 @@ func (d Damage) String() string {
 	var text strings.Builder
 	switch {
 	case d.Torn:
-		fmt.Fprintf(&text, "cut %d bytes of an unfinished write off the end of %s", d.Bytes, d.File)
+		fmt.Fprintf(&text, "cut %d bytes that hold no whole commit off the end of %s", d.Bytes, d.File)
 	case d.Bytes > 0:
 		fmt.Fprintf(&text, "%s is damaged in %d bytes", d.File, d.Bytes)
 	default:

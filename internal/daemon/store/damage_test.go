@@ -61,7 +61,7 @@ func checkReport(t *testing.T, files map[string][]byte, name string, count int) 
 func TestAFlippedBitInAnyFileCostsOneMessageAtMost(t *testing.T) {
 	const count = 20
 	files, losses := backlog(t, count, small), 0
-	if len(namesWith(files, "outbox-")) == 0 {
+	if len(segmentsIn(files)) == 0 {
 		t.Fatal("there is no segment")
 	}
 	for name, data := range files {
@@ -83,7 +83,7 @@ func TestAFlippedBitInAnyFileCostsOneMessageAtMost(t *testing.T) {
 func TestALostEndIsNeverTakenForAnUnfinishedWrite(t *testing.T) {
 	const count = 100
 	logOnly, filed := backlog(t, count, usual), backlog(t, count, small)
-	segment := namesWith(filed, "outbox-")[1]
+	segment := segmentsIn(filed)[1]
 	for name, spoil := range map[string]func(data []byte, half int) []byte{
 		"zeros":   func(data []byte, half int) []byte { clear(data[half:]); return data },
 		"noise":   func(data []byte, half int) []byte { _, _ = rand.NewChaCha8([32]byte{}).Read(data[half:]); return data },
@@ -113,7 +113,7 @@ func TestWithoutABookmarkAnUnreadableEndCountsAsDamage(t *testing.T) {
 
 func TestAMissingSegmentIsReportedOnce(t *testing.T) {
 	files := backlog(t, 100, small)
-	delete(files, namesWith(files, "outbox-")[2])
+	delete(files, segmentsIn(files)[2])
 	if _, lost := checkReport(t, files, "", 100); lost != 16 {
 		t.Errorf("%d messages are lost", lost)
 	}

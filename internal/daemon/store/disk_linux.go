@@ -9,7 +9,7 @@ import (
 // Sync uses fdatasync, which skips the file system's journal when the size has not changed.
 func (f osFile) Sync() error {
 	err := unix.Fdatasync(int(f.Fd()))
-	for err == unix.EINTR { //nolint:errorlint // a system call's error is never wrapped
+	for err == unix.EINTR {
 		err = unix.Fdatasync(int(f.Fd()))
 	}
 	if err != nil {

@@ -59,12 +59,18 @@ func start(tb testing.TB, disk store.Disk, text string, size int) *rig {
 	tb.Helper()
 	r, err := open(tb, disk, size)
 	check(tb, err)
-	if parsed[text] == nil {
-		parsed[text], err = config.Parse("test.yaml", []byte(text))
-		check(tb, err)
-	}
-	r.engine.Configure(monday, parsed[text].Plan(), func() {})
+	r.configure(monday, text)
 	return r
+}
+
+func (r *rig) configure(now clock.Instant, text string) {
+	r.tb.Helper()
+	if parsed[text] == nil {
+		cfg, err := config.Parse("test.yaml", []byte(text))
+		check(r.tb, err)
+		parsed[text] = cfg
+	}
+	r.engine.Configure(now, parsed[text].Plan(), func() {})
 }
 
 func (r *rig) add(topic, payload string) {
@@ -137,8 +143,8 @@ func (r *rig) realDamage() []store.Damage {
 	return slices.DeleteFunc(r.TakeDamage(), func(d store.Damage) bool { return d.Torn })
 }
 
-func namesWith(files map[string][]byte, part string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return !strings.Contains(name, part) })
+func segmentsIn(files map[string][]byte) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(files)), func(name string) bool { return !strings.HasPrefix(name, "outbox-") })
 }
 
 // crashes returns what kill -9 would leave, and a power cut with none or some of the unsynced sectors.

@@ -69,7 +69,7 @@ func TestACrashAtAnyPointOfTheMigrationLosesNothing(t *testing.T) {
 	r, err := open(t, disk, small)
 	check(t, err)
 	check(t, r.Close(monday))
-	if len(namesWith(disk.Files(), "outbox-")) == 0 {
+	if len(segmentsIn(disk.Files())) == 0 {
 		t.Error("the backlog stayed in memory")
 	}
 }

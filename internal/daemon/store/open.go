@@ -155,7 +155,7 @@ func (l *loader) reportLoss(log *replay) (whole bool) {
 	}
 	path := l.disk.Path(logName)
 	if log.torn > 0 {
-		l.report(Damage{File: path, Bytes: log.torn, Torn: true, loss: "no sync of it is on record"},
+		l.report(Damage{File: path, Bytes: log.torn, Torn: true, loss: "they lie past its last known sync, as an unfinished write does"},
 			tornName, io.NewSectionReader(log.file, log.committed, log.torn))
 	}
 	switch {

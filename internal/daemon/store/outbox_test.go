@@ -54,7 +54,7 @@ func TestEachLaneIsAQueueThroughSegmentsAndRestarts(t *testing.T) {
 		r.Outbox(lane).Settle(len(waiting(r.Outbox(lane))))
 	}
 	r.tidy()
-	if left, damage := namesWith(disk.Files(), "outbox-"), r.TakeDamage(); len(left) > 0 || r.OutboxBytes() != 0 || len(damage) > 0 {
+	if left, damage := segmentsIn(disk.Files()), r.TakeDamage(); len(left) > 0 || r.OutboxBytes() != 0 || len(damage) > 0 {
 		t.Errorf("drained outboxes count %d bytes, and leave %v and %v", r.OutboxBytes(), left, damage)
 	}
 }

@@ -110,18 +110,19 @@ func (s *Store) Close(now clock.Instant) error {
 		return nil
 	}
 	defer s.closeFiles()
-	s.compaction.abandon()
 	s.log.reserve = nil
 	_, _ = s.Commit(now, Everything) // Sync tries again, and reports
+	for s.Sync() != nil && s.WantsTidying() {
+		if s.Tidy(now) != nil {
+			break
+		}
+	}
+	s.compaction.abandon()
 	err := s.Sync()
 	// What follows loses nothing if it fails, as it may on a full disk.
 	_ = s.removeDrained(now)
-	_, _ = s.Commit(now, Clock)
-	_ = s.Sync()
+	_ = s.checkpoint(now)
 	_ = s.bookmark.sync()
-	if s.log.durable() {
-		return nil
-	}
 	return err
 }
 

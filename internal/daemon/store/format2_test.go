@@ -1,0 +1,108 @@
+package store_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+	"time"
+
+	"weir/internal/daemon/store"
+	"weir/internal/daemon/store/storetest"
+	"weir/message"
+	"weir/message/clock"
+)
+
+// The fixture is what beforeFixture leaves. Once its format is released, it is never written again.
+const format2Fixture = "testdata/format2/state"
+
+var writeFixture = flag.Bool("write-fixture", false, "write "+format2Fixture+" anew")
+
+func second(n int) clock.Instant {
+	return clock.Instant{Steady: monday.Steady.Add(time.Duration(n) * time.Second)}
+}
+
+// feed gives the engine a reading in each second from first to end, and one lane in turn each output.
+func (r *rig) feed(first, end int) {
+	for n := first; n < end; n++ {
+		m := message.Incoming{Message: message.Message{Topic: "in/" + string("aab"[n%3]), Properties: format1Properties}, QoS: 1}
+		m.Payload = fmt.Sprintf(`{"ts":%d,"t":%d,"lat":50.%03d,"lon":8}`, second(n).Wall().Unix(), n*n%7, n*n)
+		r.engine.Add(second(n), m)
+		r.spread(n)
+	}
+}
+
+func (r *rig) spread(n int) {
+	for _, effect := range r.engine.Effects() {
+		if effect.Publishes() {
+			r.Outbox(store.Lanes[n%len(store.Lanes)]).Add(effect.Outgoing)
+		}
+	}
+}
+
+func (r *rig) beforeFixture() {
+	r.SetSession(store.Session{ClientID: "weir-formattwo", Broker: "b", Filters: []string{"in/+", "control"}, Granted: []string{"in/+"}, Uplink: true})
+	r.ResetReceipts("link")
+	r.AddReceipt(store.Receipt{ID: 7, Hash: 1 << 63})
+	r.add("control", "closed")
+	r.feed(0, 14)
+	r.commit()
+	r.tidy()
+	waiting(r.out)
+	r.out.Settle(2)
+	r.feed(14, 16)
+}
+
+type outcome struct {
+	session  store.Session
+	receipts store.Receipts
+	lanes    [][]message.Outgoing
+	damage   []store.Damage
+}
+
+func (r *rig) afterFixture() outcome {
+	r.feed(16, 25)
+	r.engine.Advance(second(7200))
+	r.spread(0)
+	r.Release()
+	o := outcome{session: r.Session(), receipts: r.Receipts()}
+	for _, lane := range store.Lanes {
+		o.lanes = append(o.lanes, waiting(r.Outbox(lane)))
+	}
+	o.damage = r.TakeDamage()
+	return o
+}
+
+func TestAFormat2DirectoryGoesOnAsIfWeirHadNeverStopped(t *testing.T) {
+	config, err := os.ReadFile("testdata/format2/config.yaml")
+	check(t, err)
+	disk := storetest.New(nil)
+	unstopped := start(t, disk, string(config), small)
+	unstopped.beforeFixture()
+	if *writeFixture {
+		check(t, unstopped.Close(second(15)))
+		check(t, os.RemoveAll(format2Fixture))
+		check(t, os.Mkdir(format2Fixture, 0o755))
+		for name, data := range disk.Files() {
+			check(t, os.WriteFile(filepath.Join(format2Fixture, name), data, 0o644))
+		}
+	}
+	names, err := os.ReadDir(format2Fixture)
+	check(t, err)
+	files := map[string][]byte{}
+	for _, name := range names {
+		files[name.Name()], err = os.ReadFile(filepath.Join(format2Fixture, name.Name()))
+		check(t, err)
+	}
+	if len(segmentsIn(files)) == 0 {
+		t.Error("the fixture has no segment")
+	}
+	restored, err := open(t, storetest.New(files), small)
+	check(t, err)
+	restored.configure(restored.Saved, string(config))
+	if got, want := restored.afterFixture(), unstopped.afterFixture(); !reflect.DeepEqual(got, want) {
+		t.Errorf("got\n%+v\nwant\n%+v", got, want)
+	}
+}
