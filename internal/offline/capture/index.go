@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -43,17 +42,21 @@ type index struct {
 	// narrowest is the fewest cells of any row under the header; zero before the first.
 	narrowest int
 
-	skipped, thousands tally
-	cutOff             bool
+	numbers numberStyle
+	skipped tally
+	cutOff  bool
 }
 
 func newIndex(text []byte, separator rune, options *CSVOptions) *index {
-	return &index{options: options, text: text, separator: separator, buffer: bufio.NewReader(nil), series: map[string]*series{}}
+	return &index{
+		options: options, text: text, separator: separator, buffer: bufio.NewReader(nil),
+		series: map[string]*series{}, numbers: numberStyle{decimalPoints: map[string]bool{}},
+	}
 }
 
 func (x *index) notes() []string {
 	notes := x.skipped.describe(nil, "left out, for having no time and no reading.")
-	notes = x.thousands.describe(notes, "unclear: a value such as 1,234 could be thousands, and so is text. Save the file with ; or with decimal points.")
+	notes = x.numbers.thousands.describe(notes, "unclear: a value such as 1,234 could be thousands, and so is text. Save the file with ; or with decimal points.")
 	if x.cutOff {
 		notes = append(notes, cutOffNote)
 	}
@@ -171,9 +174,7 @@ func (x *index) addRow(r row, cells []string, line int) error {
 		}
 		x.series[name] = r.series
 	}
-	if r.series.learn(r.header, cells, line) {
-		x.thousands.add(line)
-	}
+	r.series.learn(r.header, cells, line, &x.numbers)
 	if x.narrowest == 0 || len(cells) < x.narrowest {
 		x.narrowest = len(cells)
 	}
@@ -188,12 +189,7 @@ func (x *index) checkMeanings() error {
 		return fmt.Errorf("times such as %s could be Unix seconds or dates; write them as 2026-01-05 12:00:00",
 			cellAt(x.cellsAt(first.offset), first.header.timeColumn))
 	}
-	for _, name := range slices.Sorted(maps.Keys(x.series)) {
-		if err := x.series[name].checkPoints(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return x.numbers.check()
 }
 
 // mayBeCalendarNumber reports whether a time, if it was written as a number, could as well

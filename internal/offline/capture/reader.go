@@ -4,6 +4,7 @@ package capture
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"time"
@@ -59,11 +60,11 @@ func (h hookedSource) Read(p []byte) (int, error) {
 }
 
 // tally counts the lines that have some flaw.
-type tally struct{ count, first int }
+type tally struct{ count, first, last int }
 
 func (t *tally) add(line int) {
-	if t.count++; t.count == 1 {
-		t.first = line
+	if line != t.last {
+		t.count, t.first, t.last = t.count+1, cmp.Or(t.first, line), line
 	}
 }
 

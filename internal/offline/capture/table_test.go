@@ -65,6 +65,10 @@ climate.hall,heat,2026-01-05T12:00:00.000Z,19,,idle
 		"date and time, with tabs": {"Date\tTime\ta\tb\r2026-01-05\t12:00\t\t1,5\r", `
 11:00:00 file {"Date":"2026-01-05","Time":"12:00","b":1.5}`},
 
+		"typeset numbers": {"ts;a;b;c\n1;\u22120,5;1\u00A0200,25 W;1.125\n2;;;1.25\n", `
+00:00:01 file {"ts":1,"a":-0.5,"b":1200.25,"c":1.125}
+00:00:02 file {"ts":2,"c":1.25}`},
+
 		"days": {"date, kWh\n2026-01-05, \"1,234\"\n", `
 23:00:00 file {"date":"2026-01-05","kWh":"1,234"}
 1 line (line 2) is unclear: a value such as 1,234 could be thousands, and so is text. Save the file with ; or with decimal points.`},
@@ -102,7 +106,7 @@ func TestAmbiguousTablesAreRefusedWithTheCause(t *testing.T) {
 		"time,a\n46027.5,1\n":                          "46027.5 could be Unix seconds or dates",
 		"date,a\n20260105,1\n":                         "20260105 could be Unix seconds or dates",
 		"time,a\n1,21,5\n":                             "line 2: it has 3 cells under a header of 2",
-		"time;a\n1;1.234\n2;0,5\n":                     `line 2: "1.234" is ambiguous`,
+		"time;a;b\n1;1.234;0,5\n":                      `line 2: "1.234" is ambiguous`,
 		"time,a\n1,2\n,3\n":                            `line 3: its cell under "time" is empty`,
 		"time,a\n1,on\nsoon,off\n":                     `line 3: "soon" under "time" is no time`,
 		"time,a\n1,\"x\n2,y\n":                         "line 2: a quote opens here",
