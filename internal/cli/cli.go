@@ -52,7 +52,7 @@ func Main(args []string, p Process) int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("weir {{.Version}}\n")
-	root.AddCommand(runCommand(p), checkCommand(p), replayCommand(p), watchCommand(p), demoCommand(p), readyCommand(p))
+	root.AddCommand(runCommand(p), checkCommand(p), suggestCommand(p), replayCommand(p), watchCommand(p), demoCommand(p), readyCommand(p))
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(p.Out)
 	root.SetErr(p.Err)

@@ -1,0 +1,171 @@
+package suggest
+
+import (
+	"hash/maphash"
+	"math"
+	"time"
+
+	"weir/internal/offline/capture"
+	"weir/message/clock"
+	"weir/message/ref"
+)
+
+const (
+	// A family's first maxGroups groups are followed, the first closeGroups of them
+	// with closeSamples samples of each number and the others with fewSamples.
+	maxGroups, closeGroups   = 1000, 32
+	closeSamples, fewSamples = 1024, 64
+	// beatTolerance is how much an interval may differ from the one before in a steady beat.
+	beatTolerance = 0.3
+)
+
+var hashSeed = maphash.MakeSeed()
+
+// motion is how a family's messages follow one another within their groups.
+type motion struct {
+	groups  map[string]*group
+	scratch []byte
+	// pairs counts the messages that follow another, reshaped those among them that
+	// have other fields than it, and onBeat those that keep its interval.
+	pairs, reshaped, onBeat int
+	intervals               reservoir[time.Duration]
+}
+
+// group is the latest that one device has sent.
+type group struct {
+	at       time.Time
+	interval time.Duration
+	shape    [maxFields / 64]uint64
+	tracks   map[*field]*track
+	samples  int
+	messages int
+}
+
+// track is one field of one group.
+type track struct {
+	hash   uint64
+	time   time.Time
+	series *series
+}
+
+// course is how a field's values follow one another within their groups.
+type course struct {
+	// pairs counts the values that follow another. Of those, changes differ from it,
+	// falls are less, and increments are one more.
+	pairs, changes, falls, increments int
+	// followed counts all values, and times those that are a likely date and time.
+	followed, times int
+	ticks           reservoir[time.Duration]
+	series          []*series
+}
+
+// follow takes a message of the second pass.
+func (f *family) follow(r *capture.Record) {
+	g := f.groupOf(r)
+	if g == nil {
+		return
+	}
+	var shape [maxFields / 64]uint64
+	ref.Leaves(r.Payload, func(text string, value ref.Value) bool {
+		if c := f.byName[text]; c != nil {
+			if !c.event {
+				shape[c.index/64] |= 1 << (c.index % 64)
+			}
+			c.follow(g, value, r.At)
+		}
+		return true
+	})
+	if !g.at.IsZero() {
+		interval := r.At.Sub(g.at)
+		f.pairs++
+		f.intervals.add(interval, closeSamples)
+		if shape != g.shape {
+			f.reshaped++
+		}
+		if math.Abs(float64(interval-g.interval)) <= beatTolerance*float64(g.interval) {
+			f.onBeat++
+		}
+		g.interval = interval
+	}
+	g.at, g.shape = r.At, shape
+	g.messages++
+}
+
+// groupOf returns nil for a group that is not followed.
+func (f *family) groupOf(r *capture.Record) *group {
+	f.scratch = appendGroup(f.scratch[:0], &r.Message, f.key)
+	g := f.groups[string(f.scratch)]
+	if g == nil && len(f.groups) < maxGroups {
+		g = &group{tracks: map[*field]*track{}, samples: fewSamples}
+		if len(f.groups) < closeGroups {
+			g.samples = closeSamples
+		}
+		f.groups[string(f.scratch)] = g
+	}
+	return g
+}
+
+// isRegular reports whether the messages come by the clock, and not when something happens.
+func (m *motion) isRegular() bool {
+	const minPairs, minShare = 5, 0.55
+	return m.pairs >= minPairs && ratio(m.onBeat, m.pairs) >= minShare
+}
+
+func (f *field) follow(g *group, value ref.Value, arrival time.Time) {
+	t, hash := g.tracks[f], maphash.String(hashSeed, value.Text)
+	if t == nil {
+		t = &track{}
+		g.tracks[f] = t
+	} else if f.pairs++; hash != t.hash {
+		f.changes++
+	}
+	t.hash = hash
+	// Most fields show at once that they are no time.
+	if f.followed++; f.times > 0 || f.followed <= minNumbers {
+		f.followTime(t, value, arrival)
+	}
+	number, isNumber := value.Number()
+	if !isNumber {
+		return
+	}
+	x := number.Float()
+	switch {
+	case t.series == nil:
+		t.series = &series{origin: x, capacity: g.samples}
+		f.series = append(f.series, t.series)
+	case x < t.series.back(0):
+		f.falls++
+	case x == t.series.back(0)+1:
+		f.increments++
+	}
+	t.series.add(x)
+}
+
+func (f *field) followTime(t *track, value ref.Value, arrival time.Time) {
+	const day, firstLikelyYear = 24 * time.Hour, 2000
+	at, isTime := clock.ParseTime(value.Text, time.UTC, 0)
+	// Any large number could be a time. A name, or the time of arrival, must bear it out.
+	isLikely := at.Sub(arrival).Abs() < day && (f.clock || at.Year() >= firstLikelyYear) ||
+		at.Year() >= firstLikelyYear && (f.clock || f.timeOfDay)
+	if !isTime || !isLikely {
+		return
+	}
+	if f.times++; !t.time.IsZero() {
+		f.ticks.add(at.Sub(t.time), closeSamples)
+	}
+	t.time = at
+}
+
+// presence returns the share of messages that have the field, in the groups that ever do.
+func (m *motion) presence(f *field) float64 {
+	messages := 0
+	for _, g := range m.groups {
+		if g.tracks[f] != nil {
+			messages += g.messages
+		}
+	}
+	return ratio(f.followed, messages)
+}
+
+// changing returns the share of values that differ from the one before.
+func (c *course) changing() float64 { return ratio(c.changes, c.pairs) }

@@ -1,0 +1,159 @@
+package suggest
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"weir/internal/offline/replay"
+)
+
+const (
+	// Tolerances are scaled from tightest to widest, which is beyond any reading.
+	tightest, widest = 1e-4, 1e12
+	// The search ends once it has used closeEnough of the target, or after maxTrials. Once
+	// it has replayed patience messages, it is content with goodEnough.
+	closeEnough, goodEnough = 0.995, 0.9
+	maxTrials               = 40
+	patience                = 3_000_000
+)
+
+// Target is the most that a configuration may let through. The zero Target sets no limit.
+type Target struct {
+	// Share is of the messages that the pipelines take, from 0 to 1.
+	Share float64
+	// BytesAMonth counts as replay does.
+	BytesAMonth float64
+}
+
+// outcome sums up a replay.
+type outcome struct {
+	in, out     int
+	bytesAMonth float64
+}
+
+func outcomeOf(replayed *replay.Summary) (o outcome) {
+	for i := range replayed.Pipelines {
+		p := &replayed.Pipelines[i]
+		o.in, o.out, o.bytesAMonth = o.in+int(p.Received), o.out+int(p.Out()), o.bytesAMonth+p.BytesAMonth
+	}
+	return o
+}
+
+// used returns what part of the target an outcome takes up. Up to 1 meets it.
+func (t Target) used(o outcome) float64 {
+	if t.Share > 0 {
+		return ratio(o.out, o.in) / t.Share
+	}
+	return o.bytesAMonth / t.BytesAMonth
+}
+
+func (t Target) unreachable(floor outcome) error {
+	const cause = "the states alone exceed it: their changes, the events and each device's first message are"
+	if t.Share > 0 {
+		return fmt.Errorf("cannot keep only %.4g%%, since %s %s", 100*t.Share, cause, kept(floor.out, floor.in))
+	}
+	return fmt.Errorf("cannot meet a budget of %s a month, since %s %s a month", replay.Size(t.BytesAMonth), cause, replay.Size(floor.bytesAMonth))
+}
+
+// meet returns the setting with the tightest tolerances that a replay has shown to meet the target.
+func (p *proposal) meet(target Target, s setting) (setting, error) {
+	if target.BytesAMonth > 0 && !p.last.After(p.first) {
+		return s, errors.New("the capture spans no time, so it has no rate to hold against a budget")
+	}
+	s.searched, s.wait = true, p.waitFor(target)
+	trials := 0
+	try := func(factor float64) (outcome, error) {
+		trials++
+		s.factor = factor
+		replayed, err := p.replay(s, fmt.Sprint("Trying setting ", trials), replay.Options{CountsOnly: true})
+		if err != nil {
+			return outcome{}, err
+		}
+		return outcomeOf(replayed), nil
+	}
+	floor, err := try(widest)
+	if err != nil {
+		return s, err
+	}
+	if target.used(floor) > 1 {
+		return s, target.unreachable(floor)
+	}
+	b := bracket{floor: target.used(floor), meets: trial{widest, target.used(floor)}}
+	for factor := 1.0; trials < maxTrials; factor = b.next() {
+		o, err := try(factor)
+		if err != nil {
+			return s, err
+		}
+		if b.add(trial{factor, target.used(o)}); b.isSettled(trials*p.tape.length >= patience) {
+			break
+		}
+	}
+	s.factor = b.meets.factor
+	return s, nil
+}
+
+// waitFor returns a max_wait, in usual intervals, at which the messages that it forces out
+// take up at most a quarter of the target.
+func (p *proposal) waitFor(target Target) float64 {
+	const month, overhead = 30 * 24, 16
+	share := target.Share
+	if share == 0 {
+		bytes := 0
+		for _, s := range p.sources {
+			bytes += s.bytes + overhead*s.messages
+		}
+		share = target.BytesAMonth / month * p.last.Sub(p.first).Hours() / float64(bytes)
+	}
+	return max(usualWait, 4/share)
+}
+
+// trial is a factor for all tolerances, and the part of the target that it used.
+type trial struct{ factor, used float64 }
+
+// bracket closes in on the tightest factor that meets a target. What is kept does not
+// fall steadily as tolerances widen, so only a factor that was tried is ever an answer.
+type bracket struct {
+	// floor is what is used whatever the factor.
+	floor float64
+	// meets is the tightest trial that meets the target, and exceeds the widest below it that does not.
+	meets, exceeds trial
+	trials         int
+}
+
+func (b *bracket) add(t trial) {
+	if b.trials++; t.used <= 1 {
+		b.meets = t
+	} else {
+		b.exceeds = t
+	}
+}
+
+func (b *bracket) isSettled(hurry bool) bool {
+	const finestRatio = 1.001 // tolerances have three digits
+	enough := closeEnough
+	if hurry {
+		enough = goodEnough
+	}
+	return (b.meets.used >= enough && b.meets.factor < widest) || b.meets.factor <= max(tightest, b.exceeds.factor*finestRatio)
+}
+
+// next supposes that what is used above the floor falls as a power of the factor.
+func (b *bracket) next() float64 {
+	const usualPower, aim, margin = 1.5, 0.98, 0.2
+	// excess is the logarithm of how far a trial is off the aim.
+	excess := func(t trial) float64 { return math.Log(max(t.used-b.floor, 1e-3) / (aim * max(1-b.floor, 1e-3))) }
+	// Until the answer is enclosed, steps grow, since what is kept may not move for a while.
+	leastStep := 0.05 * math.Pow(2, float64(b.trials))
+	switch {
+	case b.exceeds.factor == 0:
+		return max(tightest, b.meets.factor*math.Exp(min(excess(b.meets)/usualPower, -leastStep)))
+	case b.meets.factor == widest:
+		return min(widest/2, b.exceeds.factor*math.Exp(max(excess(b.exceeds)/usualPower, leastStep)))
+	}
+	way := 0.5
+	if fall := excess(b.exceeds) - excess(b.meets); fall > 0 {
+		way = min(max(excess(b.exceeds)/fall, margin), 1-margin)
+	}
+	return b.exceeds.factor * math.Pow(b.meets.factor/b.exceeds.factor, way)
+}
