@@ -1,162 +1,222 @@
-// Package mqttio connects Weir to brokers: a Subscriber that fills an Inbox, and
-// Publishers that drain queues. It is the only importer of the paho libraries.
-//
-// Every connection gets a new paho client, and reconnecting is done here. Left to
-// reconnect by itself, paho reports unacknowledged publishes as done and resends
-// them out of order.
+// Package mqttio keeps Weir connected to brokers. A Client subscribes, filling an Inbox;
+// or publishes, draining queues; or does both over one connection.
 package mqttio
 
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync"
+	"math/rand/v2"
 	"time"
 
-	"weir/message"
+	"go.uber.org/zap"
+
 	"weir/message/clock"
 	"weir/mqttio/conn"
 )
 
 const (
-	// requestTimeout bounds a dial, a handshake and a subscription.
-	requestTimeout = 20 * time.Second
-	// writeTimeout bounds the writing of one piece of the write buffer.
-	writeTimeout = 30 * time.Second
-	// closeTimeout bounds a polite disconnect.
-	closeTimeout = 2 * time.Second
+	minBackoff = 100 * time.Millisecond
+	maxBackoff = 5 * time.Second
+	// A connection that lasted this long starts the backoff afresh.
+	steadyAfter = time.Second
+	// maxKeepAlive is about the most that MQTT can express.
+	maxKeepAlive = 18 * time.Hour
 )
 
-// Endpoint is one client of one broker.
-type Endpoint struct {
-	Broker   conn.Broker
-	ClientID string
+// Broker says how to reach a broker.
+type Broker = conn.Broker
+
+// Options describe a client. It needs an Input, an Output or both.
+type Options struct {
+	// Broker must have a ClientID.
+	Broker Broker
 	// Persistent asks the broker to keep the session while the client is away.
 	Persistent bool
+	Input      *Input
+	Output     *Output
 	// Now gives the time that message expiry is kept in.
 	Now func() clock.Steady
+	Log *zap.Logger
 }
 
-// client is one connection, over either protocol version.
-type client interface {
-	// subscribe asks for QoS 1, and returns the reason for each filter that is refused.
-	subscribe(ctx context.Context, filters []string) (refused map[string]string, err error)
-	unsubscribe(ctx context.Context, filters []string) error
-	// publish sends m after those before it, without waiting for the broker.
-	publish(m *message.Outgoing) receipt
-	// window is how many publishes may await their receipts.
-	window() int
-	disconnect()
+// Client is one MQTT client of one broker, through any number of connections.
+type Client struct {
+	// Subscriber is nil without an Input.
+	Subscriber *Subscriber
+	publisher  *publisher // nil without an Output
+	health     *health
+
+	options   conn.Options
+	keepAlive time.Duration // as configured
+	dial      func(context.Context, conn.Options) (*conn.Conn, error)
 }
 
-// receipt is the outcome of a publish. Done may never come once a connection is
-// lost. An Error that is no refusal means that the connection is of no more use.
-type receipt interface {
-	Done() <-chan struct{}
-	Error() error
+// NewClient returns a client to Run.
+func NewClient(options Options) *Client {
+	h := newHealth(&options.Broker, options.Log)
+	c := &Client{
+		health: h, keepAlive: options.Broker.KeepAlive, dial: conn.Dial,
+		options: conn.Options{Broker: options.Broker, Persistent: options.Persistent, Now: options.Now, Traffic: &h.traffic},
+	}
+	if options.Input != nil {
+		c.Subscriber = newSubscriber(&options, h)
+	}
+	if options.Output != nil {
+		c.publisher = newPublisher(options.Output, options.Broker.Pace, h)
+	}
+	return c
 }
 
-// unanswered is the receipt of a publish that the end of its connection overtook.
-type unanswered struct{}
+// Status may be called from any goroutine.
+func (c *Client) Status() Status { return c.health.status() }
 
-func (unanswered) Done() <-chan struct{} { return nil }
-func (unanswered) Error() error          { return nil }
-
-// refusal is a broker's considered no, to a login or to a message.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-
-// connection is a client, the link under it, and the news of its end.
-type connection struct {
-	client
-	link *link
-
-	lost     chan struct{}
-	loseOnce sync.Once
-	cause    error
-}
-
-func (c *connection) lose(cause error) {
-	c.loseOnce.Do(func() {
-		if cause == nil {
-			cause = errors.New("the connection was closed")
+// Run connects again and again until ctx ends. It then waits a little for what is in
+// flight, so that a clean stop sends nothing twice, and disconnects.
+func (c *Client) Run(ctx context.Context) {
+	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		ended := c.runConnection(ctx)
+		if ended.worked {
+			backoff = minBackoff
 		}
-		c.cause = cause
-		close(c.lost)
-	})
-}
-
-// await waits for a receipt, or for the end of the connection or of ctx.
-func (c *connection) await(ctx context.Context, r receipt) error {
-	select {
-	case <-r.Done():
-		return r.Error()
-	case <-c.lost:
-		return c.cause
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// unlessLost returns the result of call, or ifLost if the connection ends first. A call
-// into paho.mqtt.golang that meets that end blocks for its whole write timeout, so
-// call may outlive this function and must own what it uses.
-func unlessLost[T any](c *connection, call, ifLost func() T) T {
-	result := make(chan T, 1)
-	go func() { result <- call() }()
-	select {
-	case r := <-result:
-		return r
-	case <-c.lost:
-		return ifLost()
-	}
-}
-
-// publishAll sends the messages in order, and returns a receipt for each.
-func (c *connection) publishAll(messages ...message.Outgoing) []receipt {
-	if len(messages) == 0 {
-		return nil
-	}
-	c.link.expect(len(messages))
-	own := slices.Clone(messages)
-	return unlessLost(c, func() []receipt {
-		receipts := make([]receipt, len(own))
-		for i := range own {
-			receipts[i] = c.publish(&own[i])
+		if ended.retryIn == 0 {
+			ended.retryIn = backoff/2 + rand.N(backoff/2)
 		}
-		return receipts
-	}, func() []receipt { return slices.Repeat([]receipt{unanswered{}}, len(own)) })
+		if !sleep(ctx, ended.retryIn) {
+			return
+		}
+	}
 }
 
-// connect dials and logs in. Messages go to inbox, which is nil for a publisher.
-func connect(ctx context.Context, endpoint *Endpoint, inbox *Inbox) (*connection, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errNoAnswer)
-	defer cancel()
-	link, err := dial(ctx, &endpoint.Broker, inbox)
+// ending is what the end of one connection means for the next.
+type ending struct {
+	// worked says that the connection was of use, so that the next is tried soon.
+	worked bool
+	// busy says that Weir had just sent something which the broker may have taken offence at.
+	busy bool
+	// retryIn is set if the end was foreseen, and replaces the backoff.
+	retryIn time.Duration
+}
+
+func (c *Client) runConnection(ctx context.Context) ending {
+	connection, welcome, err := c.connect(ctx)
 	if err != nil {
-		return nil, err
+		if _, refused := errors.AsType[conn.LoginRefusal](err); refused {
+			c.options.Broker.KeepAlive = c.keepAlive
+		}
+		if ctx.Err() == nil {
+			c.health.failedToConnect(err)
+		}
+		return ending{}
 	}
-	c := &connection{link: link, lost: make(chan struct{})}
-	if endpoint.Broker.MQTT5 {
-		c.client, err = connectV5(ctx, endpoint, c)
+	started := time.Now()
+	c.health.connected(welcome, c.Subscriber != nil)
+	err = c.serve(ctx, connection, welcome)
+	if ctx.Err() != nil {
+		connection.Leave()
 	} else {
-		c.client, err = connectV3(ctx, endpoint, c)
+		connection.Close()
 	}
-	if err != nil {
-		_ = link.Close()
-		return nil, err
+	ended := c.conclude(connection, err)
+	lasted := time.Since(started)
+	ended.worked = ended.worked || lasted >= steadyAfter
+	if ctx.Err() == nil {
+		c.health.lost(err, lasted, ended)
 	}
-	return c, nil
+	return ended
 }
 
-var errNoAnswer = errors.New("the broker did not answer in time")
+func (c *Client) connect(ctx context.Context) (connection *conn.Conn, welcome conn.Welcome, err error) {
+	if connection, err = c.dial(ctx, c.options); err != nil {
+		return nil, welcome, err
+	}
+	if c.Subscriber != nil {
+		welcome, err = c.Subscriber.login(ctx, connection)
+	} else {
+		welcome, err = connection.Login(ctx, noInput{})
+	}
+	if err != nil {
+		connection.Close()
+	}
+	return connection, welcome, err
+}
 
-// leave disconnects politely, making sure that the broker has read all that was written.
-func (c *connection) leave() {
-	giveUp := time.AfterFunc(closeTimeout, c.link.abort)
-	defer giveUp.Stop()
-	c.link.linger.Store(true)
-	c.disconnect()
-	_ = c.link.Close()
+// serve returns why the connection is of no more use, or anything once ctx has ended.
+func (c *Client) serve(ctx context.Context, connection *conn.Conn, welcome conn.Welcome) error {
+	if c.Subscriber == nil {
+		return c.publisher.serve(ctx, connection, welcome)
+	}
+	// Subscribing comes first and alone, so that it is clear what a broker closes the connection on.
+	if err := c.Subscriber.join(ctx, welcome); err != nil {
+		return err
+	}
+	if c.publisher == nil {
+		return c.Subscriber.serve(ctx, connection)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	subscribed := make(chan struct{})
+	go func() {
+		defer close(subscribed)
+		cancel(c.Subscriber.serve(ctx, connection))
+	}()
+	cancel(c.publisher.serve(ctx, connection, welcome))
+	<-subscribed
+	return context.Cause(ctx)
+}
+
+// conclude draws the conclusions from a connection that is closed.
+func (c *Client) conclude(connection *conn.Conn, cause error) (ended ending) {
+	overran := connection.Overran()
+	if keepAlive := &c.options.Broker.KeepAlive; overran {
+		*keepAlive = min(2**keepAlive, maxKeepAlive)
+	} else {
+		*keepAlive = c.keepAlive
+	}
+	if c.publisher != nil {
+		ended = c.publisher.conclude(mayRefuse(cause) && !overran)
+	}
+	if c.Subscriber != nil && c.Subscriber.conclude() {
+		ended.worked, ended.busy = true, true // it has shown something about a filter
+	}
+	return ended
+}
+
+// mayRefuse reports whether the end of a connection may be the broker's way to say no.
+func mayRefuse(cause error) bool {
+	hangup, ok := errors.AsType[*conn.Hangup](cause)
+	return ok && hangup.MayRefuse()
+}
+
+// noInput is the receiver of a connection that subscribes to nothing.
+type noInput struct{}
+
+func (noInput) Begin(bool)                       {}
+func (noInput) PayloadLimit() int64              { return 0 }
+func (noInput) Accepts(bool) bool                { return true }
+func (noInput) Room() <-chan struct{}            { return nil }
+func (noInput) Receive([]conn.Publication) error { return nil }
+
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }

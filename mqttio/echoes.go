@@ -1,7 +1,6 @@
 package mqttio
 
 import (
-	"hash/maphash"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,11 +33,11 @@ type Echoes struct {
 	// linkAlive says that the subscriber has read something, if only the answer to a ping,
 	// since echoes last lapsed. A connection that hangs is no reason to send more.
 	linkAlive atomic.Bool
-	seed      maphash.Seed
 
 	mutex      sync.Mutex
 	filters    topic.Index
 	subscribed bool
+	held       bool
 	pending    []echo
 	window     int
 	// waiting is when the publisher was first told to wait, or zero.
@@ -54,11 +53,7 @@ type echo struct {
 }
 
 func (e *Echoes) init(inbox *Inbox) {
-	e.inbox, e.changed, e.seed, e.window = inbox, make(chan struct{}, 1), maphash.MakeSeed(), echoWindow
-}
-
-func (e *Echoes) hash(m *message.Message) uint64 {
-	return maphash.Comparable(e.seed, [2]string{m.Topic, m.Payload})
+	e.inbox, e.changed, e.window = inbox, make(chan struct{}, 1), echoWindow
 }
 
 // expect says what Weir subscribes to, and whether the broker knows that yet.
@@ -75,21 +70,21 @@ func (e *Echoes) expect(filters []string, subscribed bool) {
 	signal(e.changed)
 }
 
-// admit reports whether m may be published now. If not, ask again at the changed
-// signal or after echoSilence.
+// admit counts m as on its way back, if it will come. If it returns false m must wait: try
+// again at the changed signal or after echoSilence.
 func (e *Echoes) admit(m *message.Outgoing) bool {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	if e.matches = e.filters.Lookup(m.Topic, e.matches); len(e.matches) == 0 {
 		return true
 	}
-	if !e.subscribed {
+	if !e.subscribed || e.held {
 		return false
 	}
 	if len(e.pending) >= e.window && !e.lapse() {
 		return false
 	}
-	e.pending = append(e.pending, echo{e.hash(&m.Message), m.QoS > 0})
+	e.pending = append(e.pending, echo{hashOf(&m.Message), m.QoS > 0})
 	e.expecting.Store(true)
 	return true
 }
@@ -101,7 +96,7 @@ func (e *Echoes) lapse() bool {
 		e.inbox.notify() // see Starved
 	}
 	silent := time.Since(e.lastHeard) >= echoSilence
-	if silent && e.inbox.owesAcknowledgements() {
+	if silent && e.inbox.unsettled.Load() > 0 {
 		e.waiting = time.Now() // the daemon has stalled, and the broker waits for it
 		return false
 	}
@@ -116,27 +111,33 @@ func (e *Echoes) lapse() bool {
 	return true
 }
 
-// hear takes the messages that the broker no longer keeps for Weir.
-func (e *Echoes) hear(deliveries []Delivery) {
-	if !e.expecting.Load() {
+// hear takes the hash of each message that the broker no longer keeps for Weir.
+func (e *Echoes) hear(hash uint64) {
+	if !e.Pending() {
 		return
 	}
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	e.lastHeard = time.Now()
-	for i := range deliveries {
-		if at := e.find(&deliveries[i].Message); at >= 0 {
-			// The broker keeps order, so earlier echoes are not coming. But QoS 0 overtakes the rest.
-			queued := e.pending[at].queued
-			earlier := slices.DeleteFunc(e.pending[:at], func(other echo) bool { return queued || !other.queued })
-			e.window = echoWindow
-			e.keep(append(earlier, e.pending[at+1:]...))
-		}
+	if at := e.find(hash); at >= 0 {
+		// The broker keeps order, so earlier echoes are not coming. But QoS 0 overtakes the rest.
+		queued := e.pending[at].queued
+		earlier := slices.DeleteFunc(e.pending[:at], func(other echo) bool { return queued || !other.queued })
+		e.window = echoWindow
+		e.keep(append(earlier, e.pending[at+1:]...))
 	}
 }
 
-func (e *Echoes) find(m *message.Message) int {
-	hash := e.hash(m)
+// cancel takes a message that the broker has refused.
+func (e *Echoes) cancel(m *message.Message) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if at := e.find(hashOf(m)); at >= 0 {
+		e.keep(slices.Delete(e.pending, at, at+1))
+	}
+}
+
+func (e *Echoes) find(hash uint64) int {
 	return slices.IndexFunc(e.pending, func(pending echo) bool { return pending.hash == hash })
 }
 
@@ -153,7 +154,7 @@ func (e *Echoes) keep(pending []echo) {
 func (e *Echoes) Awaits(m *message.Message) bool {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	return e.find(m) >= 0
+	return e.find(hashOf(m)) >= 0
 }
 
 // Starved reports whether output is waiting for input to be acknowledged.
@@ -173,5 +174,9 @@ func (e *Echoes) GiveUp() {
 	e.keep(nil)
 }
 
-// Stop ends pacing, for when no subscriber is left.
-func (e *Echoes) Stop() { e.expect(nil, false) }
+// Hold lets no more output leave that would come back, so that a subscriber can stop without missing any.
+func (e *Echoes) Hold() {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.held = true
+}

@@ -2,12 +2,12 @@ package mqttio
 
 import (
 	"strconv"
-	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"weir/message"
+	"weir/mqttio/conn"
 )
 
 // loopback stands between a publisher and the inbox that its output returns to.
@@ -21,7 +21,9 @@ type loopback struct {
 func onVirtualTime(t *testing.T, test func(l *loopback)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		l := &loopback{Inbox: NewInbox(func() {}), t: t}
+		l := &loopback{Inbox: NewInbox(func() {}, ""), t: t}
+		l.switchTo(newLink(l.Inbox, conn.Over(nil, conn.Options{}), "", false, nil))
+		l.endLogin()
 		l.echoes.expect([]string{"middle"}, true)
 		l.readPingResponse()
 		test(l)
@@ -48,15 +50,21 @@ func (l *loopback) expectAdmitted(want int, when string) {
 }
 
 func (l *loopback) arrive(messages ...message.Outgoing) {
-	for _, m := range messages {
-		l.add(Delivery{Incoming: message.Incoming{Message: m.Message, QoS: m.QoS}}, false)
+	l.t.Helper()
+	var batch []conn.Publication
+	for i, m := range messages {
+		batch = append(batch, conn.Publication{Incoming: message.Incoming{Message: m.Message, QoS: m.QoS}, ID: uint16(i + 1)})
+	}
+	if err := l.link.Receive(batch); err != nil {
+		l.t.Fatal(err)
 	}
 }
 
-func (l *loopback) readPingResponse() {
-	l.t.Helper()
-	if err := newPacketReader(strings.NewReader("\xd0\x00"), nil, l.Inbox, false, nil).fill(); err != nil {
-		l.t.Fatal(err)
+func (l *loopback) readPingResponse() { l.arrive() }
+
+func (l *loopback) take(count int) {
+	for range count {
+		l.Next()
 	}
 }
 
@@ -64,9 +72,9 @@ func TestAnEchoCountsUntilItIsAcknowledged(t *testing.T) {
 	onVirtualTime(t, func(l *loopback) {
 		l.expectAdmitted(echoWindow, "at first")
 		l.arrive(l.sent...)
-		batch := l.Take(nil)
-		l.expectAdmitted(0, "with all taken")
-		l.Acknowledge(batch[:30])
+		l.take(30)
+		l.expectAdmitted(0, "with 30 taken")
+		l.Acknowledge()
 		l.expectAdmitted(30, "with 30 acknowledged")
 	})
 }
@@ -75,7 +83,7 @@ func TestAStalledDaemonLetsNoEchoLapse(t *testing.T) {
 	onVirtualTime(t, func(l *loopback) {
 		l.publish(1)
 		l.arrive(l.sent[:20]...)
-		l.Take(nil)
+		l.take(20)
 		for range 2 * echoPatience / echoSilence {
 			time.Sleep(echoSilence)
 			l.readPingResponse()
@@ -87,7 +95,7 @@ func TestAStalledDaemonLetsNoEchoLapse(t *testing.T) {
 func TestEchoesThatNeverComeLapseOnceForEachSignOfLife(t *testing.T) {
 	onVirtualTime(t, func(l *loopback) {
 		l.arrive(message.Outgoing{})
-		l.Abandon(l.Take(nil))
+		l.take(1)
 		l.publish(1)
 		time.Sleep(echoSilence)
 		l.expectAdmitted(2*echoWindow, "after a silence")
@@ -105,7 +113,7 @@ func TestEchoesThatNeverComeLapseAmidOtherInput(t *testing.T) {
 			l.expectAdmitted(0, "while they may be queued behind it")
 			time.Sleep(time.Second)
 			l.arrive(message.Outgoing{}, message.Outgoing{})
-			l.Acknowledge(l.Take(nil)[1:])
+			l.take(1)
 		}
 		l.expectAdmitted(2*echoWindow, "in the end")
 	})
@@ -119,7 +127,8 @@ func TestAnEchoAnswersForEarlierOnesUnlessItMayHaveOvertakenThem(t *testing.T) {
 		onVirtualTime(t, func(l *loopback) {
 			l.publish(0, 1)
 			l.arrive(l.sent[test.heard])
-			l.Acknowledge(l.Take(nil))
+			l.take(1)
+			l.Acknowledge()
 			l.expectAdmitted(test.admitted, "after the last echo at "+name)
 		})
 	}

@@ -1,67 +1,83 @@
 package mqttio
 
 import (
+	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"weir/message"
+	"weir/mqttio/conn"
 )
 
 const (
-	// inboxBytes is where reading from the broker stops until the daemon catches up.
+	// inboxBytes is where reading from the broker stops until the taker catches up.
 	inboxBytes = 2 << 20
 	// deliveryOverhead is what the inbox charges for a message beside its bytes.
 	deliveryOverhead = 256
-	// maxBatch wakes the daemon even though more messages are on their way.
-	maxBatch = 1024
 )
 
-// Delivery is a received message, to be acknowledged once its effect is stored.
+// Delivery is a received message. Its strings may be parts of a much larger one.
 type Delivery struct {
 	message.Incoming
-	link *link
-	// acknowledger is nil at QoS 0.
-	acknowledger interface{ Ack() }
+	// Receipt is to be stored with the message's effects, unless it is zero.
+	Receipt Receipt
+	// Repeat says that the message was taken on an earlier connection, and must have no effect.
+	Repeat bool
+
+	link uint64 // its number
 }
 
-func sendAcknowledgements(deliveries []Delivery) {
-	for len(deliveries) > 0 {
-		link, run, packets := deliveries[0].link, 0, 0
-		for ; run < len(deliveries) && deliveries[run].link == link; run++ {
-			if deliveries[run].acknowledger != nil {
-				packets++
-			}
-		}
-		if packets > 0 {
-			link.expect(packets)
-			for i := range deliveries[:run] {
-				if a := deliveries[i].acknowledger; a != nil {
-					a.Ack()
-				}
-			}
-		}
-		deliveries = deliveries[run:]
-	}
-}
+func (d *Delivery) cost() int { return d.Size() + deliveryOverhead }
 
-// Inbox carries messages from a Subscriber to the daemon, in batches. When it is
-// full the connection is no longer read, so its memory is bounded at any QoS.
+// Inbox carries messages from one Subscriber after another to one taker, who:
+//
+//  1. takes them with Next, and stores their effects and receipts;
+//  2. calls Acknowledge once those are safe, by AcknowledgeBy at the latest;
+//  3. calls Resume whenever AwaitsReceipts.
+//
+// When it is full the connection is no longer read, so its memory is bounded at any QoS.
 type Inbox struct {
 	notify       func()
 	echoes       Echoes
 	payloadLimit atomic.Int64
 	room         chan struct{}
+	// unsettled counts the messages that wait to be taken or acknowledged.
+	unsettled atomic.Int64
+	// Repeats counts the redelivered messages that were recognised. Shed counts the QoS 0
+	// messages for which there was no room, in memory or on disk.
+	Repeats, Shed atomic.Uint64
 
-	mutex      sync.Mutex
-	deliveries []Delivery
-	bytes      int
-	// owed counts the messages that are neither acknowledged nor abandoned, taken or not.
-	owed int
+	mutex sync.Mutex
+	// waiting[next:] is yet to be taken, and then what is in spool.
+	waiting []Delivery
+	next    int
+	bytes   int
+	spool   spool
+	paused  bool
+	owed    []owed
+
+	// link is the latest connection, and joining the one that waits for Resume.
+	link, joining *link
+	// loggingIn holds messages back until it is known whether the broker will send them again.
+	loggingIn bool
+	// The broker's present session began with link number sessionSince. Its messages
+	// from links before resentBefore that were not taken by then come again.
+	sessionSince, resentBefore uint64
 }
 
-// NewInbox returns an inbox that calls notify, which must not block, when a batch is ready.
-func NewInbox(notify func()) *Inbox {
-	in := &Inbox{notify: notify, room: make(chan struct{}, 1)}
+// owed is a message that is taken and not yet acknowledged.
+type owed struct {
+	Receipt
+	qos  byte
+	link uint64
+}
+
+// NewInbox returns an inbox that calls notify, which must not block, when the taker has work. It
+// may put a temporary file in spoolDir, or in the system's folder for them if that is empty.
+func NewInbox(notify func(), spoolDir string) *Inbox {
+	in := &Inbox{notify: notify, room: make(chan struct{}, 1), spool: spool{dir: spoolDir}, link: &link{}}
 	in.echoes.init(in)
 	return in
 }
@@ -70,79 +86,209 @@ func NewInbox(notify func()) *Inbox {
 // without its payload.
 func (in *Inbox) SetPayloadLimit(bytes int64) { in.payloadLimit.Store(bytes) }
 
-// Echoes returns the pacer for publishers whose output may come back to this inbox.
+// Echoes returns the pacer for output that may come back to this inbox.
 func (in *Inbox) Echoes() *Echoes { return &in.echoes }
 
-// Take returns all that has arrived, and goes on in the memory of spent, a batch that is done with.
-func (in *Inbox) Take(spent []Delivery) []Delivery {
-	clear(spent)
+// SetPaused says whether the taker has stopped until output has left. The answers to that output
+// may be behind more input on the same connection, which then goes to disk rather than hold them up.
+func (in *Inbox) SetPaused(paused bool) {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
-	batch := in.deliveries
-	if in.bytes >= inboxBytes {
+	if paused != in.paused {
+		in.paused = paused
 		signal(in.room)
 	}
-	in.deliveries, in.bytes = spent[:0], 0
-	return batch
 }
 
-// Acknowledge tells the brokers that the messages are safe. Call it in the order of
-// arrival. A message whose connection has gone will come again instead.
-func (in *Inbox) Acknowledge(deliveries []Delivery) {
-	if len(deliveries) > 0 {
-		sendAcknowledgements(deliveries)
-		in.echoes.hear(deliveries)
-		in.Abandon(deliveries)
-	}
-}
-
-// Abandon ends the wait for messages that were taken. Each needs this or Acknowledge.
-func (in *Inbox) Abandon(deliveries []Delivery) {
+// Next takes the next message, if there is one.
+func (in *Inbox) Next() (Delivery, bool) {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
-	in.owed -= len(deliveries)
-}
-
-func (in *Inbox) owesAcknowledgements() bool {
-	in.mutex.Lock()
-	defer in.mutex.Unlock()
-	return in.owed > 0
-}
-
-func (in *Inbox) add(d Delivery, moreComing bool) {
-	in.mutex.Lock()
-	in.deliveries = append(in.deliveries, d)
-	in.bytes += d.Size() + deliveryOverhead
-	in.owed++
-	ready := !moreComing || len(in.deliveries) >= maxBatch || in.bytes >= inboxBytes
-	in.mutex.Unlock()
-	if ready {
-		in.notify()
-	}
-}
-
-func (in *Inbox) size() int {
-	in.mutex.Lock()
-	defer in.mutex.Unlock()
-	return in.bytes
-}
-
-// waitForRoom returns false if cancelled first.
-func (in *Inbox) waitForRoom(cancelled <-chan struct{}) bool {
-	for in.size() >= inboxBytes {
-		select {
-		case <-in.room:
-		case <-cancelled:
-			signal(in.room) // in case another waiter was meant
-			return false
+	for !in.loggingIn && (in.next < len(in.waiting) || in.refill()) {
+		d := in.pop()
+		if in.comesAgain(&d) {
+			in.unsettled.Add(-1)
+			continue
 		}
+		if d.QoS > 0 {
+			in.owed = append(in.owed, owed{d.Receipt, d.QoS, d.link})
+		} else if in.unsettled.Add(-1); in.echoes.Pending() {
+			in.echoes.hear(hashOf(&d.Message))
+		}
+		if d.link != in.link.number || !in.link.persistent {
+			d.Receipt = Receipt{}
+		}
+		return d, true
 	}
-	return true
+	return Delivery{}, false
 }
 
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+func (in *Inbox) pop() Delivery {
+	d := in.waiting[in.next]
+	in.waiting[in.next] = Delivery{}
+	if in.next++; in.next == len(in.waiting) {
+		in.waiting, in.next = in.waiting[:0], 0
 	}
+	wasHigh := in.bytes > inboxBytes/2
+	if in.bytes -= d.cost(); wasHigh && in.bytes <= inboxBytes/2 {
+		signal(in.room)
+	}
+	return d
+}
+
+func (in *Inbox) comesAgain(d *Delivery) bool {
+	return d.QoS > 0 && in.sessionSince <= d.link && d.link < in.resentBefore
+}
+
+// refill reports whether the spool had more. If it cannot be read, the connection is dropped,
+// so that the broker sends again what it still has.
+func (in *Inbox) refill() bool {
+	if in.spool.isEmpty() {
+		return false
+	}
+	batch, lost, err := in.spool.take()
+	if err != nil {
+		in.unsettled.Add(-int64(lost))
+		in.link.conn.Fail(err)
+	}
+	if in.keep(batch); in.spool.isEmpty() {
+		signal(in.room)
+	}
+	return len(batch) > 0
+}
+
+func (in *Inbox) keep(batch []Delivery) {
+	if in.next > len(in.waiting)/2 {
+		in.waiting, in.next = slices.Delete(in.waiting, 0, in.next), 0
+	}
+	in.waiting = append(in.waiting, batch...)
+	for i := range batch {
+		in.bytes += batch[i].cost()
+	}
+}
+
+func (in *Inbox) isFull() bool { return in.bytes >= inboxBytes || !in.spool.isEmpty() }
+
+// add needs the mutex.
+func (in *Inbox) add(batch []Delivery) (err error) {
+	kept := len(batch)
+	if in.isFull() {
+		kept, err = in.spool.add(batch)
+		if err == nil {
+			in.Shed.Add(uint64(len(batch) - kept))
+		}
+	} else {
+		in.keep(batch)
+	}
+	in.unsettled.Add(int64(kept))
+	in.notify()
+	return err
+}
+
+// AcknowledgeBy returns when Acknowledge is due, if anything is owed. Until then the broker
+// has no need of it, so that one disk sync can cover many messages.
+func (in *Inbox) AcknowledgeBy() (due time.Time, owes bool) {
+	starved := in.echoes.Starved()
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	if len(in.owed) == 0 || starved {
+		return time.Time{}, len(in.owed) > 0
+	}
+	return in.link.allowance.due(), true
+}
+
+// Acknowledge tells the broker that all that was taken is safe. A message whose connection
+// has gone will come again instead.
+func (in *Inbox) Acknowledge() {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	if len(in.owed) == 0 {
+		return
+	}
+	l, acknowledged := in.link, 0
+	for _, o := range in.owed {
+		if o.link == l.number {
+			l.redelivery.acknowledge(o.ID)
+			l.conn.Acknowledge(conn.Acknowledgement{ID: o.ID, QoS: o.qos})
+			acknowledged++
+		}
+		in.echoes.hear(o.Hash)
+	}
+	l.conn.Flush()
+	l.allowance.acknowledge(acknowledged, time.Now())
+	in.unsettled.Add(-int64(len(in.owed)))
+	in.owed = in.owed[:0]
+}
+
+// AwaitsReceipts reports whether a connection waits for Resume, and names its session.
+func (in *Inbox) AwaitsReceipts() (session string, waits bool) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	if in.joining == nil {
+		return "", false
+	}
+	return in.joining.session, true
+}
+
+// Resume lets a connection log in. Receipts are the latest of that session's last connection,
+// oldest first. They serve once, so their stored copy must be gone by now.
+func (in *Inbox) Resume(receipts []Receipt) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	if l := in.joining; l != nil {
+		l.redelivery.earlier = receipts
+		in.switchTo(l)
+	}
+}
+
+func (in *Inbox) switchTo(l *link) {
+	if l.number = in.link.number + 1; l.session != in.link.session {
+		in.sessionSince = l.number
+	}
+	in.link, in.joining, in.loggingIn = l, nil, true
+	close(l.resumed)
+}
+
+// beginLogin waits for Resume, if the session is persistent. An endLogin must follow.
+func (in *Inbox) beginLogin(ctx context.Context, l *link) error {
+	in.mutex.Lock()
+	if in.joining = l; !l.persistent {
+		in.switchTo(l)
+	}
+	in.mutex.Unlock()
+	in.notify()
+	select {
+	case <-l.resumed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// resumeSession drops the untaken messages that the broker is about to send again.
+func (in *Inbox) resumeSession(present bool) {
+	if !present {
+		in.sessionSince = in.link.number
+		return
+	}
+	in.resentBefore = in.link.number
+	waiting := slices.Clone(in.waiting[in.next:])
+	kept := slices.DeleteFunc(waiting, func(d Delivery) bool { return in.comesAgain(&d) })
+	in.unsettled.Add(int64(len(kept) - len(waiting)))
+	in.waiting, in.next, in.bytes = nil, 0, 0
+	in.keep(kept)
+}
+
+func (in *Inbox) endLogin() {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	in.joining, in.loggingIn = nil, false
+	in.notify()
+}
+
+// Close frees the spool.
+func (in *Inbox) Close() {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	in.spool.reset()
 }

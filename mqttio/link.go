@@ -1,116 +1,147 @@
 package mqttio
 
 import (
-	"io"
-	"net"
-	"sync"
-	"sync/atomic"
 	"time"
+
+	"weir/message/topic"
+	"weir/mqttio/conn"
 )
 
-// link is the connection that paho is given. It buffers both ways, since paho
-// makes several reads for each packet and a write for each acknowledgement.
+// link is one connection's end of an inbox, whose mutex guards it.
 type link struct {
-	net.Conn
-	socket io.Closer
-	reader *packetReader
-	mqtt5  bool
+	inbox      *Inbox
+	conn       *conn.Conn
+	session    string
+	persistent bool
+	// number is set, and resumed closed, when the link becomes the inbox's own.
+	number  uint64
+	resumed chan struct{}
 
-	closed    chan struct{}
-	closeOnce sync.Once
-	// linger makes Close wait for the broker to close first. Closing a socket with
-	// unread input resets it, and the broker may then drop our last acknowledgements.
-	linger atomic.Bool
-
-	writing sync.Mutex
-	buffer  []byte
-	// expected counts the packets to come before the buffer is written.
-	expected int
-	failed   error
+	redelivery redelivery
+	allowance  allowance
+	proof      proof
+	// reminders holds the topics whose retained message is only an answer to Remind.
+	reminders map[string]bool
+	batch     []Delivery
 }
 
-// writePiece is the most that is buffered, and that one write timeout covers.
-const writePiece = 64 << 10
-
-func newLink(conn net.Conn, socket io.Closer, gathering *gatherer, inbox *Inbox, mqtt5 bool) *link {
-	l := &link{Conn: conn, socket: socket, mqtt5: mqtt5, closed: make(chan struct{})}
-	l.reader = newPacketReader(conn, gathering, inbox, mqtt5, l.closed)
-	return l
-}
-
-func (l *link) Read(p []byte) (int, error) { return l.reader.Read(p) }
-
-// expect holds writes back until paho has written that many packets.
-func (l *link) expect(packets int) {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	l.expected += packets
-}
-
-// Lock and Unlock are called by paho.golang around the writes of one packet.
-func (l *link) Lock() { l.writing.Lock() }
-
-func (l *link) Unlock() {
-	l.endPacket()
-	l.writing.Unlock()
-}
-
-// Write takes a whole packet from paho.mqtt.golang, or part of one from paho.golang.
-func (l *link) Write(p []byte) (int, error) {
-	if l.mqtt5 {
-		l.buffer = append(l.buffer, p...)
-		return len(p), l.failed
-	}
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	l.buffer = append(l.buffer, p...)
-	l.endPacket()
-	return len(p), l.failed
-}
-
-// skip stands in for an expected packet that will not be written.
-func (l *link) skip() {
-	l.Lock()
-	l.Unlock() //nolint:staticcheck // Unlock counts the packet
-}
-
-func (l *link) endPacket() {
-	if l.expected = max(l.expected-1, 0); l.expected == 0 || len(l.buffer) >= writePiece {
-		l.flush()
+func newLink(inbox *Inbox, c *conn.Conn, session string, persistent bool, toProve []string) *link {
+	return &link{
+		inbox: inbox, conn: c, session: session, persistent: persistent, resumed: make(chan struct{}),
+		redelivery: newRedelivery(), proof: newProof(toProve), reminders: map[string]bool{},
 	}
 }
 
-func (l *link) flush() {
-	for rest := l.buffer; len(rest) > 0 && l.failed == nil; {
-		piece := rest[:min(len(rest), writePiece)]
-		rest = rest[len(piece):]
-		_ = l.Conn.SetWriteDeadline(time.Now().Add(writeTimeout))
-		if _, l.failed = l.Conn.Write(piece); l.failed != nil {
-			l.abort()
+// Begin implements conn.Receiver.
+func (l *link) Begin(sessionPresent bool) {
+	l.inbox.mutex.Lock()
+	defer l.inbox.mutex.Unlock()
+	if l.inbox.resumeSession(sessionPresent); !sessionPresent {
+		l.redelivery.earlier = nil
+	}
+}
+
+// PayloadLimit implements conn.Receiver.
+func (l *link) PayloadLimit() int64 { return l.inbox.payloadLimit.Load() }
+
+// Accepts implements conn.Receiver.
+func (l *link) Accepts(needed bool) bool {
+	l.inbox.mutex.Lock()
+	defer l.inbox.mutex.Unlock()
+	return !l.inbox.isFull() || (needed && l.inbox.paused)
+}
+
+// Room implements conn.Receiver.
+func (l *link) Room() <-chan struct{} { return l.inbox.room }
+
+// Receive implements conn.Receiver.
+func (l *link) Receive(messages []conn.Publication) error {
+	in := l.inbox
+	in.echoes.linkAlive.Store(true)
+	if len(messages) == 0 {
+		return nil
+	}
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	l.batch = l.batch[:0]
+	toAcknowledge := 0
+	for i := range messages {
+		m := &messages[i]
+		d := Delivery{Incoming: m.Incoming, link: l.number}
+		if m.QoS > 0 {
+			d.Receipt = Receipt{m.ID, hashOf(&m.Message)}
+			verdict := l.redelivery.judge(d.Receipt, m.Dup)
+			if verdict != fresh {
+				in.Repeats.Add(1)
+			}
+			if verdict == stillOwed {
+				continue
+			}
+			d.Repeat = verdict == takenBefore
+			toAcknowledge++
 		}
+		if m.Retained {
+			d.Reminder = l.reminders[m.Topic]
+		} else {
+			l.proof.see(m.Topic)
+		}
+		l.batch = append(l.batch, d)
 	}
-	if l.buffer = l.buffer[:0]; cap(l.buffer) > 2*writePiece {
-		l.buffer = nil
+	l.allowance.arrive(toAcknowledge, time.Now())
+	defer clear(l.batch)
+	return in.add(l.batch)
+}
+
+func (l *link) expectReminders(topics []string) {
+	l.inbox.mutex.Lock()
+	defer l.inbox.mutex.Unlock()
+	for _, name := range topics {
+		l.reminders[name] = true
 	}
 }
 
-// SetWriteDeadline does nothing: flush sets its own.
-func (l *link) SetWriteDeadline(time.Time) error { return nil }
-
-func (l *link) Close() error {
-	if l.linger.Load() {
-		l.writing.Lock()
-		l.flush()
-		l.writing.Unlock()
-		_, _ = io.Copy(io.Discard, l.Conn)
-	}
-	l.abort()
-	return nil
+func (l *link) forgetReminders() {
+	l.inbox.mutex.Lock()
+	defer l.inbox.mutex.Unlock()
+	clear(l.reminders)
 }
 
-func (l *link) abort() {
-	l.closeOnce.Do(func() {
-		close(l.closed)
-		_ = l.socket.Close()
-	})
+// endProof returns the filters on which no live message has come.
+func (l *link) endProof() map[string]bool {
+	l.inbox.mutex.Lock()
+	defer l.inbox.mutex.Unlock()
+	unproven := l.proof.unproven
+	l.proof.unproven = nil
+	return unproven
+}
+
+// proof watches which filters of a resumed session bring messages.
+type proof struct {
+	filters  []string
+	index    topic.Index
+	matches  []int
+	unproven map[string]bool
+	// complete is closed when all have.
+	complete chan struct{}
+}
+
+func newProof(filters []string) proof {
+	p := proof{filters: filters, unproven: setOf(filters), complete: make(chan struct{})}
+	for i, filter := range filters {
+		p.index.Add(topic.Plain(filter), i)
+	}
+	return p
+}
+
+func (p *proof) see(name string) {
+	if len(p.unproven) == 0 {
+		return
+	}
+	p.matches = p.index.Lookup(name, p.matches)
+	for _, i := range p.matches {
+		delete(p.unproven, p.filters[i])
+	}
+	if len(p.unproven) == 0 {
+		close(p.complete)
+	}
 }

@@ -2,245 +2,249 @@ package mqttio
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
 	"weir/message"
+	"weir/mqttio/conn"
 )
 
 const (
-	maxInFlight      = 100
-	maxBytesInFlight = 256 << 10
-	// ackTimeout ends a connection that answers pings but not publishes.
-	ackTimeout = time.Minute
 	// finishTimeout is how long a stopping publisher waits for acknowledgements.
 	finishTimeout = 5 * time.Second
-	// paceSlack lets a late timer be made up for, so that high rates are reached.
-	paceSlack = 2 * time.Millisecond
+	// Two connections in a row that end within smallBurstTime, having taken a few messages but
+	// no more than usualInFlight, suggest a broker that closes above some rate.
+	smallBurstTime = 250 * time.Millisecond
+	// offenceTime is how soon after a QoS 0 publish a close may be the answer to it.
+	offenceTime = 100 * time.Millisecond
 )
 
-// Queue is what a Publisher drains. A message stays in it until it is settled or set aside.
+// Queue holds messages until they are settled or set aside.
 type Queue interface {
-	// Ready signals that Peek may have more.
-	Ready() <-chan struct{}
 	// Peek fills into with the messages that follow the first skip, and returns how many.
 	Peek(skip int, into []message.Outgoing) int
 	// Settle removes the first n messages.
 	Settle(n int)
-	// SetAside removes the first message, which the broker will not take.
+	// SetAside removes the first n messages, which the broker will never take.
 	SetAside(n int, reason string) error
 }
 
-// Publisher publishes a queue in order, at least once, over clean sessions.
-type Publisher struct {
-	keeper
-	queue Queue
-	// echoes is nil unless the broker is the one that Weir subscribes to.
-	echoes *Echoes
-
-	nextTurn      time.Time // under max_rate
-	batch         [maxInFlight]message.Outgoing
-	flight        []inFlight
-	lastRejection time.Time // that was logged
-	suspicion
+// Output is what a client publishes.
+type Output struct {
+	// Queues each keep their order. An earlier one goes ahead of any backlog in a later one.
+	Queues []Queue
+	// Ready signals that a queue may have more.
+	Ready <-chan struct{}
+	// Echoes is nil unless the broker is the one that Weir subscribes to.
+	Echoes *Echoes
 }
 
-type inFlight struct {
-	receipt
-	message.Outgoing
+// publisher shares a connection, and the broker's max_rate, between lanes.
+type publisher struct {
+	output    Output
+	lanes     []*lane
+	witnesses witnesses
+	health    *health
+
+	interval time.Duration // under max_rate
+	pacer    pacer
+	batch    [maxInFlight]message.Outgoing
+
+	conn                *conn.Conn
+	noRetain            bool
+	connected, lastSent time.Time
+	smallBursts         int
+	// wake is when there is next something to do, or zero; heldBack says that it is to retry an echo.
+	wake     time.Time
+	heldBack bool
 }
 
-// NewPublisher returns a publisher to Run.
-func NewPublisher(endpoint Endpoint, queue Queue, echoes *Echoes, log *zap.Logger) *Publisher {
-	p := &Publisher{queue: queue, echoes: echoes}
-	p.init(endpoint, nil, log)
+func newPublisher(output *Output, interval time.Duration, h *health) *publisher {
+	p := &publisher{output: *output, interval: interval, health: h}
+	for _, queue := range output.Queues {
+		p.lanes = append(p.lanes, &lane{queue: queue, health: h, echoes: output.Echoes, witnesses: &p.witnesses})
+	}
 	return p
 }
 
-// Run publishes until ctx ends, then waits a little for what is in flight, so that
-// a clean stop sends nothing twice.
-func (p *Publisher) Run(ctx context.Context) {
-	p.run(ctx, func(conn *connection) error {
-		p.setStatus(true, "")
-		err := p.serve(ctx, conn)
-		if err != nil {
-			_ = p.settle() // what was acknowledged just before the loss
-			err = p.suspect(err)
-		}
-		p.flight = nil
-		return err
-	})
+func (p *publisher) inFlight() (messages int) {
+	for _, l := range p.lanes {
+		messages += len(l.flight)
+	}
+	return messages
 }
 
-func (p *Publisher) serve(ctx context.Context, conn *connection) error {
-	if err := p.callWitness(ctx, conn); err != nil {
-		return err
+// serve returns why the connection is of no more use, or nil once ctx has ended.
+func (p *publisher) serve(ctx context.Context, c *conn.Conn, welcome conn.Welcome) error {
+	p.conn, p.noRetain, p.connected = c, welcome.NoRetain, time.Now()
+	for _, l := range p.lanes {
+		l.connect(p.connected)
 	}
-	timer := time.NewTimer(ackTimeout)
+	timer := time.NewTimer(0)
 	defer timer.Stop()
-	var echoed <-chan struct{}
-	for waitingSince := time.Now(); ; {
-		before := len(p.flight)
-		if err := p.settle(); err != nil {
+	for c.Err() == nil {
+		if err := p.turn(time.Now()); err != nil {
 			return err
 		}
-		if len(p.flight) < before || before == 0 {
-			waitingSince = time.Now()
+		if timer.Stop(); !p.wake.IsZero() {
+			timer.Reset(time.Until(p.wake))
 		}
-		retryIn, held := p.send(conn)
-		if echoed = nil; held {
-			echoed = p.echoes.changed
-		}
-		var answered <-chan struct{}
-		if len(p.flight) > 0 {
-			patience := ackTimeout - time.Since(waitingSince)
-			if patience <= 0 {
-				return errNoAnswer
-			}
-			if answered = p.flight[0].Done(); retryIn == 0 {
-				retryIn = patience
-			}
-		}
-		if timer.Stop(); retryIn > 0 {
-			timer.Reset(retryIn)
+		var echoed <-chan struct{}
+		if p.heldBack {
+			echoed = p.output.Echoes.changed
 		}
 		select {
-		case <-p.queue.Ready():
-		case <-answered:
+		case <-p.output.Ready:
+		case <-c.News():
 		case <-echoed:
 		case <-timer.C:
-		case <-conn.lost:
-			return conn.cause
+		case <-c.Lost():
 		case <-ctx.Done():
-			return p.finish(conn)
-		}
-	}
-}
-
-// send publishes as much as it may. It says when to try again if a wait stopped
-// it, and whether that wait is for echoes.
-func (p *Publisher) send(conn *connection) (retryIn time.Duration, heldForEchoes bool) {
-	window, bytes := conn.window(), 0
-	if p.unproven > 0 {
-		window = 1
-	}
-	// Even one free place is filled. A broker that uses Nagle's algorithm, as Mosquitto does
-	// by default, holds its other acknowledgements back for 40 ms unless it hears from Weir.
-	if n := len(p.flight); n >= window || (n > 0 && p.mustFinishFirst(&p.flight[n-1].Outgoing)) {
-		return 0, false
-	}
-	for i := range p.flight {
-		bytes += p.flight[i].Size()
-	}
-	available := p.batch[:p.queue.Peek(len(p.flight), p.batch[:window-len(p.flight)])]
-	defer clear(available)
-	count := 0
-	for ; count < len(available) && (count == 0 || !p.mustFinishFirst(&available[count-1])); count++ {
-		m := &available[count]
-		if bytes += m.Size(); bytes > maxBytesInFlight && len(p.flight)+count > 0 {
-			break
-		}
-		if retryIn = p.untilNextTurn(); retryIn > 0 {
-			break
-		}
-		if p.echoes != nil && !p.echoes.admit(m) {
-			retryIn, heldForEchoes = echoSilence, true
-			break
-		}
-		p.takeTurn()
-	}
-	for i, r := range conn.publishAll(available[:count]...) {
-		p.flight = append(p.flight, inFlight{r, available[i]})
-	}
-	return retryIn, heldForEchoes
-}
-
-// mustFinishFirst reports whether nothing may follow m while it is in flight. Mosquitto
-// acknowledges and drops what exceeds its limit of unfinished QoS 2 publishes, and
-// MQTT 3.1.1 does not tell that limit.
-func (p *Publisher) mustFinishFirst(m *message.Outgoing) bool {
-	return m.QoS == 2 && !p.endpoint.Broker.MQTT5
-}
-
-func (p *Publisher) untilNextTurn() time.Duration {
-	if p.endpoint.Broker.Pace == 0 {
-		return 0
-	}
-	return max(0, time.Until(p.nextTurn))
-}
-
-func (p *Publisher) takeTurn() {
-	if pace := p.endpoint.Broker.Pace; pace > 0 {
-		if now := time.Now(); now.Sub(p.nextTurn) > paceSlack {
-			p.nextTurn = now
-		}
-		p.nextTurn = p.nextTurn.Add(pace)
-	}
-}
-
-// settle takes the answered messages off the front of the flight and the queue.
-func (p *Publisher) settle() error {
-	for {
-		n := 0
-		for n < len(p.flight) && isDone(p.flight[n].Done()) && p.flight[n].Error() == nil {
-			n++
-		}
-		if n > 0 {
-			p.queue.Settle(n)
-			p.acquit(n, &p.flight[n-1].Outgoing)
-			p.flight = slices.Delete(p.flight, 0, n)
-		}
-		if len(p.flight) == 0 || !isDone(p.flight[0].Done()) {
+			p.finish()
 			return nil
 		}
-		err := p.flight[0].Error()
-		if reason, refused := errors.AsType[refusal](err); refused {
-			err = p.setAside(string(reason))
-		}
+	}
+	return c.Err()
+}
+
+func (p *publisher) turn(now time.Time) error {
+	p.wake, p.heldBack = time.Time{}, false
+	p.collect(now)
+	p.send(now)
+	for _, l := range p.lanes {
+		flying := len(l.flight) > 0
+		again, err := l.watch(p.conn, now)
 		if err != nil {
 			return err
 		}
-	}
-}
-
-func (p *Publisher) setAside(reason string) error {
-	if err := p.queue.SetAside(1, reason); err != nil {
-		return fmt.Errorf("cannot set a rejected message aside: %w", err)
-	}
-	if time.Since(p.lastRejection) >= time.Second {
-		p.lastRejection = time.Now()
-		m := &p.flight[0].Outgoing
-		p.log.Error("the broker rejects a message; it is set aside, and the rest go on", zap.String("pipeline", m.Pipeline),
-			zap.String("topic", m.Topic), zap.Int("bytes", len(m.Payload)), zap.String("reason", reason))
-	}
-	p.acquit(1, nil)
-	p.flight = slices.Delete(p.flight, 0, 1)
-	return nil
-}
-
-func (p *Publisher) finish(conn *connection) error {
-	ctx, cancel := context.WithTimeoutCause(context.Background(), finishTimeout, errNoAnswer)
-	defer cancel()
-	for len(p.flight) > 0 {
-		if err := conn.await(ctx, p.flight[0]); !isDone(p.flight[0].Done()) {
-			return err
+		// A message may be refused before it is sent, and one that is ignored leaves a free place.
+		if flying && (len(l.flight) == 0 || l.flight[0].Done()) {
+			again = now
 		}
-		if err := p.settle(); err != nil {
-			return err
-		}
+		p.wakeBy(again)
 	}
 	return nil
 }
 
-func isDone(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
+func (p *publisher) wakeBy(at time.Time) { p.wake = earlier(p.wake, at) }
+
+func (p *publisher) collect(now time.Time) {
+	for _, l := range p.lanes {
+		l.collect(now)
+	}
+}
+
+// send publishes as much as it may. A trial has the connection to itself while its message is due or in flight.
+func (p *publisher) send(now time.Time) {
+	for _, l := range p.lanes {
+		if l.trial != nil && len(l.flight) > 0 {
+			return
+		}
+	}
+	before := p.inFlight()
+	for _, l := range p.lanes {
+		if l.trial == nil {
+			p.fill(l, now)
+		} else if p.try(l, now) {
+			break
+		}
+	}
+	if p.inFlight() > before {
+		p.conn.Flush()
+	}
+}
+
+// fill uses even one free place. A broker that uses Nagle's algorithm, as Mosquitto does by
+// default, holds its other acknowledgements back for 40 ms unless it hears from Weir.
+func (p *publisher) fill(l *lane, now time.Time) {
+	free := l.flow.window - len(l.flight)
+	if p.interval > 0 {
+		free = min(free, int(paceSlack/p.interval)+2) // enough to see whether another waits
+	}
+	if free <= 0 || !p.conn.HasRoom(1) {
+		return
+	}
+	available := p.batch[:l.queue.Peek(len(l.flight), p.batch[:free])]
+	defer clear(available)
+	bytes := l.bytesInFlight()
+	for i := range available {
+		m := &available[i]
+		if bytes += m.Size(); (bytes > maxBytesInFlight && len(l.flight) > 0) || !p.publish(l, m, now) {
+			return
+		}
+	}
+}
+
+// try reports whether the lane's trial needs the connection.
+func (p *publisher) try(l *lane, now time.Time) bool {
+	m, at, found := l.trial.choose(now)
+	if !found || now.Before(at) {
+		p.wakeBy(at)
 		return false
 	}
+	return p.inFlight() > 0 || p.publish(l, &m, now)
+}
+
+// publish sends m, or else returns false and sees to another try.
+func (p *publisher) publish(l *lane, m *message.Outgoing, now time.Time) bool {
+	for _, turn := range [...]time.Time{p.pacer.next, l.flow.next} {
+		if now.Before(turn) {
+			p.wakeBy(turn)
+			return false
+		}
+	}
+	if !p.conn.HasRoom(m.QoS) {
+		return false
+	}
+	if l.echoes != nil && !l.echoes.admit(m) {
+		p.heldBack = true
+		p.wakeBy(now.Add(echoSilence))
+		return false
+	}
+	if m.Retain && p.noRetain {
+		p.health.warn("the broker keeps no retained messages, so output is published without retain")
+	}
+	p.pacer.take(p.interval, now)
+	l.flow.send(now)
+	l.flight, p.lastSent = append(l.flight, sent{p.conn.Publish(m, now), *m}), now
+	return true
+}
+
+func (p *publisher) finish() {
+	timeout := time.After(finishTimeout)
+	for p.collect(time.Now()); p.inFlight() > 0; p.collect(time.Now()) {
+		select {
+		case <-p.conn.News():
+		case <-p.conn.Lost():
+			return
+		case <-timeout:
+			return
+		}
+	}
+}
+
+// conclude follows each connection, whose end may have been a refusal, or not.
+func (p *publisher) conclude(mayRefuse bool) (ended ending) {
+	if p.conn == nil {
+		return ended
+	}
+	now, accepted := time.Now(), 0
+	p.collect(now) // what was answered just before the end
+	idle := p.inFlight() == 0
+	for _, l := range p.lanes {
+		accepted += l.accepted
+	}
+	if p.smallBursts++; idle || accepted == 0 || accepted > usualInFlight || now.Sub(p.connected) > smallBurstTime {
+		p.smallBursts = 0
+	}
+	for _, l := range p.lanes {
+		if len(l.flight) > 0 && p.smallBursts >= 2 && !p.witnesses.knownToClose(now) {
+			l.flow.slowTo(minRate, now)
+		}
+		if len(l.flight) > 0 || (idle && l.trial != nil) {
+			ended.retryIn = max(ended.retryIn, l.lose(mayRefuse, now))
+		}
+	}
+	p.conn = nil
+	ended.worked, ended.busy = accepted > 0 || ended.retryIn > 0, !idle || now.Sub(p.lastSent) < offenceTime
+	return ended
 }

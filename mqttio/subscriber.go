@@ -2,135 +2,162 @@ package mqttio
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
-	"time"
 
-	"go.uber.org/zap"
+	"weir/mqttio/conn"
 )
 
-const (
-	// filtersPerPacket is the most that some cloud brokers take.
-	filtersPerPacket = 8
-	// retryRefusedAfter lets a mended ACL take effect without a restart.
-	retryRefusedAfter = 30 * time.Second
-)
-
-// Subscriptions is what a session should and should not be subscribed to.
-type Subscriptions struct {
-	// Wanted must not overlap, or some brokers deliver a message twice.
-	Wanted []string
-	// Stale may be left from an earlier configuration.
-	Stale []string
+// Input is where a client's messages go, and what is known of its session.
+type Input struct {
+	Inbox   *Inbox
+	Session Session
 }
 
-// Subscriber keeps a session subscribed, and puts its messages in an inbox.
+// Session is what a broker keeps for a client.
+type Session struct {
+	// Name is equal for two clients only if they have the same session on the same broker.
+	Name string
+	// Filters holds all that may be subscribed, and Granted what is known to be.
+	Filters, Granted []string
+}
+
+// Subscriber keeps a session subscribed as a plan says. It needs a Subscribe before
+// its client runs. Its exported methods may be called from any goroutine.
 type Subscriber struct {
-	keeper
-	changed         chan struct{}
-	wanted, applied atomic.Pointer[Subscriptions]
+	inbox     *Inbox
+	session   *subscriptions
+	listening atomic.Bool
+	changed   chan struct{}
+
+	mutex  sync.Mutex
+	wishes wishes
+	// settled says that all wishes are met, and result is the session then, until it is taken.
+	settled bool
+	result  *Session
 }
 
-// NewSubscriber returns a subscriber that needs a Subscribe, then a Run.
-func NewSubscriber(endpoint Endpoint, inbox *Inbox, log *zap.Logger) *Subscriber {
-	s := &Subscriber{changed: make(chan struct{}, 1)}
-	s.init(endpoint, inbox, log)
-	return s
+// wishes is what the subscriber has been asked for and has not begun.
+type wishes struct {
+	plan               *Plan
+	replays, reminders []string
 }
 
-// Subscribe sets the subscriptions, now or at the next connection.
-func (s *Subscriber) Subscribe(subscriptions Subscriptions) {
-	s.inbox.echoes.expect(subscriptions.Wanted, false)
-	s.wanted.Store(&subscriptions)
-	signal(s.changed)
+func newSubscriber(options *Options, h *health) *Subscriber {
+	return &Subscriber{inbox: options.Input.Inbox, session: newSubscriptions(options, h), changed: make(chan struct{}, 1)}
 }
 
-// UpToDate reports whether the broker has taken the last Subscribe. The inbox's
-// notify is called when that becomes true.
-func (s *Subscriber) UpToDate() bool { return s.applied.Load() == s.wanted.Load() }
-
-// Run returns when ctx ends, having sent all acknowledgements and disconnected.
-func (s *Subscriber) Run(ctx context.Context) {
-	s.run(ctx, func(conn *connection) error {
-		err := s.serve(ctx, conn)
-		s.inbox.echoes.expect(s.wanted.Load().Wanted, false)
-		s.inbox.notify() // the last batch may never have been completed
-		if isDone(ctx.Done()) {
-			return nil
-		}
-		return err
+// Subscribe sets the plan, now or at the next connection. Only filters that are new are
+// subscribed to, and those in replays, whose retained messages are newly needed.
+func (s *Subscriber) Subscribe(plan Plan, replays []string) {
+	s.wish(func(w *wishes) {
+		w.plan, w.replays = &plan, sortedSet(w.replays, replays)
+		s.inbox.echoes.expect(plan.wide, false)
 	})
 }
 
-func (s *Subscriber) serve(ctx context.Context, conn *connection) error {
-	s.setStatus(true, "subscribing")
-	var current *Subscriptions
-	var refused []string
-	for {
-		var err error
-		if wanted := s.wanted.Load(); wanted != current {
-			current = wanted
-			refused, err = s.apply(ctx, conn, current, current.Wanted, current.Stale)
+// Remind asks what is retained on one of the plan's topics. The answer, if any, is a Reminder.
+func (s *Subscriber) Remind(topic string) {
+	s.wish(func(w *wishes) {
+		if !slices.Contains(w.reminders, topic) {
+			w.reminders = append(w.reminders, topic)
 		}
-		if err != nil {
+	})
+}
+
+func (s *Subscriber) wish(change func(*wishes)) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	change(&s.wishes)
+	s.settled, s.result = false, nil
+	signal(s.changed)
+}
+
+// Listening reports whether messages can arrive. The inbox's notify is called when this,
+// Settled or TakeSession changes.
+func (s *Subscriber) Listening() bool { return s.listening.Load() }
+
+// Settled reports whether the broker has answered all that was asked for.
+func (s *Subscriber) Settled() bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.settled
+}
+
+// TakeSession returns the session once each time that the subscriber has settled, or else nil.
+func (s *Subscriber) TakeSession() *Session {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	result := s.result
+	s.result = nil
+	return result
+}
+
+func (s *Subscriber) takeWishes() {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.session.adopt(s.wishes)
+	s.wishes = wishes{}
+}
+
+func (s *Subscriber) login(ctx context.Context, c *conn.Conn) (conn.Welcome, error) {
+	link := s.session.newLink(s.inbox, c)
+	defer s.inbox.endLogin()
+	if err := s.inbox.beginLogin(ctx, link); err != nil {
+		return conn.Welcome{}, err
+	}
+	return c.Login(ctx, link)
+}
+
+// join subscribes to what the session lacks.
+func (s *Subscriber) join(ctx context.Context, welcome conn.Welcome) error {
+	s.takeWishes()
+	s.session.resume(welcome.SessionPresent)
+	if err := s.session.complete(ctx); err != nil {
+		return err
+	}
+	s.listening.Store(true)
+	s.inbox.notify()
+	return nil
+}
+
+func (s *Subscriber) serve(ctx context.Context, c *conn.Conn) error {
+	for {
+		s.takeWishes()
+		if err := s.session.reconcile(ctx); err != nil {
 			return err
 		}
-		var retry <-chan time.Time
-		if len(refused) > 0 {
-			retry = time.After(retryRefusedAfter)
-		}
+		s.settle()
 		select {
+		case <-s.changed:
+		case <-s.session.refusals.retry():
+		case <-c.Lost():
+			return c.Err()
 		case <-ctx.Done():
 			return nil
-		case <-conn.lost:
-			return conn.cause
-		case <-s.changed:
-		case <-retry:
-			if refused, err = s.apply(ctx, conn, current, refused, nil); err != nil {
-				return err
-			}
 		}
 	}
 }
 
-// apply subscribes before it unsubscribes, so that no message falls between the two.
-func (s *Subscriber) apply(ctx context.Context, conn *connection, all *Subscriptions, add, remove []string) ([]string, error) {
-	reasons := map[string]string{}
-	for filters := range slices.Chunk(add, filtersPerPacket) {
-		if err := s.request(ctx, conn, func(ctx context.Context) error {
-			refused, err := conn.subscribe(ctx, filters)
-			maps.Copy(reasons, refused)
-			return err
-		}); err != nil {
-			return nil, err
-		}
+func (s *Subscriber) settle() {
+	defer s.inbox.notify()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.wishes.plan == nil {
+		s.result, s.settled = s.session.snapshot(), len(s.wishes.reminders) == 0
+		s.inbox.echoes.expect(s.result.Granted, true)
 	}
-	for filters := range slices.Chunk(remove, filtersPerPacket) {
-		if err := s.request(ctx, conn, func(ctx context.Context) error { return conn.unsubscribe(ctx, filters) }); err != nil {
-			return nil, err
-		}
-	}
-	refused, problem := slices.Sorted(maps.Keys(reasons)), ""
-	for _, filter := range refused {
-		problem = fmt.Sprintf("the broker refused the subscription to %q: %s", filter, reasons[filter])
-		s.complain(problem, nil)
-	}
-	if problem == "" {
-		s.log.Info("subscribed", zap.Strings("filters", add[:min(len(add), filtersPerPacket)]), zap.Int("count", len(add)))
-	}
-	s.setStatus(true, problem)
-	if all == s.wanted.Load() {
-		s.inbox.echoes.expect(slices.DeleteFunc(slices.Clone(all.Wanted), func(f string) bool { return reasons[f] != "" }), true)
-	}
-	s.applied.Store(all)
-	s.inbox.notify()
-	return refused, nil
 }
 
-func (*Subscriber) request(ctx context.Context, conn *connection, do func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, errNoAnswer)
-	defer cancel()
-	return unlessLost(conn, func() error { return do(ctx) }, func() error { return conn.cause })
+// conclude follows each connection, and reports whether it ended during a subscription.
+func (s *Subscriber) conclude() bool {
+	defer s.inbox.notify()
+	s.listening.Store(false)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.settled = false; s.wishes.plan == nil {
+		s.inbox.echoes.expect(s.session.plan.wide, false)
+	}
+	return s.session.asking
 }

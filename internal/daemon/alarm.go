@@ -35,3 +35,15 @@ func (a *alarm) set(at clock.Steady, system *clock.System) {
 
 // rang must be called after each receive from C.
 func (a *alarm) rang() { a.at = never }
+
+// wakeup gives a value when another goroutine has work for the loop.
+type wakeup chan struct{}
+
+func newWakeup() wakeup { return make(wakeup, 1) }
+
+func (w wakeup) notify() {
+	select {
+	case w <- struct{}{}:
+	default:
+	}
+}

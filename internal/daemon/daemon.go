@@ -1,5 +1,9 @@
-// Package daemon drives the engine with live messages. One goroutine and one timer
-// take each message from the subscriber through the engine and the store to a publisher.
+// Package daemon drives the engine with live messages. One goroutine and one timer take each
+// message from the inbox through the engine and the store to an outbox.
+//
+// The loop, in turn.go, calls on parts that each own their state: outboxes route output and push
+// back on input, the saver decides when to write, sync and acknowledge, brokers keeps the MQTT
+// clients in line with the configuration, and the board answers for the status.
 package daemon
 
 import (
@@ -13,6 +17,7 @@ import (
 	"weir/config"
 	"weir/internal/daemon/admin"
 	"weir/internal/daemon/store"
+	"weir/internal/daemon/watch"
 	"weir/message/clock"
 	"weir/mqttio"
 	"weir/processor"
@@ -36,24 +41,22 @@ type Options struct {
 type daemon struct {
 	options Options
 	config  *config.Config
-	log     *zap.Logger
-	level   zap.AtomicLevel
+	log     *logger
 	clock   *clock.System
 	engine  *processor.Engine
 	store   *store.Store
+	inbox   *mqttio.Inbox
+	watch   *watch.Server // may be nil
 
-	inbox *mqttio.Inbox
-	// batch is the input taken from the inbox, and backlog its part still to process.
-	batch, backlog []mqttio.Delivery
-	connections
+	outboxes *outboxes
+	saver    *saver
+	brokers  *brokers
+	board    *board
+	troubles troubles
 
-	wake           chan struct{}
-	alarm          alarm
-	statusRequests chan chan<- *admin.Status
-
-	saving   saving
-	pressure pressure
-	notices  notices
+	wake     wakeup
+	alarm    alarm
+	lastTurn clock.Steady
 
 	started, loaded time.Time
 	reloadFailed    bool
@@ -62,91 +65,67 @@ type daemon struct {
 // Run serves cfg until ctx ends, then stops cleanly. It waits for brokers that
 // cannot be reached; only the HTTP address and the state can fail the start.
 func Run(ctx context.Context, cfg *config.Config, options Options) error {
-	d := newDaemon(cfg, options)
-	unlock, err := d.openStore()
+	ownsDirectory := cfg.State.Enabled && options.Disk == nil
+	if ownsDirectory {
+		directory, err := store.Lock(cfg.State.Dir)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = directory.Unlock() }() // exiting unlocks too
+		options.Disk = directory
+	}
+	server, err := admin.Listen(cfg.HTTPListen)
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	address, closeHTTP, err := d.serveHTTP()
+	defer server.Close()
+	d, err := newDaemon(cfg, options)
 	if err != nil {
 		return err
 	}
-	defer closeHTTP()
-	d.log.Info("starting", zap.String("version", options.Version), zap.Int("pipelines", len(cfg.Pipelines)))
-	if err := d.configure(cfg); err != nil {
-		return err
+	if ownsDirectory {
+		if d.watch, err = watch.Listen(cfg.State.Dir); err != nil {
+			d.log.Warn("weir watch will not work", zap.Error(err))
+		}
+		defer d.watch.Close()
 	}
+	d.configure(cfg)
+	server.Start(admin.Handler(d.board.status, d.saver.syncTime), d.log.Logger)
 	if options.Started != nil {
-		options.Started(address, d.requestStatus)
+		options.Started(server.Address(), d.board.status)
 	}
 	d.serve(ctx)
 	return d.shutDown()
 }
 
-func newDaemon(cfg *config.Config, options Options) *daemon {
+// newDaemon opens the state. A configure must follow.
+func newDaemon(cfg *config.Config, options Options) (d *daemon, err error) {
 	if options.Wall == nil {
 		options.Wall = time.Now
 	}
-	d := &daemon{
-		options:        options,
-		config:         cfg,
-		level:          zap.NewAtomicLevelAt(cfg.Log.Level),
-		engine:         processor.New(processor.Options{Durable: cfg.State.Enabled}),
-		wake:           make(chan struct{}, 1),
-		alarm:          newAlarm(),
-		statusRequests: make(chan chan<- *admin.Status),
-		saving:         newSaving(),
-		notices:        notices{},
-		started:        time.Now(),
+	d = &daemon{
+		options: options, log: newLogger(options.Log, cfg.Log), wake: newWakeup(), alarm: newAlarm(), started: time.Now(),
+		engine: processor.New(processor.Options{Durable: cfg.State.Enabled, Live: true, Expected: cfg.Pipelines}),
 	}
-	d.log = newLogger(options.Log, d.level, cfg.Log.JSON)
-	d.inbox = mqttio.NewInbox(d.notify)
-	return d
-}
-
-// notify asks for a turn, from any goroutine.
-func (d *daemon) notify() {
-	select {
-	case d.wake <- struct{}{}:
-	default:
+	spoolDir := ""
+	if cfg.State.Enabled {
+		d.store, err = store.Open(options.Disk, d.engine, d.wake.notify)
+		spoolDir = options.Disk.Path("")
+	} else {
+		d.store = store.InMemory(d.wake.notify)
 	}
-}
-
-func (d *daemon) openStore() (unlock func(), err error) {
-	disk, unlock := d.options.Disk, func() {}
-	if d.config.State.Enabled && disk == nil {
-		directory, err := store.Lock(d.config.State.Dir)
-		if err != nil {
-			return nil, err
-		}
-		disk, unlock = directory, func() { _ = directory.Unlock() } // exiting unlocks too
-	}
-	if !d.config.State.Enabled {
-		d.store = store.InMemory(d.notify)
-	} else if d.store, err = store.Open(disk, savedEngine{d.engine}, d.notify); err != nil {
-		unlock()
+	if err != nil {
 		return nil, err
 	}
-	d.clock = clock.NewSystem(d.store.Saved, d.options.Wall)
-	return unlock, nil
-}
-
-func (d *daemon) serveHTTP() (address string, closeHTTP func(), err error) {
-	if d.config.HTTPListen == "" {
-		return "", func() {}, nil
-	}
-	server, err := admin.Listen(d.config.HTTPListen)
-	if err != nil {
-		return "", nil, err
-	}
-	go func() {
-		if err := server.Serve(admin.Handler(d.requestStatus, d.saving.syncTime)); err != nil {
-			d.log.Error("the HTTP server has stopped", zap.Error(err))
-		}
-	}()
-	d.log.Info("serving metrics and the status page", zap.String("url", "http://"+server.Address()+"/"))
-	return server.Address(), server.Close, nil
+	d.log.Info("starting", zap.String("version", options.Version), zap.Int("pipelines", len(cfg.Pipelines)))
+	d.clock = clock.NewSystem(d.store.Saved, options.Wall)
+	d.engine.StopListening(d.store.Saved.Steady)
+	d.inbox = mqttio.NewInbox(d.wake.notify, spoolDir)
+	d.outboxes = newOutboxes(d.store, d.inbox.Echoes(), d.log)
+	d.saver = newSaver(d.store, d.engine, d.inbox, d.log, d.wake)
+	d.brokers = &brokers{store: d.store, inbox: d.inbox, log: d.log.Logger, now: d.clock.Steady}
+	d.board = newBoard(&d.saver.disk)
+	return d, nil
 }
 
 func (d *daemon) serve(ctx context.Context) {
@@ -156,8 +135,9 @@ func (d *daemon) serve(ctx context.Context) {
 		case <-d.wake:
 		case <-d.alarm.C:
 			d.alarm.rang()
-		case reply := <-d.statusRequests:
-			reply <- d.status()
+		case reply := <-d.board.requests:
+			d.turn()
+			reply <- d.snapshot()
 		case <-d.options.Reloads:
 			d.reload()
 		case <-ctx.Done():

@@ -12,6 +12,7 @@ import (
 	"weir/internal/daemon/store"
 	"weir/internal/daemon/store/storetest"
 	"weir/internal/dev/testbed"
+	"weir/message/clock"
 	"weir/processor"
 )
 
@@ -19,7 +20,7 @@ const holdAll = "window: {length: 1000000, select: all}"
 
 func heldIn(files map[string][]byte) int {
 	engine := processor.New(processor.Options{Durable: true})
-	if _, err := store.Open(storetest.New(files), storetest.State{Engine: engine}, func() {}); err != nil || len(engine.Stats()) == 0 {
+	if _, err := store.Open(storetest.New(files), engine, func() {}); err != nil || len(engine.Stats()) == 0 {
 		return -1
 	}
 	held := 0
@@ -85,10 +86,10 @@ func TestAnIdleDaemonSetsNoTimerAndWritesNothing(t *testing.T) {
 	cfg, err := config.Parse("test.yaml", []byte("broker.url: "+testbed.FreeAddress()+"\npipelines: [{name: p, from: in, steps: [window: {cron: '@hourly'}], to: out}]"))
 	check(t, err)
 	disk := storetest.New(nil)
-	d := newDaemon(cfg, Options{Log: io.Discard, Disk: disk})
-	_, err = d.openStore()
+	d, err := newDaemon(cfg, Options{Log: io.Discard, Disk: disk})
 	check(t, err)
-	check(t, d.configure(cfg))
+	d.configure(cfg)
+	d.engine.Advance(clock.Instant{Steady: d.clock.Steady().Add(2 * time.Minute), Skew: d.clock.Now().Skew}) // past the notice of no messages
 	before := disk.Changes()
 	if d.turn(); d.alarm.at != never || disk.Changes() != before {
 		t.Errorf("the timer is set for %d, after %d changes to the disk", d.alarm.at, disk.Changes()-before)
@@ -162,10 +163,10 @@ func TestMaxRatePacesOutput(t *testing.T) {
 }
 
 func TestAFloodOfBadMessagesIsLoggedAFewTimesAndCountedInFull(t *testing.T) {
-	r := newRig(t).start("", "deadband: {change: 1}")
+	r := newRig(t).run("pipelines: [{name: p, from: in, to: 'out/{id}'}]")
 	r.send(1, slices.Repeat([]string{"secret"}, 100)...)
 	r.awaitAcks(100)
-	if log := r.log.String(); strings.Count(log, "not a finite number") != noticeBurst || strings.Contains(log, "secret") || r.status().Pipelines[0].ErrorCount() != 100 {
+	if log := r.log.String(); strings.Count(log, "cannot read a message") != lineBurst || strings.Contains(log, "secret") || r.status().Pipelines[0].ErrorCount() != 100 {
 		t.Errorf("%+v, and the log:\n%s", r.status().Pipelines[0], log)
 	}
 }

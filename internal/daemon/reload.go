@@ -7,39 +7,31 @@ import (
 	"go.uber.org/zap"
 
 	"weir/config"
-	"weir/internal/daemon/store"
 )
 
-// groupsPerRecord bounds a record while changed pipelines release what they hold.
-const groupsPerRecord = 4096
+// groupsPerSave bounds memory while changed pipelines release what they hold.
+const groupsPerSave = 4096
 
+// reload changes nothing unless the file loads, after which nothing can fail.
 func (d *daemon) reload() {
 	cfg, err := d.options.Load()
-	if err == nil {
-		d.keepFixedSettings(cfg)
-		if old, next := &d.config.Broker, &cfg.Broker; *old != *next {
-			d.dropSubscriber(cfg.State.Enabled && old.Address == next.Address && old.ClientID == next.ClientID)
+	if d.reloadFailed = err != nil; err != nil {
+		for problem := range strings.Lines(err.Error()) {
+			d.log.Error("the reload is refused, and the old configuration stays in force", zap.String("problem", strings.TrimSpace(problem)))
 		}
-		err = d.configure(cfg)
-	}
-	if d.reloadFailed = err != nil; err == nil {
-		d.log.Info("reloaded", zap.Int("pipelines", len(cfg.Pipelines)))
 		return
 	}
-	for problem := range strings.Lines(err.Error()) {
-		d.log.Error("the reload is refused, and the old configuration stays in force", zap.String("problem", strings.TrimSpace(problem)))
-	}
-	if d.subscriber == nil {
-		d.connect(d.clock.Now())
-	}
+	keepFixedSettings(cfg, d.config, d.log.Logger)
+	d.configure(cfg)
+	d.log.Info("reloaded", zap.Int("pipelines", len(cfg.Pipelines)))
 }
 
 // keepFixedSettings undoes the changes that only a restart can make.
-func (d *daemon) keepFixedSettings(cfg *config.Config) {
-	keep(d.log, "state.enabled", &cfg.State.Enabled, d.config.State.Enabled)
-	keep(d.log, "state.dir", &cfg.State.Dir, d.config.State.Dir)
-	keep(d.log, "http.listen", &cfg.HTTPListen, d.config.HTTPListen)
-	keep(d.log, "log.format", &cfg.Log.JSON, d.config.Log.JSON)
+func keepFixedSettings(cfg, old *config.Config, log *zap.Logger) {
+	keep(log, "state.enabled", &cfg.State.Enabled, old.State.Enabled)
+	keep(log, "state.dir", &cfg.State.Dir, old.State.Dir)
+	keep(log, "http.listen", &cfg.HTTPListen, old.HTTPListen)
+	keep(log, "log.format", &cfg.Log.JSON, old.Log.JSON)
 }
 
 func keep[T comparable](log *zap.Logger, key string, setting *T, inForce T) {
@@ -49,24 +41,29 @@ func keep[T comparable](log *zap.Logger, key string, setting *T, inForce T) {
 	}
 }
 
-// configure puts cfg in force. On an error nothing has changed.
-func (d *daemon) configure(cfg *config.Config) error {
-	now, released := d.clock.Now(), 0
-	d.config = cfg // what is released goes to the brokers now configured
+// configure puts cfg in force.
+func (d *daemon) configure(cfg *config.Config) {
+	now, old, released := d.clock.Now(), d.config, 0
+	d.config, d.saver.state, d.loaded = cfg, cfg.State, time.Now()
+	d.log.configure(cfg.Log)
+	d.inbox.SetPayloadLimit(cfg.Limits.Payload)
+	d.outboxes.prepare(cfg)
 	d.engine.Configure(now, cfg.Plan(), func() {
 		d.dispatch(now, d.engine.Effects())
-		if released++; released%groupsPerRecord == 0 {
-			d.commit(now, store.Pressing)
+		if released++; released%groupsPerSave == 0 {
+			d.saver.checkpoint(now)
 		}
 	})
 	d.dispatch(now, d.engine.Effects())
-	d.level.SetLevel(cfg.Log.Level)
-	d.inbox.SetPayloadLimit(cfg.Limits.Payload)
-	d.loaded = time.Now()
-	clear(d.notices)
+	d.outboxes.configure(cfg)
+	d.troubles.keepPipelines(cfg.Pipelines)
 	for _, warning := range cfg.Warnings(now.Wall()) {
 		d.log.Warn("the configuration may not do what is meant", zap.Stringer("warning", warning))
 	}
-	d.connect(now)
-	return nil
+	if stranded := d.outboxes.stranded(); stranded > 0 {
+		d.log.Warn(strandedWarning(stranded))
+	}
+	d.brokers.storeSession()
+	d.brokers.configure(old, cfg, func() { d.saver.secure(now) })
+	d.board.pin(d.snapshot())
 }

@@ -2,12 +2,10 @@ package daemon
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
-	"weir/internal/daemon/store"
 	"weir/message"
 	"weir/processor"
 )
@@ -21,17 +19,23 @@ const (
 
 func (d *daemon) shutDown() error {
 	d.log.Info("stopping")
-	durable := d.config.State.Enabled
-	if d.connectionProblem() == "" {
-		d.turnUntil(flushTimeout, func() bool { return d.waitingOutput() == 0 && !d.inbox.Echoes().Pending() })
+	durable, echoes := d.config.State.Enabled, d.inbox.Echoes()
+	if connectionProblem(connections(d.brokers.clients)) == "" {
+		d.turnUntil(flushTimeout, func() bool { return d.outboxes.waiting() == 0 && !echoes.Pending() && d.brokers.subscriber.Settled() })
 	}
-	d.dropSubscriber(durable)
+	if !durable {
+		d.awaitEchoes()
+	}
+	d.turn()
+	d.saver.secure(d.clock.Now())
+	d.brokers.stop()
+	d.takeWhatWillNotComeAgain()
 	if !durable {
 		d.releaseHeld()
 		d.publishWhileItWorks()
 	}
-	stop(d.publisher, d.uplink)
 	d.alarm.Stop()
+	d.inbox.Close()
 	if err := d.store.Close(d.clock.Now()); err != nil {
 		return fmt.Errorf("cannot save the state: %w", err)
 	}
@@ -54,37 +58,45 @@ func (d *daemon) turnUntil(patience time.Duration, done func() bool) bool {
 	return true
 }
 
-// releaseHeld empties the steps. With the subscriber gone, it also carries output
-// to the pipelines that take it.
+// awaitEchoes leaves each chained message either taken by its next pipeline or still in an outbox.
+func (d *daemon) awaitEchoes() {
+	echoes := d.inbox.Echoes()
+	echoes.Hold()
+	d.outboxes.lift()
+	if !d.turnUntil(lastChanceTimeout, func() bool { return !echoes.Pending() || !d.brokers.listening() }) || echoes.Pending() {
+		d.log.Error("output that feeds another pipeline has not come back from the broker, and with state.enabled false that pipeline misses it")
+	}
+}
+
+func (d *daemon) takeWhatWillNotComeAgain() {
+	now := d.clock.Now()
+	for in, found := d.inbox.Next(); found; in, found = d.inbox.Next() {
+		if in.QoS == 0 || !d.config.State.Enabled {
+			d.process(now, &in.Incoming)
+		}
+	}
+}
+
+// releaseHeld empties the steps. With the subscriber gone, it also carries output to
+// the pipelines that take it: first what still waits in an outbox, then what is released.
 func (d *daemon) releaseHeld() {
 	now := d.clock.Now()
-	var returning []message.Message
-	collect := func() {
-		effects := slices.Clone(d.engine.Effects())
-		for i := range effects {
-			if effect := &effects[i]; effect.Publishes() && d.engine.Takes(effect) {
-				returning = append(returning, effect.Message)
-			}
-		}
-		d.dispatch(now, effects)
+	chain := processor.NewChain(d.engine, func(effects []processor.Effect) { d.dispatch(now, effects) })
+	for _, m := range d.outboxes.copyReturning() {
+		chain.Add(now, message.Incoming{Message: m.Message})
 	}
-	for holding := true; holding; {
-		d.engine.ReleaseAll(now)
-		for collect(); len(returning) > 0; returning = returning[1:] {
-			d.engine.Add(now, message.Incoming{Message: returning[0]})
-			collect()
-		}
-		holding = slices.ContainsFunc(d.engine.Stats(), func(s processor.Stats) bool { return s.Held > 0 })
-	}
-	d.inbox.Echoes().Stop()
-	d.commit(now, store.Everything)
+	chain.ReleaseAll(now)
 }
 
 func (d *daemon) publishWhileItWorks() {
-	for waiting := d.waitingOutput(); waiting > 0; waiting = d.waitingOutput() {
-		if !d.turnUntil(lastChanceTimeout, func() bool { return d.waitingOutput() < waiting }) {
-			d.log.Error("cannot publish the last messages, and with state.enabled false they are lost", zap.Int("messages", waiting))
-			return
+	d.brokers.publishOnly(d.config)
+	for waiting := d.outboxes.waiting(); waiting > 0; waiting = d.outboxes.waiting() {
+		if !d.turnUntil(lastChanceTimeout, func() bool { return d.outboxes.waiting() < waiting }) {
+			break
 		}
+	}
+	d.brokers.stop()
+	if lost := d.store.OutboxMessages(); lost > 0 {
+		d.log.Error("cannot publish the last messages, and with state.enabled false they are lost", zap.Int("messages", lost))
 	}
 }

@@ -1,4 +1,3 @@
-// Package conn is one connection to an MQTT broker.
 package conn
 
 import (
@@ -58,3 +57,6 @@ func (a Address) scheme() string {
 	}
 	return "tcp"
 }
+
+// HasLogin reports whether the broker can tell this client's user from others.
+func (b *Broker) HasLogin() bool { return b.Username != "" || b.Password != "" || b.TLS.CertFile != "" }

@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"weir/mqttio"
 	"weir/processor"
 )
 
@@ -49,26 +50,33 @@ var (
 	published     = counter("messages_published_total", "Messages that passed every step and went to the outbox.", "pipeline")
 	blocked       = counter("messages_blocked_total", "Messages that a step discarded on purpose.", "pipeline")
 	failed        = counter("messages_errors_total", "Messages that could not be read, or that a broker rejected.", "pipeline", "reason")
+	urgent        = counter("messages_urgent_total", "Messages that were urgent.", "pipeline")
+	notices       = gauge("notices", "Likely mistakes in the pipeline, while they last.", "pipeline", "kind")
 	bytesIn       = counter("received_bytes_total", "Payload bytes that the pipeline took.", "pipeline")
 	bytesOut      = counter("published_bytes_total", "Payload bytes that went to the pipeline's output.", "pipeline")
 	earlyReleases = counter("early_releases_total", "Groups released early at a limit.", "pipeline", "limit")
 	groups        = gauge("groups", "Groups that the pipeline remembers.", "pipeline")
 	held          = gauge("held_messages", "Messages waiting in the pipeline's steps.", "pipeline")
 
-	heldBytes      = gauge("held_bytes", "Bytes that count against limits.held.")
-	outboxMessages = gauge("outbox_messages", "Messages waiting for a broker's acknowledgement.", "broker")
-	outboxBytes    = gauge("outbox_bytes", "Bytes that count against limits.outbox.", "broker")
-	limitBytes     = gauge("limit_bytes", "The configured limits.held and limits.outbox.", "limit")
-	paused         = gauge("input_paused", "1 while input is stopped at limits.outbox.")
-	pauses         = counter("input_pauses_total", "Times that input stopped at limits.outbox.")
-	connected      = gauge("connected", "1 while the connection is up.", "role")
-	connects       = counter("connects_total", "Successful logins.", "role")
-	ready          = gauge("ready", "1 while /-/ready answers 200.")
-	stateBytes     = gauge("state_bytes", "Size of the state log.")
-	diskErrors     = counter("state_write_errors_total", "Failed attempts to write the state.")
-	reloadOK       = gauge("config_last_reload_successful", "0 if the last reload was refused.")
-	reloadTime     = gauge("config_last_reload_success_timestamp_seconds", "When the configuration in force was loaded.")
-	buildInfo      = gauge("build_info", "Always 1.", "version")
+	heldBytes       = gauge("held_bytes", "Bytes that count against limits.held.")
+	outboxMessages  = gauge("outbox_messages", "Messages waiting for a broker's acknowledgement.", "broker")
+	outboxBytes     = gauge("outbox_bytes", "Bytes that count against limits.outbox.", "broker")
+	limitBytes      = gauge("limit_bytes", "The configured limits.held and limits.outbox.", "limit")
+	paused          = gauge("input_paused", "1 while input is stopped at limits.outbox.")
+	pauses          = counter("input_pauses_total", "Times that input stopped at limits.outbox.")
+	connected       = gauge("connected", "1 while the connection is up.", "role")
+	connects        = counter("connects_total", "Successful logins.", "role")
+	mqttBytes       = counter("mqtt_bytes_total", "Bytes of MQTT packets on the connection, without TCP's and TLS's own.", "role", "direction")
+	sessionWarnings = counter("session_warnings_total", "Times that the broker lost the session, shortened it, or granted only QoS 0.", "kind")
+	repeats         = counter("redeliveries_skipped_total", "Messages that the broker sent again, and that had been taken already.")
+	shed            = counter("input_shed_total", "QoS 0 messages lost for lack of room while input was paused.")
+	ready           = gauge("ready", "1 while /-/ready answers 200.")
+	stateBytes      = gauge("state_bytes", "Size of the stored state, waiting output included.")
+	damaged         = counter("state_damage_total", "Damaged files found in the state.")
+	diskErrors      = counter("state_write_errors_total", "Failed attempts to write the state.")
+	reloadOK        = gauge("config_last_reload_successful", "0 if the last reload was refused.")
+	reloadTime      = gauge("config_last_reload_success_timestamp_seconds", "When the configuration in force was loaded.")
+	buildInfo       = gauge("build_info", "Always 1.", "version")
 )
 
 // Rejected labels the errors that are a broker's refusals.
@@ -90,7 +98,19 @@ func (s statusCollector) Collect(out chan<- prometheus.Metric) {
 	for _, c := range s.Connections {
 		put(out, connected, oneIf(c.Connected), c.Role)
 		put(out, connects, c.Connects, c.Role)
+		put(out, mqttBytes, c.Sent, c.Role, "sent")
+		put(out, mqttBytes, c.Received, c.Role, "received")
 	}
+	for _, kind := range mqttio.Troubles() {
+		var count uint64
+		for _, c := range s.Connections {
+			count += c.Troubles[kind]
+		}
+		put(out, sessionWarnings, count, string(kind))
+	}
+	put(out, repeats, s.Repeats)
+	put(out, shed, s.Shed)
+	put(out, damaged, s.Damaged)
 	put(out, heldBytes, s.HeldBytes)
 	put(out, limitBytes, s.Limits.Held, "held")
 	put(out, limitBytes, s.Limits.Outbox, "outbox")
@@ -112,6 +132,14 @@ func collectPipeline(out chan<- prometheus.Metric, p *processor.Stats) {
 		put(out, failed, p.Errors[cause.Label], p.Name, cause.Label)
 	}
 	put(out, failed, p.Errors[Rejected], p.Name, Rejected)
+	put(out, urgent, p.Urgent, p.Name)
+	byKind := map[string]int{}
+	for _, notice := range p.Notices {
+		byKind[notice.Kind]++
+	}
+	for _, kind := range processor.NoticeKinds() {
+		put(out, notices, byKind[kind], p.Name, kind)
+	}
 	put(out, bytesIn, p.BytesIn, p.Name)
 	put(out, bytesOut, p.BytesOut, p.Name)
 	put(out, earlyReleases, p.OverGroups, p.Name, "groups")

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
 	"golang.org/x/net/netutil"
 )
 
@@ -20,14 +21,17 @@ const (
 )
 
 // Server serves HTTP on its own goroutines. It works from copies of the daemon's
-// status, so no client can hold the daemon up.
+// status, so no client can hold the daemon up. A nil Server is one that is off.
 type Server struct {
 	listener net.Listener
 	server   *http.Server
 }
 
-// Listen takes the address at once, so that a busy port is a start-up error.
+// Listen takes the address at once, so that a busy port is a start-up error. An empty one means off.
 func Listen(address string) (*Server, error) {
+	if address == "" {
+		return nil, nil
+	}
 	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve HTTP on %s: %w; set http.listen to a free address, or to off", address, err)
@@ -38,22 +42,34 @@ func Listen(address string) (*Server, error) {
 	}, nil
 }
 
-// Address returns where the server listens.
-func (s *Server) Address() string { return s.listener.Addr().String() }
-
-// Serve answers with handler until Close.
-func (s *Server) Serve(handler http.Handler) error {
-	s.server.Handler = handler
-	if err := s.server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
+// Address returns where the server listens, or nothing if it is off.
+func (s *Server) Address() string {
+	if s == nil {
+		return ""
 	}
-	return nil
+	return s.listener.Addr().String()
+}
+
+// Start answers with handler until Close.
+func (s *Server) Start(handler http.Handler, log *zap.Logger) {
+	if s == nil {
+		return
+	}
+	s.server.Handler = handler
+	go func() {
+		if err := s.server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("the HTTP server has stopped", zap.Error(err))
+		}
+	}()
+	log.Info("serving metrics and the status page", zap.String("url", "http://"+s.Address()+"/"))
 }
 
 // Close frees the address and drops all clients.
 func (s *Server) Close() {
-	_ = s.server.Close()
-	_ = s.listener.Close() // in case Serve never ran
+	if s != nil {
+		_ = s.server.Close()
+		_ = s.listener.Close() // in case it never started
+	}
 }
 
 // Handler returns all the routes. Extra collectors join the metrics.

@@ -35,15 +35,18 @@ type Status struct {
 	// Paused says that input has stopped at limits.outbox; Pauses counts such stops.
 	Paused bool
 	Pauses uint64
-	// DiskErrors counts the failed attempts to write the state.
-	DiskErrors uint64
+	// DiskErrors counts the failed attempts to write the state, and Damaged the damaged files found in it.
+	DiskErrors, Damaged uint64
+	// Repeats counts the redelivered messages that were skipped, and Shed the QoS 0 ones
+	// that found no room while input was paused.
+	Repeats, Shed uint64
 
 	ReloadFailed bool
 	// Loaded is when the configuration in force was loaded.
 	Loaded time.Time
 }
 
-// Connection is the state of the subscriber or of a publisher.
+// Connection is the state of one MQTT client.
 type Connection struct {
 	Role string
 	mqttio.Status

@@ -1,0 +1,85 @@
+package daemon
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"weir/internal/daemon/admin"
+	"weir/internal/daemon/store"
+	"weir/message/clock"
+	"weir/message/ref"
+	"weir/processor"
+)
+
+// maxDamageShown bounds the status; the log has the rest.
+const maxDamageShown = 8
+
+var rejected = ref.Fault{Cause: &ref.Cause{Label: admin.Rejected}}
+
+// troubles remembers what has gone wrong, for the status.
+type troubles struct {
+	faults map[faultKey]latestFault
+	// damaged counts the damaged files, and damage describes the first few.
+	damaged uint64
+	damage  []string
+	shed    uint64
+}
+
+type faultKey struct {
+	pipeline string
+	cause    *ref.Cause
+}
+
+type latestFault struct {
+	ref.Fault
+	at clock.Instant
+}
+
+func (t *troubles) noteFault(pipeline string, fault ref.Fault, now clock.Instant) {
+	if t.faults == nil {
+		t.faults = map[faultKey]latestFault{}
+	}
+	t.faults[faultKey{pipeline, fault.Cause}] = latestFault{fault, now}
+}
+
+func (t *troubles) keepPipelines(specs []processor.Spec) {
+	maps.DeleteFunc(t.faults, func(key faultKey, _ latestFault) bool {
+		return !slices.ContainsFunc(specs, func(s processor.Spec) bool { return s.Name == key.pipeline })
+	})
+}
+
+func (t *troubles) listFaults() (faults []admin.Fault) {
+	for key, latest := range t.faults {
+		fault := admin.Fault{Pipeline: key.pipeline, Cause: key.cause.Label, Last: latest.at.Wall()}
+		if key.cause != rejected.Cause {
+			fault.Text = latest.String()
+		}
+		faults = append(faults, fault)
+	}
+	slices.SortFunc(faults, func(a, b admin.Fault) int {
+		return cmp.Or(cmp.Compare(a.Pipeline, b.Pipeline), cmp.Compare(a.Cause, b.Cause))
+	})
+	return faults
+}
+
+func (t *troubles) noteDamage(damage store.Damage, log *logger) {
+	if damage.Torn {
+		log.Warn(damage.String())
+		return
+	}
+	log.Error(damage.String())
+	if t.damaged++; len(t.damage) < maxDamageShown {
+		t.damage = append(t.damage, damage.String())
+	}
+}
+
+// noteShed takes the count of all messages that the inbox has shed.
+func (t *troubles) noteShed(shed uint64, now clock.Steady, log *logger) {
+	if shed > t.shed {
+		t.shed = shed
+		log.warn(now, "input is paused, and more has come at QoS 0 than Weir can keep; it is lost", zap.Uint64("messages_in_all", shed))
+	}
+}

@@ -1,0 +1,117 @@
+package mqttio
+
+import "time"
+
+const (
+	// Acknowledgements wait for at most maxDeferred messages, maxDeferral in all, and maxSilence
+	// after the latest message.
+	maxDeferred = 500
+	maxDeferral = time.Second
+	maxSilence  = 500 * time.Millisecond
+	// minProbe is the shortest wait that shows whether the broker would send one more.
+	minProbe = 10 * time.Millisecond
+	// Probes that bring nothing grow further apart, between these.
+	minProbeInterval, maxProbeInterval = 250 * time.Millisecond, 10 * time.Minute
+)
+
+// allowance decides how long acknowledgements may wait. A broker stops sending at some number
+// of unacknowledged messages, which it does not tell and which may be 1. Below the most that it
+// has been seen to send, waiting holds nothing up. At that number Weir acknowledges at once,
+// but for a short probe now and then to see whether one more comes.
+type allowance struct {
+	unacknowledged, proven int
+	// first and last are the arrivals of the oldest and the latest unacknowledged message.
+	first, last time.Time
+	// gap is the usual time between two arrivals.
+	gap time.Duration
+
+	nextProbe     time.Time
+	probeInterval time.Duration
+	// lull is the last wait in which nothing came, until the next arrival shows why.
+	lull lull
+	// blockages counts the lulls in a row that turned out to be the broker waiting for Weir.
+	blockages int
+	// uneven says that the last lull was the devices' own, so that a probe must wait longer.
+	uneven bool
+}
+
+type lull struct {
+	ended          time.Time
+	length         time.Duration
+	unacknowledged int
+}
+
+// due returns when to acknowledge. The zero time is at once.
+func (a *allowance) due() time.Time {
+	wait := maxSilence
+	switch {
+	case a.unacknowledged >= maxDeferred || a.gap > maxSilence:
+		return time.Time{}
+	case a.unacknowledged < a.proven:
+	case a.last.Before(a.nextProbe):
+		return time.Time{}
+	case a.uneven:
+		wait = min(max(a.gap*4, minProbe), maxSilence)
+	default:
+		wait = min(max(a.gap*3/2, minProbe), maxSilence)
+	}
+	return earlier(a.first.Add(maxDeferral), a.last.Add(wait))
+}
+
+func (a *allowance) arrive(messages int, now time.Time) {
+	if messages == 0 {
+		return
+	}
+	if gap := min(now.Sub(a.last), 2*maxSilence); a.gap == 0 {
+		a.gap = gap
+	} else {
+		a.gap += (gap - a.gap) / 4
+	}
+	if a.last = now; a.unacknowledged == 0 {
+		a.first = now
+	}
+	a.explainLull(now)
+	if a.unacknowledged += messages; a.unacknowledged > a.proven {
+		a.proven, a.probeInterval = a.unacknowledged, 0
+	}
+}
+
+// explainLull takes a message that comes right upon an acknowledgement, after a lull, for one
+// that was held back. If that happens twice below the proven number, the broker now allows
+// fewer, as it does when it limits bytes.
+func (a *allowance) explainLull(now time.Time) {
+	const muchSooner, probesRarer = 8, 16
+	l := a.lull
+	if a.lull = (lull{}); l.length == 0 {
+		return
+	}
+	if a.uneven = now.Sub(l.ended) > l.length/muchSooner; a.uneven {
+		a.blockages = 0
+		return
+	}
+	if a.blockages++; a.blockages >= 2 {
+		a.proven = min(a.proven, l.unacknowledged)
+	}
+	if l.unacknowledged >= a.proven {
+		a.putOffProbe(probesRarer, now)
+	}
+}
+
+func (a *allowance) putOffProbe(factor time.Duration, now time.Time) {
+	a.probeInterval = min(max(a.probeInterval*factor, minProbeInterval), maxProbeInterval)
+	a.nextProbe = now.Add(a.probeInterval)
+}
+
+func (a *allowance) acknowledge(messages int, now time.Time) {
+	due := a.due()
+	if silence := due.Sub(a.last); silence >= minProbe && !now.Before(due) {
+		a.lull = lull{now, silence, a.unacknowledged}
+		if a.unacknowledged >= a.proven {
+			a.putOffProbe(2, now)
+		}
+	} else {
+		a.blockages = 0
+	}
+	a.unacknowledged -= messages
+	a.first = now
+}

@@ -1,0 +1,133 @@
+package conn
+
+import (
+	"strings"
+	"time"
+
+	"weir/message"
+	"weir/message/clock"
+)
+
+// Publication is an incoming PUBLISH. Its topic may be any bytes.
+type Publication struct {
+	message.Incoming
+	// ID is zero at QoS 0.
+	ID uint16
+	// Dup is the broker's word that it may have sent this before.
+	Dup bool
+}
+
+// fields reads the values in a packet's body. Past the end they are zero, and short is set.
+type fields struct {
+	rest  string
+	short bool
+}
+
+func (f *fields) take(n int) string {
+	if n > len(f.rest) {
+		f.rest, f.short = "", true
+		return ""
+	}
+	taken := f.rest[:n]
+	f.rest = f.rest[n:]
+	return taken
+}
+
+func (f *fields) number(bytes int) (n uint32) {
+	for _, b := range []byte(f.take(bytes)) {
+		n = n<<8 | uint32(b)
+	}
+	return n
+}
+
+func (f *fields) byte() byte   { return byte(f.number(1)) }
+func (f *fields) id() uint16   { return uint16(f.number(2)) }
+func (f *fields) text() string { return f.take(int(f.number(2))) }
+
+func (f *fields) varint() (n int) {
+	for shift := 0; shift < 28; shift += 7 {
+		b := f.byte()
+		if n |= int(b&0x7F) << shift; b < 0x80 {
+			return n
+		}
+	}
+	f.short = true
+	return 0
+}
+
+// The properties of MQTT 5 that a PUBLISH or its answer may have.
+const (
+	propertyPayloadFormat   = 0x01
+	propertyExpiry          = 0x02
+	propertyContentType     = 0x03
+	propertyResponseTopic   = 0x08
+	propertyCorrelationData = 0x09
+	propertySubscriptionID  = 0x0B
+	propertyReasonString    = 0x1F
+	propertyUser            = 0x26
+)
+
+func decodePublish(p packet, mqtt5 bool, now func() clock.Steady) (m Publication, err error) {
+	const retainFlag, dupFlag = 1, 8
+	f := fields{rest: p.body}
+	m.Topic, m.QoS, m.Retained, m.Dup, m.Oversize = f.text(), qosOf(p.first), p.first&retainFlag != 0, p.first&dupFlag != 0, p.cut
+	if m.QoS > 0 {
+		m.ID = f.id()
+	}
+	if !p.cut {
+		if mqtt5 {
+			m.Properties = decodeProperties(f.take(f.varint()), now)
+		}
+		m.Payload = f.rest
+	}
+	if f.short || (m.QoS > 0 && m.ID == 0) {
+		return Publication{}, errMalformed
+	}
+	return m, nil
+}
+
+// decodeProperties stops at one that it cannot read. To fail would end all input,
+// since the broker would send the message again on each connection. The result shares
+// no memory with the read.
+func decodeProperties(encoded string, now func() clock.Steady) *message.Properties {
+	if encoded == "" {
+		return nil
+	}
+	p := &message.Properties{}
+	for f := (fields{rest: strings.Clone(encoded)}); f.rest != ""; {
+		switch f.byte() {
+		case propertyPayloadFormat:
+			p.UTF8 = f.byte() == 1
+		case propertyExpiry:
+			p.Expires = now().Add(time.Duration(f.number(4)) * time.Second)
+		case propertyContentType:
+			p.ContentType = f.text()
+		case propertyResponseTopic:
+			p.ResponseTopic = f.text()
+		case propertyCorrelationData:
+			p.CorrelationData = f.text()
+		case propertySubscriptionID:
+			f.varint()
+		case propertyUser:
+			p.User = append(p.User, message.UserProperty{Name: f.text(), Value: f.text()})
+		default:
+			return p
+		}
+	}
+	return p
+}
+
+// decodeAnswer reads a PUBACK, PUBREC, PUBREL or PUBCOMP.
+func decodeAnswer(body string) (id uint16, refusal *Refusal) {
+	f := fields{rest: body}
+	id = f.id()
+	code := f.byte()
+	if code < firstFailure {
+		return id, nil
+	}
+	refusal = &Refusal{Code: code}
+	if f.varint(); f.byte() == propertyReasonString {
+		refusal.Detail = f.text()
+	}
+	return id, refusal
+}
