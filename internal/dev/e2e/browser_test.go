@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -22,10 +21,15 @@ import (
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the pages")
 
+// markup is text that a page must show as it is.
+const markup = "</script><img src=x onerror=alert(1)><i>"
+
 // page is a tab of headless Chromium.
 type page struct {
 	t   *testing.T
 	ctx context.Context
+	// touch says that the user has a finger, not a mouse.
+	touch bool
 }
 
 // visit opens the URL, and fails the test if a script fails or the page asks for anything outside it.
@@ -91,15 +95,17 @@ func (p *page) awaitText(phrases ...string) {
 	}
 }
 
-// checkLooks checks that the page fits a phone and a desk, in light and dark.
+// checkLooks checks that the page fits a phone and a desk, in light and dark, and that markup stayed text.
 func (p *page) checkLooks(name string) {
 	p.t.Helper()
+	p.await(`document.querySelectorAll("img, i").length === 0`, "true")
 	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"light", "dark"} {
-		for _, width := range []int64{360, 1100} {
+		for _, width := range []int64{phone, desk} {
 			_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia,
 				emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
-			check(p.t, errors.Join(err, chromedp.Do(p.ctx, chromedp.EmulateViewport(width, 400))))
+			check(p.t, err)
+			p.resize(width)
 			if p.evaluate("document.documentElement.scrollWidth > innerWidth") != "false" {
 				p.t.Errorf("%s scrolls sideways at %d pixels", name, width)
 			}

@@ -1,0 +1,115 @@
+package e2e
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// openReport replays a capture, and visits its report.
+func openReport(t *testing.T, config, capture string, args ...string) *page {
+	t.Helper()
+	w := newWeir(t, config)
+	command := w.command(append([]string{"replay", "--report", "report.html"}, args...)...)
+	command.Stdin = strings.NewReader(capture)
+	check(t, command.Run())
+	page := visit(t, "file://"+filepath.Join(w.dir, "report.html"))
+	page.await(query("main")+".hidden", "false")
+	return page
+}
+
+// isSteps is a script that tells whether a pipeline's survivors are joined only by level and upright lines.
+func isSteps(pipeline string) string {
+	return query("[data-pipeline="+pipeline+"] .survivors") + `.getAttribute("d").slice(1).split("L").map((point) => point.split(" "))
+		.every(([x, y], i, all) => i === 0 || x === all[i - 1][0] || y === all[i - 1][1])`
+}
+
+func TestTheReportLeadsToTheOneFreezerWithAnAnomaly(t *testing.T) {
+	const freezers, minutes, anomalyMinute = 30, 600, 301
+	var capture strings.Builder
+	for minute := range minutes {
+		for n := range freezers {
+			id, celsius := fmt.Sprint("freezer-", n), -18+math.Sin(float64(minute)/40)
+			if n == 17 {
+				id = markup
+			}
+			if n == 17 && minute == anomalyMinute {
+				celsius = 7.25
+			}
+			fmt.Fprintf(&capture, `{"tst":%d,"topic":"in/a","payload":{"ts":%[1]d,"id":%q,"celsius":%.2f,"watts":%d}}`+"\n", 1767571200+60*minute, id, celsius, minute%7)
+		}
+	}
+	page := openReport(t, `pipelines:
+  - {name: window, from: in/+, group_by: id, steps: [window: {length: 20}], to: a}
+  - {name: trend, from: in/+, group_by: id, time: ts, steps: [trend: {field: celsius, error: 0.1, max_wait: 1d}], to: b}
+  - {name: keyless, from: in/+, group_by: serial, to: c}`, capture.String())
+
+	for _, width := range []int64{desk, phone} {
+		page.resize(width)
+		page.awaitIn("#title", markup+": celsius")
+		page.awaitIn("#groups tbody tr", markup)
+		page.click("#groups tbody td:last-child button")
+		page.awaitOnScreen(".tooltip")
+		page.awaitIn(".tooltip", "2026-01-05 05:01:00 UTC 7.25, discarded The consumer sees -17.07 The worst error: 24.3")
+		page.awaitIn("#in-view", "61 readings in view")
+		page.drag(page.spot("#chart", 0.45, 0.5), page.spot("#chart", 0.62, 0.5))
+		page.await(`parseInt(`+query("#in-view")+`.innerText) < 15`, "true")
+		page.pointAt(page.spot("#chart circle.worst", 0.5, 0.5))
+		page.awaitIn(".tooltip", "7.25, discarded")
+		page.click("#reset")
+		page.awaitIn("#in-view", "600 readings in view")
+	}
+
+	page.resize(desk)
+	page.awaitIn("#layers", "window 30 (5%) 24.3")
+	page.click("#layers tr:nth-child(2) input")
+	page.await(isSteps("window"), "true")
+	page.await(isSteps("trend"), "false")
+	page.checkLooks("report")
+
+	page.typeInto("#search", "FREEZER-29")
+	page.awaitIn("#listed", "1 of 1.")
+	page.click("#groups tbody button")
+	page.awaitIn("#title", "freezer-29: celsius")
+	page.typeInto("#field", "w")
+	page.awaitIn("#title", ": watts")
+	page.typeInto("#pipeline", "k")
+	page.awaitText("There is nothing to draw for keyless. Every message that it took was an error")
+}
+
+func TestTheReportDrawsARouteAcrossTheDateLine(t *testing.T) {
+	var capture strings.Builder
+	for n := range 400 {
+		latitude, longitude := -16.8+math.Sin(float64(n)/50)/200, math.Remainder(179.98+float64(n)/10000, 360)
+		fmt.Fprintf(&capture, `{"tst":%d,"topic":"in/bus","payload":{"ts":%[1]d,"lat":%.6f,"lon":%.6f}}`+"\n", 1767571200+n, latitude, longitude)
+	}
+	page := openReport(t, "pipelines: [{name: p, from: in/+, time: ts, steps: [track: {lat: lat, lon: lon, metres: 20}], to: out}]", capture.String())
+	page.resize(desk)
+	page.awaitIn("#title", "in/bus: route")
+	page.await(`/^400 readings in view, which is 4\.\d+ km wide/.test(`+query("#in-view")+".innerText)", "true")
+	page.checkLooks("report-route")
+	page.drag(page.spot("#chart", 0.4, 0.2), page.spot("#chart", 0.6, 0.8))
+	page.await(`parseInt(`+query("#in-view")+`.innerText) < 400`, "true")
+	page.click("#worst")
+	page.await(`/discarded\s+The worst error: 1\d(\.\d)? m/.test(`+query(".tooltip")+".innerText)", "true")
+}
+
+func TestTheReportSaysWhereItReducedASeries(t *testing.T) {
+	const lines, fields = 20_000, 25 // of numbers that do not compress
+	var capture strings.Builder
+	for n := range lines {
+		fmt.Fprintf(&capture, `{"tst":%d,"topic":"in/a","payload":[0`, n)
+		for field := range fields {
+			fmt.Fprint(&capture, ",", math.Sin(float64(n*n+field*n)))
+		}
+		capture.WriteString("]}\n")
+	}
+	page := openReport(t, "pipelines: [{name: p, from: in/+, steps: [window: {length: 100}], to: out}]", capture.String())
+	page.await("document.documentElement.outerHTML.length < 5e6", "true")
+	page.awaitIn("#reduced", "of 20,000")
+	page.await(query("#chart .reduced")+".getBBox().width > 100", "true")
+	page.click("#worst")
+	page.await(query("#reduced")+".checkVisibility()", "false")
+}
