@@ -62,8 +62,8 @@ func (g *Group) record(field *Field, values ...float64) {
 }
 
 // messages returns a reading without a value for each message, in order of arrival.
-func (g *Group) messages() []Reading {
-	readings := make([]Reading, 0, g.count)
+func (g *Group) messages(buffer []Reading) []Reading {
+	readings := slices.Grow(buffer[:0], g.count)
 	for at := range g.times.all() {
 		readings = append(readings, Reading{At: at})
 	}
@@ -77,9 +77,9 @@ func (g *Group) messages() []Reading {
 	return readings
 }
 
-// Unpack returns the readings, in order of time and then of arrival.
-func (s *Series) Unpack() []Reading {
-	messages, values := s.Group.messages(), s.values
+// Unpack returns the readings, in order of time and then of arrival. It reuses the buffer if that has room.
+func (s *Series) Unpack(buffer []Reading) []Reading {
+	messages, values := s.Group.messages(buffer), s.values
 	readings := messages[:0]
 	for number := range s.messages.all() {
 		r := messages[number-1]
@@ -100,9 +100,8 @@ func inOrderOfTime(readings []Reading) []Reading {
 }
 
 // longestGap returns the longest time without a survivor, from the first message to the last.
-func (g *Group) longestGap() (gap time.Duration) {
-	messages := inOrderOfTime(g.messages())
-	since := messages[0].At
+func longestGap(messages []Reading) (gap time.Duration) {
+	since := inOrderOfTime(messages)[0].At
 	for _, m := range messages {
 		if gap = max(gap, time.Duration(m.At-since)); m.Kept {
 			since = m.At

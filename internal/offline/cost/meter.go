@@ -191,6 +191,15 @@ func (p *Pipeline) recordNamed(g *Group, m *message.Message) {
 	}
 }
 
+func eachNumber(payload string, visit func(name string, value float64)) {
+	ref.Leaves(payload, func(name string, value ref.Value) bool {
+		if number, isNumber := value.Number(); isNumber {
+			visit(name, number.Float())
+		}
+		return true
+	})
+}
+
 // Measure completes and returns a pipeline's figures. It is called once, after the last effect.
 func (m Meter) Measure(name string) *Pipeline {
 	p := m[name]
@@ -200,15 +209,18 @@ func (m Meter) Measure(name string) *Pipeline {
 		}
 	}
 	p.Fields = slices.DeleteFunc(p.Fields, func(field *Field) bool { return len(field.Series) == 0 })
+	var buffer []Reading
 	for _, field := range p.Fields {
 		apart := p.distanceIn(field)
 		for _, s := range field.Series {
-			s.Figures = measure(s.Unpack(), apart)
+			buffer = s.Unpack(buffer)
+			s.Figures = measure(buffer, apart)
 			field.include(s.Figures)
 		}
 	}
 	for _, g := range p.groups {
-		p.LongestGap = max(p.LongestGap, g.longestGap())
+		buffer = g.messages(buffer)
+		p.LongestGap = max(p.LongestGap, longestGap(buffer))
 	}
 	return p
 }

@@ -60,6 +60,7 @@ type plan struct {
 	// detail is the most readings for a series that is not among the worst.
 	detail int
 	inputs map[uint64]int
+	buffer []cost.Reading
 }
 
 // newData returns the pipelines with about budget readings at most, and how many it allowed for.
@@ -126,11 +127,11 @@ func (p *plan) fieldData(field *cost.Field) fieldData {
 		if p.inputs[s.Group.Input] == 0 {
 			p.inputs[s.Group.Input] = len(p.inputs) + 1
 		}
-		readings := s.Unpack()
-		chosen := reduce(readings, allowance(rank, p.detail), &s.Figures)
+		p.buffer = s.Unpack(p.buffer)
+		chosen := reduce(p.buffer, allowance(rank, p.detail), &s.Figures)
 		data.Series = append(data.Series, seriesData{
 			Group: replay.Label(s.Group.Name), Input: p.inputs[s.Group.Input], Readings: s.Readings, Kept: s.Kept,
-			Held: newErrorData(s.Held, chosen), Lines: newErrorData(s.Lines, chosen), Points: newPoints(readings, chosen, field.Route),
+			Held: newErrorData(s.Held, chosen), Lines: newErrorData(s.Lines, chosen), Points: newPoints(p.buffer, chosen, field.Route),
 		})
 	}
 	return data
