@@ -23,6 +23,10 @@ func Fate(effect *processor.Effect) string {
 	switch effect.Kind {
 	case processor.Passed:
 		return Passed
+	case processor.Held:
+		return Held
+	case processor.Untaken:
+		return Untaken
 	case processor.Blocked:
 		return Blocked
 	case processor.Failed:

@@ -83,7 +83,7 @@ func newPageData(status *Status, now time.Time) pageData {
 		p := &status.Pipelines[i]
 		data.Pipelines = append(data.Pipelines, pagePipeline{
 			Name: p.Name, Description: status.Specs[i].Describe(now),
-			In: p.Received, Out: p.Out(), Blocked: p.Blocked, Saved: p.MessagesSaved(),
+			In: p.Received, Out: p.Out(), Blocked: p.Blocked, Urgent: p.Urgent, Saved: p.MessagesSaved(),
 			Held: p.Held, Groups: p.Groups, Early: p.OverGroups + p.OverHeld,
 			Errors: pageErrors(p, status.Faults, now), Notices: pageNotices(p),
 		})
@@ -106,6 +106,10 @@ func pageErrors(p *processor.Stats, faults []Fault, now time.Time) []pageError {
 }
 
 // pageNotices leaves out the hints, which may quote a payload.
-func pageNotices(*processor.Stats) []string {
-	return []string{}
+func pageNotices(p *processor.Stats) []string {
+	texts := []string{}
+	for _, notice := range p.Notices {
+		texts = append(texts, notice.Text)
+	}
+	return texts
 }

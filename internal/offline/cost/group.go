@@ -37,7 +37,11 @@ var inputSeed = maphash.MakeSeed()
 func (g *Group) receive(effect *processor.Effect) {
 	g.count++
 	g.arrivals.add(int64(effect.Arrival))
-	g.times.add(ownTime(effect).UnixNano())
+	at := effect.Time
+	if at.IsZero() {
+		at = effect.At.Wall()
+	}
+	g.times.add(at.UnixNano())
 	g.Input = maphash.Comparable(inputSeed, struct {
 		before         uint64
 		topic, payload string

@@ -40,8 +40,8 @@ type Pipeline struct {
 	// TooManyGroups and TooManyFields say that some were not measured.
 	TooManyGroups, TooManyFields bool
 
-	// named is empty if all numbers are measured, except for the one in timeField.
-	named     []namedField
+	wanted []wantedField
+	// timeField is left out of an object that is measured as a whole.
 	timeField string
 	route     *route
 	byName    map[string]*Field
@@ -59,9 +59,9 @@ type Field struct {
 	index int
 }
 
-type namedField struct {
+type wantedField struct {
 	ref.Reference
-	*Field
+	found bool
 }
 
 type route struct {
@@ -76,43 +76,41 @@ func NewMeter(specs []processor.Spec, plot []ref.Reference) Meter {
 	m := Meter{}
 	for i := range specs {
 		spec := &specs[i]
-		p := &Pipeline{timeField: timeField(spec), byName: map[string]*Field{}, groups: map[string]*Group{}}
-		m[spec.Name] = p
-		if len(plot) > 0 {
-			p.name(plot)
-		}
-		p.followRoute(spec)
+		p := &Pipeline{route: routeOf(spec), byName: map[string]*Field{}, groups: map[string]*Group{}}
 		for j := range specs {
-			if slices.Equal(specs[j].From, spec.From) {
-				p.followRoute(&specs[j])
+			if p.route == nil && slices.Equal(specs[j].From, spec.From) {
+				p.route = routeOf(&specs[j])
 			}
 		}
-		if len(plot) == 0 {
-			p.name(stepNumbers(spec))
+		if p.route != nil {
+			p.Fields = []*Field{p.route.Field}
 		}
+		if spec.Time != nil {
+			p.timeField = spec.Time.Field.String()
+		}
+		for _, field := range fieldsToMeasure(spec, plot) {
+			p.wanted = append(p.wanted, wantedField{Reference: field})
+		}
+		m[spec.Name] = p
 	}
 	return m
 }
 
-func (p *Pipeline) name(references []ref.Reference) {
-	for _, r := range references {
-		if p.byName[r.String()] == nil {
-			p.named = append(p.named, namedField{r, p.addField(r.String())})
-		}
+func fieldsToMeasure(spec *processor.Spec, plot []ref.Reference) []ref.Reference {
+	if len(plot) > 0 {
+		return plot
 	}
+	if named := spec.Numbers(); len(named) > 0 {
+		return named
+	}
+	return []ref.Reference{ref.WholePayload()}
 }
 
-func (p *Pipeline) followRoute(spec *processor.Spec) {
-	if latitude, longitude, tracks := specRoute(spec); tracks && p.route == nil {
-		p.route = &route{latitude, longitude, &Field{Name: "route", Route: true, index: len(p.Fields)}}
-		p.Fields = append(p.Fields, p.route.Field)
+func routeOf(spec *processor.Spec) *route {
+	if latitude, longitude, tracks := spec.Route(); tracks {
+		return &route{latitude, longitude, &Field{Name: "route", Route: true}}
 	}
-}
-
-func (p *Pipeline) addField(name string) *Field {
-	field := &Field{Name: strings.Clone(name), index: len(p.Fields)}
-	p.Fields, p.byName[field.Name] = append(p.Fields, field), field
-	return field
+	return nil
 }
 
 // Observe takes each effect of an engine that traces.
@@ -143,10 +141,11 @@ func (p *Pipeline) receive(effect *processor.Effect) {
 	if p.route != nil {
 		p.route.record(g, &effect.Message)
 	}
-	if len(p.named) == 0 {
-		p.recordAll(g, effect.Payload)
-	} else {
-		p.recordNamed(g, &effect.Message)
+	for i := range p.wanted {
+		p.recordWanted(g, &p.wanted[i], &effect.Message)
+	}
+	if slices.ContainsFunc(p.wanted, func(field wantedField) bool { return !field.found }) {
+		p.noteNumbers(effect.Payload)
 	}
 }
 
@@ -158,37 +157,47 @@ func (r *route) record(g *Group, m *message.Message) {
 	}
 }
 
-func (p *Pipeline) recordAll(g *Group, payload string) {
-	eachNumber(payload, func(name string, value float64) {
-		field := p.byName[name]
-		switch {
-		case name == p.timeField:
-		case field != nil:
-			g.record(field, value)
-		case len(p.byName) < MaxFields:
-			g.record(p.addField(name), value)
-		default:
-			p.TooManyFields = true
+// recordWanted takes a field's number, or all the numbers within it.
+func (p *Pipeline) recordWanted(g *Group, field *wantedField, m *message.Message) {
+	value := field.Value(m)
+	if number, isNumber := value.Number(); isNumber {
+		field.found = true
+		p.record(g, field.String(), number.Float())
+	}
+	if !value.Nested() {
+		return
+	}
+	eachNumber(value.Text, func(name string, number float64) {
+		if parent := field.String(); parent != "payload" {
+			name = parent + "." + strings.TrimPrefix(name, "payload.")
+		}
+		if name != p.timeField {
+			field.found = true
+			p.record(g, name, number)
 		}
 	})
 }
 
-func (p *Pipeline) recordNamed(g *Group, m *message.Message) {
-	missing := false
-	for i := range p.named {
-		field := &p.named[i]
-		if number, fault := field.Number(m); !fault.Failed() {
-			g.record(field.Field, number.Float())
+func (p *Pipeline) record(g *Group, name string, number float64) {
+	field := p.byName[name]
+	if field == nil {
+		if len(p.byName) == MaxFields {
+			p.TooManyFields = true
+			return
 		}
-		missing = missing || len(field.Series) == 0
+		field = &Field{Name: strings.Clone(name), index: len(p.Fields)}
+		p.Fields, p.byName[field.Name] = append(p.Fields, field), field
 	}
-	if missing && len(p.Numbers) < MaxFields {
-		eachNumber(m.Payload, func(name string, _ float64) {
-			if len(p.Numbers) < MaxFields && !slices.Contains(p.Numbers, name) {
-				p.Numbers = append(p.Numbers, strings.Clone(name))
-			}
-		})
-	}
+	g.record(field, number)
+}
+
+// noteNumbers collects names to offer in place of a field that is missing.
+func (p *Pipeline) noteNumbers(payload string) {
+	eachNumber(payload, func(name string, _ float64) {
+		if len(p.Numbers) < MaxFields && !slices.Contains(p.Numbers, name) {
+			p.Numbers = append(p.Numbers, strings.Clone(name))
+		}
+	})
 }
 
 func eachNumber(payload string, visit func(name string, value float64)) {
@@ -203,9 +212,9 @@ func eachNumber(payload string, visit func(name string, value float64)) {
 // Measure completes and returns a pipeline's figures. It is called once, after the last effect.
 func (m Meter) Measure(name string) *Pipeline {
 	p := m[name]
-	for _, field := range p.named {
-		if len(field.Series) == 0 {
-			p.Missing = append(p.Missing, field.Name)
+	for _, field := range p.wanted {
+		if !field.found {
+			p.Missing = append(p.Missing, field.String())
 		}
 	}
 	p.Fields = slices.DeleteFunc(p.Fields, func(field *Field) bool { return len(field.Series) == 0 })

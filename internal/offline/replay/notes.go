@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"weir/internal/explain"
 	"weir/internal/offline/cost"
 )
 
@@ -14,18 +15,11 @@ func (s *Summary) Notices() []string {
 	var notices []string
 	for i := range s.Pipelines {
 		p := &s.Pipelines[i]
-		for _, notice := range p.notices() {
-			notices = append(notices, p.Name+": "+notice)
+		for _, notice := range p.Notices {
+			notices = append(notices, p.Name+": "+explain.Printable(strings.TrimSpace(notice.Text+" "+notice.Hint)))
 		}
 	}
 	return append(notices, s.plotNotices()...)
-}
-
-func (p *Pipeline) notices() []string {
-	if p.Received == 0 {
-		return []string{"took no message; compare its from with the capture's topics."}
-	}
-	return nil
 }
 
 // plotNotices tells of each field to plot that no pipeline found. It is silent if no
@@ -120,9 +114,7 @@ func (p *Pipeline) WhyUnmeasured() string {
 		return "It took no message."
 	case p.Cost.Messages == 0:
 		return "Every message that it took was an error, and reached no step."
-	case len(p.Cost.Missing) > 0:
-		return fmt.Sprintf("No message that reached its steps has a number in %s. %s", strings.Join(p.Cost.Missing, " or "), offer(p.Cost.Numbers))
 	default:
-		return "No message that reached its steps has a reading that is a number."
+		return fmt.Sprintf("No message that reached its steps has a number in %s. %s", strings.Join(p.Cost.Missing, " or "), offer(p.Cost.Numbers))
 	}
 }

@@ -53,7 +53,7 @@ func Run(cfg *config.Config, source Source, out io.Writer, options Options) (*Su
 		r.summary.Pipelines[i] = Pipeline{Spec: &cfg.Pipelines[i], firstErrors: map[string]string{}}
 		r.byName[cfg.Pipelines[i].Name] = &r.summary.Pipelines[i]
 	}
-	engine := processor.New(processor.Options{Trace: options.Explain || !options.CountsOnly})
+	engine := processor.New(processor.Options{Trace: options.Explain || !options.CountsOnly, Brief: !options.Explain})
 	engine.Configure(clock.Instant{}, cfg.Plan(), func() {})
 	if err := r.play(processor.NewChain(engine, r.handle), source); err != nil {
 		return nil, err

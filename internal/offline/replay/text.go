@@ -74,14 +74,11 @@ func (p *Pipeline) worstGroup(field *cost.Field) string {
 
 // Felt returns a series' error for the consumer that the pipeline's steps are meant for.
 func (p *Pipeline) Felt(s *cost.Series) cost.Error {
-	if p.DrawsLines() {
+	if p.Spec.DrawsLines() {
 		return s.Lines
 	}
 	return s.Held
 }
-
-// DrawsLines is interim.
-func (p *Pipeline) DrawsLines() bool { return false }
 
 // String returns the tables, notes and notices, for a terminal.
 func (s *Summary) String() string {

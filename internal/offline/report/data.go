@@ -70,7 +70,7 @@ func newData(summary *replay.Summary, budget int) (pipelines []pipelineData, use
 		pipeline := &summary.Pipelines[i]
 		data := pipelineData{
 			Name: pipeline.Name, Description: strings.Join(pipeline.Spec.Describe(summary.First), " "), From: strings.Join(pipeline.Spec.From, ", "),
-			DrawsLines: pipeline.DrawsLines(), Unmeasured: pipeline.WhyUnmeasured(), Fields: []fieldData{},
+			DrawsLines: pipeline.Spec.DrawsLines(), Unmeasured: pipeline.WhyUnmeasured(), Fields: []fieldData{},
 		}
 		for _, field := range pipeline.Cost.Fields {
 			data.Fields = append(data.Fields, p.fieldData(field))
