@@ -3,9 +3,11 @@ package cli_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -46,7 +48,7 @@ func TestReplayPrintsSurvivorsAndLogsASummary(t *testing.T) {
 		if r.expect(t, 0, `1 × not_json, first on "in/b"`); r.out != survivor {
 			t.Errorf("printed %s", r.out)
 		}
-		if !regexp.MustCompile(`(?ms)^p +3 +1 +1 +1 +0 +66\.7% +41\.2% +0\.1 s .*^p +v +1\.5 +1\.06 +1\.5 +1\.06 +7$`).MatchString(r.err) {
+		if !regexp.MustCompile(`(?ms)^p +3 +1 +1 +1 +0 +50\.0% +41\.2% +0\.1 s .*^p +v +1\.5 +1\.06 +1\.5 +1\.06 +7$`).MatchString(r.err) {
 			t.Errorf("the summary is\n%s", r.err)
 		}
 	}
@@ -107,6 +109,36 @@ func TestPlotChoosesTheFieldsAndOffersThoseThatExist(t *testing.T) {
 			t.Errorf("%s is blamed on the field:\n%s", cause, r.err)
 		}
 	}
+}
+
+func TestTheFieldsMeasuredAreThoseThatStepsNameOrElseAll(t *testing.T) {
+	const timeline = `0 in/a {"ts":1767571200,"state":"on","v":"1,5 W","values":{"a":1,"b":[2]}}`
+	for pipeline, want := range map[string]string{
+		"steps: [deadband: {field: v, change: 1}]":      "[v]",
+		"steps: [deadband: {field: values, change: 1}]": "[values.a values.b.0]",
+		"steps: [deadband: {field: state}]":             "[ts v values.a values.b.0]",
+		"time: ts":                                      "[v values.a values.b.0]",
+	} {
+		if summary, _ := summarise(t, pipeline, timeline); fmt.Sprint(slices.Sorted(maps.Keys(summary.Fields))) != want {
+			t.Errorf("%s measures %v, want %s", pipeline, summary.Fields, want)
+		}
+	}
+}
+
+func TestAnUploadIsMeasuredByItsOwnTimes(t *testing.T) {
+	var timeline string
+	for _, second := range []int{0, 1, 9, 10} {
+		timeline += fmt.Sprintf("0 in/a {\"ts\":%d,\"lat\":%g,\"lon\":0}\n", 1767571200+second, float64(second)/1000)
+	}
+	summary, r := summarise(t, "time: ts\nsteps: [track: {lat: lat, lon: lon, metres: 5}]", timeline)
+	if r.expect(t, 0, "1001 m"); summary.Out != 2 || summary.LongestGap != 10 || summary.Route.String() != "held 1000.76 503.46, lines 0 0" {
+		t.Errorf("the summary is %+v", summary)
+	}
+}
+
+func TestNoticesNameTheFieldAndWhatWasSeen(t *testing.T) {
+	_, r := summarise(t, "steps: [deadband: {field: celcius, change: 1}]", `0 in/a {"celsius":1}`, "--strict")
+	r.expect(t, 1, "notice: case: ", "celcius", `"celsius"`, "0 errors and 1 notice")
 }
 
 func TestStrictFailsOnAnErrorOrANoticeAndStillWritesTheSummary(t *testing.T) {

@@ -44,6 +44,7 @@ type Pipeline struct {
 	// timeField is left out of an object that is measured as a whole.
 	timeField string
 	route     *route
+	reader    ref.Reader
 	byName    map[string]*Field
 	groups    map[string]*Group
 }
@@ -159,7 +160,7 @@ func (r *route) record(g *Group, m *message.Message) {
 
 // recordWanted takes a field's number, or all the numbers within it.
 func (p *Pipeline) recordWanted(g *Group, field *wantedField, m *message.Message) {
-	value := field.Value(m)
+	value := p.reader.Value(&field.Reference, m)
 	if number, isNumber := value.Number(); isNumber {
 		field.found = true
 		p.record(g, field.String(), number.Float())

@@ -46,7 +46,7 @@ class PipelineRow {
     if (pipeline.early > this.pipeline?.early) this.lastEarly = now;
     this.pipeline = pipeline;
     this.rates.add(now, { in: pipeline.in, out: pipeline.out });
-    this.troubles = [...pipeline.errors.map(errorTrouble), ...pipeline.notices.map((text) => ({ level: "warn", text }))];
+    this.troubles = [...pipeline.errors.map(errorTrouble), ...pipeline.notices.map((text) => ({ level: "warn", text: `Notice: ${text}.` }))];
     if (pipeline.early) {
       const level = now - this.lastEarly < 1000 * stoppedAfter ? "warn" : "past";
       this.troubles.push({ level, text: `${counted(pipeline.early, "group")} released early, at limits.groups or limits.held.` });
