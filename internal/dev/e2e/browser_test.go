@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -40,7 +41,9 @@ func visit(t *testing.T, url string) *page {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.StartTimeout(testbed.Patience),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	browser, closeBrowser := chromedp.NewExecAllocator(context.Background(), options...)
+	bounded, cancel := context.WithTimeout(context.Background(), 3*testbed.Patience)
+	t.Cleanup(cancel)
+	browser, closeBrowser := chromedp.NewExecAllocator(bounded, options...)
 	tab, closeTab := chromedp.NewContext(browser)
 	exceptions, requests := chromedp.Events(tab, runtime.ExceptionThrown), chromedp.Events(tab, network.RequestWillBeSent)
 	var watchers sync.WaitGroup
@@ -111,7 +114,9 @@ func (p *page) checkLooks(name string) {
 			}
 			backgrounds[p.evaluate("getComputedStyle(document.body).backgroundColor")] = true
 			if *screenshots != "" {
-				picture, err := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
+				height, err := chromedp.Run(p.ctx, chromedp.Evaluate[int64]("document.documentElement.scrollHeight"))
+				check(p.t, errors.Join(err, chromedp.Do(p.ctx, chromedp.EmulateViewport(width, height))))
+				picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
 				check(p.t, err)
 				check(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%s-%d.png", name, scheme, width)), picture, 0o600))
 			}
