@@ -38,7 +38,7 @@ const fillRate = 50_000
 
 // fill sends a load, and waits until Weir has taken all of it.
 func (r *rig) fill(l load) error {
-	log, err := l.generate(r.generator)
+	log, err := l.generateWithin(l.length+testbed.Patience, r.generator)
 	if err != nil {
 		return err
 	}

@@ -40,12 +40,16 @@ func (s *sent) at(n int) time.Time { return s.start.Add(s.after[n]) }
 // generate writes what is due about once a millisecond. It gives up at one and a
 // half times the load's length, having sent fewer messages.
 func (l load) generate(client *testbed.Client) (*sent, error) {
+	return l.generateWithin(l.length*3/2, client)
+}
+
+func (l load) generateWithin(limit time.Duration, client *testbed.Client) (*sent, error) {
 	const maxWrite = 1000
 	s := &sent{after: make([]time.Duration, 0, l.messages()), start: time.Now()}
 	for n := 0; n < l.messages(); {
 		time.Sleep(time.Duration(n)*time.Second/time.Duration(l.rate) - time.Since(s.start))
 		elapsed := time.Since(s.start)
-		if elapsed > l.length*3/2 {
+		if elapsed > limit {
 			break
 		}
 		for due := min(l.messages(), 1+int(elapsed.Seconds()*float64(l.rate)), n+maxWrite); n < due; n++ {
