@@ -1,6 +1,10 @@
 package mqttio
 
-import "time"
+import (
+	"time"
+
+	"weir/mqttio/conn"
+)
 
 const (
 	// Acknowledgements wait for at most maxDeferred messages, maxDeferral in all, and maxSilence
@@ -45,7 +49,7 @@ type lull struct {
 func (a *allowance) due() time.Time {
 	wait := maxSilence
 	switch {
-	case a.unacknowledged >= maxDeferred || a.gap > maxSilence:
+	case !conn.ConfirmsPromptly || a.unacknowledged >= maxDeferred || a.gap > maxSilence:
 		return time.Time{}
 	case a.unacknowledged < a.proven:
 	case a.last.Before(a.nextProbe):

@@ -12,7 +12,6 @@ package conn
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -65,8 +64,6 @@ type protocol interface {
 	unsubscribe(ctx context.Context, filters []string) error
 	// publish has paho write m, soon. A *Refusal says that m cannot be sent.
 	publish(m *message.Outgoing) error
-	// release lets paho use the id of an answered publish again.
-	release(id uint16)
 	disconnect()
 }
 
@@ -75,14 +72,17 @@ type protocol interface {
 type Conn struct {
 	options  Options
 	stream   net.Conn
-	socket   io.Closer // under stream
+	socket   *socket // under stream
 	paho     *pahoEnd
 	protocol protocol
 	welcome  Welcome
 
-	writer   *writer
-	tickets  tickets
-	watchdog watchdog
+	writer    *writer
+	exchanges exchanges
+	handover  handover
+	// finishedEarlier says that any QoS 2 publish of an earlier connection is finished.
+	finishedEarlier bool
+	watchdog        watchdog
 	// requests counts the calls that wait for the broker, and asked signals a new reason to read.
 	requests atomic.Int32
 	asked    chan struct{}
@@ -94,11 +94,14 @@ type Conn struct {
 }
 
 // Over returns a connection that speaks over stream, and is yet to log in.
-func Over(stream net.Conn, options Options) *Conn {
-	c := &Conn{options: options, stream: stream, socket: stream, asked: make(chan struct{}, 1), news: make(chan struct{}, 1)}
+func Over(stream net.Conn, options Options) *Conn { return newConn(stream, newSocket(stream), options) }
+
+func newConn(stream net.Conn, socket *socket, options Options) *Conn {
+	c := &Conn{options: options, stream: stream, socket: socket, asked: make(chan struct{}, 1), news: make(chan struct{}, 1)}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	c.paho, c.writer = newPahoEnd(stream, c.fromPaho), newWriter()
-	c.tickets.init()
+	c.exchanges.publishes, c.exchanges.requests = map[uint16]*Ticket{}, map[uint16]uint16{}
+	c.handover.taken = make(chan struct{}, 1)
 	if options.Broker.MQTT5 {
 		c.protocol = newV5(c)
 	} else {
@@ -147,9 +150,11 @@ func (c *Conn) fromPaho(packet []byte) {
 		// Paho is answered at once. The watchdog waits for the real answer.
 		c.paho.deliver(typePingResponse<<4, "")
 		c.Confirm()
+	case typeSubscribe, typeUnsubscribe:
+		c.exchanges.beginRequest(packet)
+		c.send(packet)
 	default:
-		c.writer.add(packet, nil)
-		c.Flush()
+		c.send(packet)
 	}
 }
 

@@ -23,24 +23,31 @@ func Dial(ctx context.Context, options Options) (*Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		return Over(stream, options), nil
+		return newConn(stream, newSocket(underlying(stream)), options), nil
 	}
 	// MQTT has a keepalive of its own, and TCP's would cost bytes on a metered link.
-	socket, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", address.HostPort())
+	tcp, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", address.HostPort())
 	if err != nil {
 		return nil, err
 	}
+	socket := newSocket(tcp)
 	if secure == nil {
-		return Over(socket, options), nil
+		return newConn(socket, socket, options), nil
 	}
 	stream := tls.Client(socket, secure)
 	if err := stream.HandshakeContext(ctx); err != nil {
 		_ = socket.Close()
 		return nil, fmt.Errorf("the TLS handshake failed: %w", err)
 	}
-	c := Over(stream, options)
-	c.socket = socket // closing the stream would wait for a dead link
-	return c, nil
+	return newConn(stream, socket, options), nil
+}
+
+// underlying returns the connection beneath any WebSocket and TLS.
+func underlying(c net.Conn) net.Conn {
+	if layered, ok := c.(interface{ NetConn() net.Conn }); ok {
+		return underlying(layered.NetConn())
+	}
+	return c
 }
 
 // tlsConfig returns nil for a broker without TLS.

@@ -14,7 +14,9 @@ const (
 	typeReceived       = 5
 	typeRelease        = 6
 	typeComplete       = 7
+	typeSubscribe      = 8
 	typeSubscribeAck   = 9
+	typeUnsubscribe    = 10
 	typeUnsubscribeAck = 11
 	typePingRequest    = 12
 	typePingResponse   = 13

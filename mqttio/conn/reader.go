@@ -47,7 +47,7 @@ func (r *reader) run() error {
 // awaitRoom is where a full receiver pushes back on the broker. It returns false if the connection ends.
 func (r *reader) awaitRoom() bool {
 	c := r.conn
-	for r.welcomed && !r.receiver.Accepts(c.requests.Load() > 0 || c.tickets.open() > 0) {
+	for r.welcomed && !r.receiver.Accepts(c.requests.Load() > 0 || c.exchanges.unanswered() > 0) {
 		c.watchdog.pause()
 		select {
 		case <-r.receiver.Room():
@@ -63,6 +63,9 @@ func (r *reader) awaitRoom() bool {
 func (r *reader) routeAll(packets []packet) (err error) {
 	for i := 0; i < len(packets) && err == nil; i++ {
 		err = r.route(packets[i])
+	}
+	if last := len(r.messages) - 1; last >= 0 && r.messages[last].ID != 0 {
+		r.conn.exchanges.noteTheirs(r.messages[last].ID)
 	}
 	if receiveErr := r.receiver.Receive(r.messages); err == nil {
 		err = receiveErr
@@ -98,7 +101,9 @@ func (r *reader) route(p packet) error {
 		c.watchdog.answer()
 		signal(c.news)
 	default:
-		c.paho.deliver(p.first, p.body)
+		if body, awaited := c.exchanges.endRequest(p.body); awaited {
+			c.paho.deliver(p.first, body)
+		}
 	}
 	return nil
 }

@@ -80,12 +80,13 @@ func (v *v3) unsubscribe(ctx context.Context, filters []string) error {
 	return await(ctx, v.paho.Unsubscribe(filters...))
 }
 
+// publish tells paho at once that the message is done with, since the Conn follows it from there.
 func (v *v3) publish(m *message.Outgoing) error {
-	return v.paho.Publish(m.Topic, m.QoS, m.Retain, m.Payload).Error()
-}
-
-func (v *v3) release(id uint16) {
-	v.end.deliver(typePublishAck<<4, string([]byte{byte(id >> 8), byte(id)}))
+	token := v.paho.Publish(m.Topic, m.QoS, m.Retain, m.Payload)
+	if id := token.(*mqtt.PublishToken).MessageID(); id != 0 {
+		v.end.deliver(typePublishAck<<4, encodeID(id))
+	}
+	return token.Error()
 }
 
 func (v *v3) disconnect() { v.paho.Disconnect(uint(leaveTimeout.Milliseconds())) }

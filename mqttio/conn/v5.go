@@ -34,7 +34,7 @@ func newV5(c *Conn) *v5 {
 	v := &v5{options: &c.options, broker: paho.CommsProperties{MaximumQoS: 2, RetainAvailable: true, WildcardSubAvailable: true, SharedSubAvailable: true}}
 	v.paho = paho.NewClient(paho.ClientConfig{
 		Conn:          packets.NewThreadSafeConn(c.paho),
-		Session:       newV5Session(c.tickets.has),
+		Session:       &v5Session{},
 		AuthHandler:   noAuthentication{},
 		PacketTimeout: math.MaxInt64, // the Conn keeps the time
 		OnClientError: c.end,
@@ -182,8 +182,5 @@ func (v *v5) properties(p *message.Properties) *paho.PublishProperties {
 	}
 	return properties
 }
-
-// release has nothing to do: the session asks the tickets which ids are in use.
-func (*v5) release(uint16) {}
 
 func (v *v5) disconnect() { _ = v.paho.Disconnect(&paho.Disconnect{}) }

@@ -3,7 +3,7 @@ package conn
 import (
 	"context"
 	"io"
-	"sync"
+	"sync/atomic"
 
 	"github.com/eclipse/paho.golang/packets"
 	"github.com/eclipse/paho.golang/paho/log"
@@ -11,41 +11,24 @@ import (
 )
 
 // v5Session replaces paho.golang's session, which would keep a copy of each publish for a
-// reconnection that never comes. It hands out packet ids, and returns the answers to
-// subscriptions, which are all that reaches it.
+// reconnection that never comes. The Conn chooses packet ids and follows publishes, so
+// all that is left is to return the answer to the one request that may be under way.
 type v5Session struct {
-	publishing func(id uint16) bool
-
-	mutex    sync.Mutex
-	lastID   uint16
-	requests map[uint16]chan packets.ControlPacket
-}
-
-func newV5Session(publishing func(id uint16) bool) *v5Session {
-	return &v5Session{publishing: publishing, requests: map[uint16]chan packets.ControlPacket{}}
+	answer atomic.Pointer[chan packets.ControlPacket]
 }
 
 func (s *v5Session) AddToSession(_ context.Context, packet session.Packet) (<-chan packets.ControlPacket, error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.lastID++
-	for s.lastID == 0 || s.lastID == exactlyOnceID || s.requests[s.lastID] != nil || s.publishing(s.lastID) {
-		s.lastID++
-	}
-	packet.SetIdentifier(s.lastID)
-	if packet.Type() == packets.PUBLISH {
+	if packet.SetIdentifier(1); packet.Type() == packets.PUBLISH {
 		return nil, nil
 	}
-	s.requests[s.lastID] = make(chan packets.ControlPacket, 1)
-	return s.requests[s.lastID], nil
+	answer := make(chan packets.ControlPacket, 1)
+	s.answer.Store(&answer)
+	return answer, nil
 }
 
 func (s *v5Session) PacketReceived(packet *packets.ControlPacket, _ chan<- *packets.Publish) error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if answer := s.requests[packet.PacketID()]; answer != nil {
-		answer <- *packet
-		delete(s.requests, packet.PacketID())
+	if answer := s.answer.Swap(nil); answer != nil {
+		*answer <- *packet
 	}
 	return nil
 }

@@ -50,7 +50,7 @@ func (c *Conn) Overran() bool {
 	w := &c.watchdog
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	t := c.tickets.firstAfter(w.confirmed)
+	t := c.exchanges.firstAfter(w.confirmed)
 	return t != nil && t.size >= slowLink && time.Since(t.Sent) >= c.welcome.keepAlive
 }
 
@@ -124,7 +124,7 @@ func (w *watchdog) silence() time.Duration {
 // patience allows for the bytes up to the first packet that the broker will answer.
 func (w *watchdog) patience() time.Duration {
 	next := w.pings[0].position
-	if t := w.conn.tickets.firstAfter(w.confirmed); t != nil {
+	if t := w.conn.exchanges.firstAfter(w.confirmed); t != nil {
 		next = min(next, t.position+largestRecord)
 	}
 	return w.conn.welcome.keepAlive + time.Duration(max(0, next-w.confirmed))*time.Second/slowLink

@@ -74,6 +74,7 @@ func (c *Conn) write() {
 			c.failWriting(err)
 			return
 		}
+		c.socket.confirmPromptly()
 		for _, ticket := range b.unanswerable {
 			ticket.finish(nil)
 			signal(c.news)

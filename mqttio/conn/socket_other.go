@@ -1,0 +1,15 @@
+//go:build !linux
+
+package conn
+
+import "net"
+
+// ConfirmsPromptly is true only on Linux.
+const ConfirmsPromptly = false
+
+// socket is the connection as it is: only on Linux is it tuned.
+type socket struct{ net.Conn }
+
+func newSocket(c net.Conn) *socket { return &socket{c} }
+
+func (*socket) confirmPromptly() {}
