@@ -8,9 +8,9 @@ import (
 	"weir/config"
 )
 
-func withStep(step string) string {
-	return "pipelines: [{name: p, from: in, to: out, steps: [" + step + "]}]"
-}
+func withKeys(keys string) string { return "pipelines: [{name: p, from: in, to: out, " + keys + "}]" }
+
+func withStep(step string) string { return withKeys("steps: [" + step + "]") }
 
 func problems(text string) string {
 	_, err := config.Parse("c.yaml", []byte(text))
@@ -94,6 +94,26 @@ func TestRefusals(t *testing.T) {
 		withStep("repeat: {count: 10001}"):                     "0 to 10000",
 		withStep("repeat: {count: 999}, repeat: {count: 999}"): "together",
 		withStep("await: {topics: [a/+, a/b]}"):                "narrower filter first",
+		withStep("await: {topics: [a/+, b/+]}"):                "add group_by",
+		withStep("deadband: {change: {a: 5 W}}"):               "deadband.change.a: ",
+		withStep("deadband: {change: {}}"):                     "names no field",
+		withStep("deadband: {field: a, change: {b: 1}}"):       "b is not compared",
+		withStep("deadband: {ignore: a, change: {a.b: 1}}"):    "a.b is ignored",
+		withStep("deadband: {field: a, ignore: b}"):            "within none of field",
+		withStep("trend: {field: a, error: 1}"):                "use deadband",
+		withStep("trend: {field: a, error: 0}"):                "above zero",
+		withStep("trend: {field: a, error: 2%}"):               "plain number",
+		withStep("trend: {field: a, error: {b: 1}}"):           "names the fields already",
+		withStep("track: {lat: a, lon: a, metres: 5}"):         "lat names this field too",
+		withStep("track: {lat: a, lon: b, meters: 5}"):         "did you mean metres?",
+		withKeys("time: 10s"):                                  "window: {time: 10s}",
+		withKeys("time: {field: ts, unit: min}"):               "s, ms, us or ns",
+		withKeys("group_by: {names_in: topic}"):                "no field names",
+		withKeys("group_by: {names_in: a, field: b}"):          "exactly one",
+		withKeys("urgent: {to: alarms}"):                       "at least one of when",
+		withKeys("urgent: {crosses: {until: payload > 1}}"):    "crosses.when: this key is required",
+		withKeys("urgent: {when: payload > 1, to: out}"):       "is in to as well",
+		withKeys("urgent: {when: payload > 1, to: in}"):        "would loop",
 		withStep("throtle: {}"):                                "did you mean throttle?",
 	} {
 		if got := problems(text); !strings.Contains(got, want) {

@@ -2,6 +2,8 @@ package processor_test
 
 import (
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 
 	"weir/message"
 	"weir/message/clock"
+	"weir/message/wire"
 	"weir/processor"
 )
 
@@ -26,7 +29,7 @@ func warmEngine(tb testing.TB, pipelines, devices int) (*processor.Engine, []mes
 	for i := range specs {
 		specs[i] = fmt.Sprintf(lastPerDevice, i)
 	}
-	engine := newEngine(tb, "pipelines: ["+strings.Join(specs, ",")+"]", processor.Options{Durable: true})
+	engine := newEngine(tb, "limits: {held: 1GiB}\npipelines: ["+strings.Join(specs, ",")+"]", processor.Options{Durable: true})
 	readings := make([]message.Incoming, devices)
 	for i := range readings {
 		readings[i] = reading(i%pipelines, i)
@@ -65,11 +68,76 @@ func BenchmarkMemoryPerGroup(b *testing.B) {
 		runtime.GC()
 		runtime.ReadMemStats(&before)
 		engine, _ := warmEngine(b, 1, groups)
+		engine.Save(new(wire.Encoder), math.MaxInt, true)
 		runtime.GC()
 		runtime.ReadMemStats(&after)
 		runtime.KeepAlive(engine)
 	}
 	b.ReportMetric(float64(after.HeapAlloc-before.HeapAlloc)/groups, "B/group")
+}
+
+// benchmarkStep gives one device's payloads to some pipelines, over and over.
+func benchmarkStep(b *testing.B, pipelines int, keys string, payload func(i int) string) {
+	specs := make([]string, pipelines)
+	for i := range specs {
+		specs[i] = fmt.Sprintf("{name: p%d, from: in/+, %s, to: out}", i, keys)
+	}
+	engine := newEngine(b, "pipelines: ["+strings.Join(specs, ",")+"]", processor.Options{})
+	payloads := make([]string, 5000)
+	for i := range payloads {
+		payloads[i] = payload(i)
+	}
+	b.ReportAllocs()
+	now := at(0)
+	for i := 0; b.Loop(); i++ {
+		add(engine, now, "in/a", payloads[i%len(payloads)])
+		engine.Effects()
+	}
+	stats := engine.Stats()[0]
+	b.ReportMetric(100*float64(stats.Passed)/float64(stats.Received), "%kept")
+}
+
+func BenchmarkSteps(b *testing.B) {
+	random := rand.New(rand.NewPCG(1, 1))
+	wave := func(i int, phase float64) float64 { return math.Sin(float64(i)/40+phase) + random.NormFloat64()/50 }
+	b.Run("deadband", func(b *testing.B) {
+		benchmarkStep(b, 1, "steps: [deadband: {change: 2%, ignore: linkquality}]", func(i int) string {
+			return fmt.Sprintf(`{"state":"ON","child_lock":"UNLOCK","power":%.1f,"current":%.3f,"voltage":%.1f,"energy":1204.17,`+
+				`"temperature":31.5,"update":{"state":"idle","version":268513281},"overload":false,"linkquality":%d}`,
+				500+40*wave(i, 0), 2+wave(i, 0)/6, 230+wave(i, 1), 100+i%50)
+		})
+	})
+	b.Run("trend", func(b *testing.B) {
+		benchmarkStep(b, 1, "time: ts, steps: [trend: {field: celsius, error: 0.5}]", func(i int) string {
+			return fmt.Sprintf(`{"ts":%d,"celsius":%.2f}`, 1767571200000+1000*int64(i), 60+10*wave(i, 0))
+		})
+	})
+	b.Run("track", func(b *testing.B) {
+		benchmarkStep(b, 1, "time: ts, steps: [track: {lat: lat, lon: lon, metres: 20}]", func(i int) string {
+			return fmt.Sprintf(`{"ts":%d,"lat":%.6f,"lon":%.6f}`, 1767571200+i, 52+wave(i, 0)/500, 13+wave(i, 1)/500)
+		})
+	})
+	large := func(i int) string { return fmt.Sprintf(`{"log":"%010000d","id":7,"v":%.2f}`, 0, wave(i, 0)) }
+	for _, pipelines := range []int{1, 20} {
+		b.Run(fmt.Sprint("peaks-of-10kB/", pipelines), func(b *testing.B) {
+			benchmarkStep(b, pipelines, "group_by: id, steps: [window: {time: 1h, select: [min, max], field: v}]", large)
+		})
+	}
+}
+
+func BenchmarkRestore(b *testing.B) {
+	for _, groups := range []int{100_000, 1_000_000} {
+		b.Run(fmt.Sprint(groups), func(b *testing.B) {
+			engine, _ := warmEngine(b, 1, groups)
+			var saved wire.Encoder
+			engine.Save(&saved, math.MaxInt, true)
+			for b.Loop() {
+				if err := processor.New(processor.Options{Durable: true}).Restore(saved.Bytes); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 }
 
 func TestAKnownGroupAllocatesNothing(t *testing.T) {

@@ -180,12 +180,12 @@ func (d *doubts) notices() (notices []Notice) {
 	p := d.pipeline
 	live := p.engine.options.Live
 	if p.counters.Received == 0 && (d.idle || !live) {
-		return []Notice{{Kind: noMessages, Text: "it has taken no message; compare from with the topics in use"}}
+		return []Notice{{Kind: noMessages, Text: "It has taken no message; compare its from with the topics in use."}}
 	}
 	if d.badTime != "" {
 		field := p.spec.Time.Field.String()
 		notices = append(notices, Notice{unreadableTime, field,
-			field + " holds no readable time in some messages, which go by their arrival", "one has " + d.badTime})
+			"Some messages have no readable time in " + field + ", and go by their arrival.", "One has " + d.badTime + "."})
 	}
 	if d.examined == 0 || (live && d.examined < enoughMessages) {
 		return notices
@@ -201,12 +201,12 @@ func (d *doubts) notices() (notices []Notice) {
 func (d *doubts) notice(unmet *doubt) (notice Notice, likely bool) {
 	field := form.JoinWords(form.Texts(unmet.Fields), "or")
 	if unmet.sample != "" {
-		return Notice{noNumber, field, "no message has had a number in " + field, "one has " + unmet.sample}, true
+		return Notice{noNumber, field, "No message has had a number in " + field + ".", "One has " + unmet.sample + "."}, true
 	}
-	notice = Notice{Kind: missingField, Field: field, Text: "no message has had the field " + field}
+	notice = Notice{Kind: missingField, Field: field, Text: "No message has had the field " + field + "."}
 	nearest, alike := form.Nearest(strings.TrimPrefix(field, "payload."), slices.Sorted(maps.Keys(d.names)))
 	if nearest != "" {
-		notice.Hint = fmt.Sprintf("the nearest name seen is %q", nearest)
+		notice.Hint = fmt.Sprintf("The nearest name seen is %q.", nearest)
 	}
 	// Each of several alternatives is a need of its own too.
 	return notice, len(unmet.Fields) == 1 && (alike || unmet.Want != step.RightSpelling)

@@ -133,3 +133,40 @@ func TestAChangedPipelineReleasesWhatItHoldsAndKeepsItsGateClosed(t *testing.T) 
 	add(engine, at(2), "in/a", "passed")
 	expect(t, engine, "1s out held", "2s new passed")
 }
+
+func TestGroupsOutliveTheLossOfTheirPipelinesDefinition(t *testing.T) {
+	config := perTopic("window: {time: 10s}")
+	engine := newEngine(t, config, processor.Options{Durable: true})
+	engine.Save(new(wire.Encoder), math.MaxInt, true)
+	add(engine, at(0), "in/a", "A")
+	var saved wire.Encoder
+	engine.Save(&saved, math.MaxInt, true)
+	if processor.New(processor.Options{}).Restore(saved.Bytes) == nil {
+		t.Error("groups of an unknown pipeline were skipped in silence")
+	}
+	engine = processor.New(processor.Options{Expected: parse(t, config).Pipelines})
+	if err := engine.Restore(saved.Bytes); err != nil {
+		t.Fatal(err)
+	}
+	configure(t, engine, at(1), config)
+	engine.Advance(muchLater)
+	expect(t, engine, "10s out A")
+}
+
+func TestAGateFollowsWhatChangedWhileWeirWasAway(t *testing.T) {
+	for retained, want := range map[string]uint64{"closed": 1, "open": 0} {
+		engine := newEngine(t, perTopic("gate: {topic: control}"), processor.Options{Live: true})
+		replay := message.Incoming{Message: message.Message{Topic: "control", Payload: "open"}, Retained: true}
+		engine.Add(at(0), replay)
+		add(engine, at(1), "control", "closed")
+		if effects := engine.Effects(); len(effects) != 1 || effects[0].Kind != processor.ControlHeard {
+			t.Fatalf("%+v", effects)
+		}
+		engine.Add(at(1), message.Incoming{Message: message.Message{Topic: "control", Payload: retained}, Retained: true, Reminder: true})
+		add(engine, at(2), "in/a", "blocked")
+		engine.Add(at(3), replay)
+		if add(engine, at(4), "in/a", "A"); engine.Stats()[0].Passed != want {
+			t.Errorf("after the broker retained %s: %+v", retained, engine.Stats())
+		}
+	}
+}

@@ -68,9 +68,6 @@ func (p packed) payloadLength() int {
 	return len(in.Block())
 }
 
-// charge is what the item counts against limits.held.
-func (p packed) charge() int64 { return int64(allocated(len(p)) + int(unsafe.Sizeof(p))) }
-
 // packer makes packed items. It reuses the last one discarded, so that a message
 // which replaces another allocates nothing.
 type packer struct {
@@ -122,6 +119,14 @@ func (h *heldList) len() int {
 		return 1
 	}
 	return 1 + len(h.rest.items)
+}
+
+// charge is what an item counts against limits.held while it is in the list.
+func (h *heldList) charge(item packed) int64 {
+	if h.len() == 1 {
+		return int64(allocated(len(item)))
+	}
+	return int64(allocated(len(item)) + int(unsafe.Sizeof(item)))
 }
 
 func (h *heldList) at(i int) packed {

@@ -171,3 +171,30 @@ func TestSavingAndRestoringAtAnyPointChangesNoOutput(t *testing.T) {
 		}
 	})
 }
+
+func TestALostRecordBreaksNoStep(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t, noLimits, anyUrgency)
+		var d diary
+		engine, plan := newEngine(t, s.config, processor.Options{Durable: true}), parse(t, s.config).Plan()
+		for _, e := range s.events {
+			engine.Add(e.at, e.Incoming)
+			d.save(engine, true)
+		}
+		lost := rapid.IntRange(0, len(d.records)-1).Draw(t, "lost")
+		damaged := processor.New(processor.Options{Durable: true, Expected: plan.Pipelines})
+		for _, record := range slices.Delete(slices.Clone(d.records), lost, lost+1) {
+			if err := damaged.Restore(record); err != nil {
+				t.Fatal(err)
+			}
+		}
+		end := s.events[len(s.events)-1].at
+		damaged.Configure(end, plan, func() {})
+		for _, e := range s.events {
+			damaged.Add(end, e.Incoming)
+		}
+		if damaged.ReleaseAll(muchLater); damaged.HeldBytes() != 0 || damaged.Stats()[0].Held != 0 {
+			t.Fatalf("left behind: %d bytes, %+v", damaged.HeldBytes(), damaged.Stats())
+		}
+	})
+}

@@ -78,7 +78,7 @@ func (s *stage) putIn(i int, item packed) {
 	slot.held.insert(i, item)
 	slot.saved = min(slot.saved, int32(i))
 	s.table.pipeline.held++
-	s.engine.heldBytes += item.charge()
+	s.engine.heldBytes += slot.held.charge(item)
 	s.Changed()
 }
 
@@ -89,11 +89,10 @@ func (s *stage) takeOut(i int) packed {
 	} else if i < int(slot.saved) {
 		slot.saved--
 	}
-	item := slot.held.remove(i)
 	s.table.pipeline.held--
-	s.engine.heldBytes -= item.charge()
+	s.engine.heldBytes -= slot.held.charge(slot.held.at(i))
 	s.Changed()
-	return item
+	return slot.held.remove(i)
 }
 
 func (s *stage) Timing() bool { return s.slot().timer != 0 }

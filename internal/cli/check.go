@@ -12,7 +12,6 @@ import (
 	"weir/message/form"
 )
 
-
 func checkCommand(p Process) *cobra.Command {
 	var path string
 	command := &cobra.Command{

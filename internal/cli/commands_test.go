@@ -54,12 +54,17 @@ timezone: Europe/Berlin
 pipelines:
   - name: all
     from: in/#
-    urgent: {changed: contact}
+    group_by: [topic, {names_in: values}]
+    time: {field: ts, unit: ms}
+    urgent: {changed: contact, crosses: [payload.a || payload.b, {when: payload.t > 95, until: payload.t < 93}], to: "alarms/{topic}"}
     steps:
       - window: {cron: "0 0 12 L * ? 2098", select: [first, max], field: v}
       - throttle: {rate: 5/minute}
       - debounce: {quiet: 2s, max_wait: 30s}
       - deadband: {field: v, change: 2%}
+      - deadband: {change: {power: 10%, t: 0.2}, ignore: a.b}
+      - trend: {error: {t: 0.5, bar: 0.1}}
+      - track: {lat: lat, lon: lon, metres: 20}
       - gate: {topic: control, default: closed}
       - hours: {days: "Sat, Sun"}
       - delay: 1d
@@ -69,8 +74,11 @@ pipelines:
 `)
 	r := weir("", "check", "-c", config).expect(t, 0, "mqtts://example.org:8883", "once in 20ms", "contact changes",
 		"first and max", "Next closes: Fri 2098-01-31 12:00:00 CET, Fri 2098-02-28", "for 12s", "30s into a burst", "at least 2%", "starts closed",
-		"09:00 through 17:00 on Sat and Sun, in Europe/Berlin", "by 1d", "3 copies", "in/a and in/b", "out/a, then out/b")
-	if strings.Contains(r.out+r.err, "hunter2") || !strings.Contains(r.err, "all devices under this wildcard share one group") {
+		"09:00 through 17:00 on Sat and Sun, in Europe/Berlin", "by 1d", "3 copies", "in/a and in/b", "out/a, then out/b",
+		"topic and the set of field names in values", "the time in ts, counted in ms", "any part of payload.a || payload.b",
+		"starts at payload.t > 95 or ends at payload.t < 93", "urgent messages to alarms/{topic}", "apart from a.b",
+		"power by at least 10%, t by at least 0.2", "0.5 of every t and 0.1 of every bar", "within 20 m")
+	if strings.Contains(r.out+r.err, "hunter2") || r.err != "" {
 		t.Errorf("printed %s and logged %s", r.out, r.err)
 	}
 }
@@ -80,7 +88,8 @@ func TestExplainNamesTheStepAndReasonOfEachDiscardedMessage(t *testing.T) {
 		"window: {time: 1m, select: first}": "not selected", "throttle: {interval: 1m}": "too soon", "debounce: {quiet: 1m}": "replaced",
 		"deadband: {}": "too little change", "gate: {topic: c, default: closed}": "closed", "gate: {when: payload > 5}": "condition",
 		"hours: {}": "outside the hours", "repeat: {count: 0}": "count is 0", "await: {topics: [in/a, in/b], timeout: 5s}": "timeout",
-		"deadband: {field: v, change: 1}": "v cannot be read",
+		"deadband: {field: v, change: 1}": "repeats", "deadband: {change: 2%}": "payload is 1, was 1, needs 2%",
+		"window: {cron: '0 0 0 1 1 ? 2020'}": "no further time",
 	} {
 		config := file(t, "c.yaml", wholeConfig("steps: ["+step+"]\n"))
 		lines := weir(captureOf(t, parseEvents(t, "0 in/a 1\n1 in/a 1")), "replay", "--explain", "-c", config).expect(t, 0).lines(t)

@@ -30,22 +30,29 @@ func Overlap(a, b string) bool {
 // match, and none twice. Filters that overlap in part become one wider filter:
 // a/+/c and a/b/+ give a/+/+. Only filters of the same share are merged.
 func Disjoint(filters []string) []string {
+	// A filter that has been merged into a wider one stays in its share's index, and is blank here.
 	var set []string
-	for _, filter := range filters {
+	shares := map[string]*Index{}
+	for _, filter := range slices.Compact(slices.Sorted(slices.Values(filters))) {
 		share, plain := Unshare(filter)
-		overlaps := func(other string) bool {
-			otherShare, otherPlain := Unshare(other)
-			return share == otherShare && Overlap(plain, otherPlain)
+		if shares[share] == nil {
+			shares[share] = &Index{}
 		}
-		for i := slices.IndexFunc(set, overlaps); i >= 0; i = slices.IndexFunc(set, overlaps) {
-			plain = widen(plain, Plain(set[i]))
-			set = slices.Delete(set, i, i+1)
+		for merging := true; merging; {
+			merging = false
+			for _, i := range shares[share].Overlapping(plain) {
+				if set[i] != "" && Overlap(plain, Plain(set[i])) {
+					plain, set[i], merging = widen(plain, Plain(set[i])), "", true
+				}
+			}
 		}
+		shares[share].Add(plain, len(set))
 		if share != "" {
 			plain = sharePrefix + share + "/" + plain
 		}
 		set = append(set, plain)
 	}
+	set = slices.DeleteFunc(set, func(filter string) bool { return filter == "" })
 	slices.Sort(set)
 	return set
 }

@@ -91,11 +91,9 @@ func (l *lines) narrow(tr *tree, now clock.Steady) (parent int) {
 	for i := tr.newest(); i >= 0; i-- {
 		if n := &tr.nodes[i]; !n.closed {
 			point, slopes := tr.values(i, len(l.point))
-			reaches := l.measure(point, l.point, l.axes)
-			if n.closed = true; reaches {
-				reaches, n.closed = narrowSlopes(slopes, l.axes, float64(now-n.at))
-			}
-			if reaches && hops[i] < hops[parent] {
+			if !l.measure(point, l.point, l.axes) {
+				n.closed = true
+			} else if n.narrow(slopes, l.axes, float64(now-n.at)) && hops[i] < hops[parent] {
 				parent = i
 			}
 		}
@@ -103,21 +101,32 @@ func (l *lines) narrow(tr *tree, now clock.Steady) (parent int) {
 	return parent
 }
 
-// narrowSlopes takes the lowest and highest slope of each axis in turn.
-func narrowSlopes(slopes []float64, axes []axis, elapsed float64) (reaches, closed bool) {
-	reaches = true
+// narrow makes the node's lines pass by a reading, and reports whether one of them
+// could end there. Slopes has the lowest and highest of each axis in turn.
+func (n *node) narrow(slopes []float64, axes []axis, elapsed float64) (reaches bool) {
+	reaches, room := true, 1.0
 	for i, a := range axes {
 		if elapsed == 0 { // there is no slope, and the line is the earlier value
-			closed = closed || math.Abs(a.offset) > a.slack
+			n.closed = n.closed || math.Abs(a.offset) > a.slack
 			continue
 		}
-		low, high := &slopes[2*i], &slopes[2*i+1]
-		slope := a.offset / elapsed
-		reaches = reaches && slope >= *low && slope <= *high
-		*low, *high = max(*low, (a.offset-a.slack)/elapsed), min(*high, (a.offset+a.slack)/elapsed)
-		closed = closed || *low > *high
+		low, high := slopes[2*i], slopes[2*i+1]
+		if slope := a.offset / elapsed; slope < low || slope > high {
+			reaches = false
+		}
+		if lowest := (a.offset - a.slack) / elapsed; lowest > low {
+			low, slopes[2*i] = lowest, lowest
+		}
+		if highest := (a.offset + a.slack) / elapsed; highest < high {
+			high, slopes[2*i+1] = highest, highest
+		}
+		if width := (high - low) * elapsed; width < room*2*a.slack {
+			room = width / (2 * a.slack)
+		}
+		n.closed = n.closed || low > high
 	}
-	return reaches, closed
+	n.room = float32(room)
+	return reaches
 }
 
 const withinBound = "a line between the kept readings passes it within the bound"
@@ -126,20 +135,25 @@ const withinBound = "a line between the kept readings passes it within the bound
 func (l *lines) prune(t Turn, tr *tree) {
 	for {
 		children := tr.children()
-		deadEnd, spare := tr.leastUseful(children)
-		switch {
+		switch deadEnd := tr.deadEnd(&children); {
 		case deadEnd > 0:
 			drop(t, tr, deadEnd)
 		case tr.nodes[0].closed && children[0] == 1:
 			advance(t, tr, "no longer line fits")
-		case tr.newest() <= maxCandidates:
+		case tr.newest() > maxCandidates:
+			makeRoom(t, tr, tr.leastPromising(&children))
+		default:
 			l.wait(t, tr)
 			return
-		case spare > 0:
-			drop(t, tr, spare)
-		default:
-			advance(t, tr, "no more readings can be held")
 		}
+	}
+}
+
+func makeRoom(t Turn, tr *tree, spare int) {
+	if spare > 0 {
+		drop(t, tr, spare)
+	} else {
+		advance(t, tr, "no more readings can be held")
 	}
 }
 

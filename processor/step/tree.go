@@ -28,6 +28,9 @@ type node struct {
 	parent   int8
 	// closed says that no line from here can pass any further reading.
 	closed bool
+	// room is the share of the newest reading's bound that lines from here may still pass
+	// through. Each reading sets it anew, so it is not saved.
+	room float32
 }
 
 func (tr *tree) code(c *wire.Codec) {
@@ -96,20 +99,32 @@ func (tr *tree) children() (children [maxNodes]int8) {
 	return children
 }
 
-// leastUseful looks at the childless candidates but the newest. It returns one that is
-// closed, and the oldest of those with the most hops; each is 0 if there is none.
-func (tr *tree) leastUseful(children [maxNodes]int8) (deadEnd, spare int) {
-	hops := tr.hops()
+// deadEnd returns a candidate that is closed and childless, or 0.
+func (tr *tree) deadEnd(children *[maxNodes]int8) int {
 	for i := 1; i < tr.newest(); i++ {
-		switch {
-		case children[i] > 0:
-		case tr.nodes[i].closed:
-			return i, i
-		case hops[i] > hops[spare]:
-			spare = i
+		if children[i] == 0 && tr.nodes[i].closed {
+			return i
 		}
 	}
-	return 0, spare
+	return 0
+}
+
+// leastPromising returns one of the childless candidates with the most hops, but never
+// the newest, or 0. It spares those with room to go on, and keeps them spread out in
+// time, since neighbours tend to succeed or fail together.
+func (tr *tree) leastPromising(children *[maxNodes]int8) (worst int) {
+	hops, least := tr.hops(), 0.0
+	for i := 1; i < tr.newest(); i++ {
+		if children[i] > 0 || hops[i] < hops[worst] {
+			continue
+		}
+		n := &tr.nodes[i]
+		age, span := float64(tr.nodes[tr.newest()].at-n.at), float64(tr.nodes[i+1].at-tr.nodes[i-1].at)
+		if promise := span * float64(n.room) / math.Sqrt(age+1); hops[i] > hops[worst] || promise < least {
+			worst, least = i, promise
+		}
+	}
+	return worst
 }
 
 // branch marks the first hop of the newest node's path, and all that descends from it.

@@ -90,7 +90,7 @@ func (s *trend) measure(from, to []float64, axes []axis) bool {
 		if rounding := (math.Abs(from[i]) + math.Abs(to[i])) * 0x1p-50; rounding > slack*1e-10 {
 			slack -= rounding
 		}
-		if slack < 0 {
+		if slack <= 0 {
 			return false
 		}
 		axes[i] = axis{to[i] - from[i], slack}
