@@ -70,7 +70,7 @@ func Run(records replay.Source, options Options) (*Suggestion, error) {
 	if err != nil {
 		return nil, err
 	}
-	replayed, err := p.replay(s, "Measuring errors", replay.Options{})
+	replayed, err := p.replay(&p.tape, s, "Measuring errors", replay.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +81,11 @@ func Run(records replay.Source, options Options) (*Suggestion, error) {
 	return &Suggestion{p.configuration(s, replayed), overview}, nil
 }
 
-func (p *proposal) replay(s setting, activity string, options replay.Options) (*replay.Summary, error) {
+func (p *proposal) replay(t *tape, s setting, activity string, options replay.Options) (*replay.Summary, error) {
 	cfg, err := config.Parse("suggestion", []byte(p.configuration(s, nil)))
 	if err != nil {
 		// Without its type, which would have it printed as the user's own file.
 		return nil, errors.New("no valid configuration was found; try a capture of fewer topics: " + err.Error())
 	}
-	return replay.Run(cfg, p.tape.play(p.progress.of(activity)), nil, options)
+	return replay.Run(cfg, t.play(p.progress.of(activity)), nil, options)
 }

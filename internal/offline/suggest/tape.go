@@ -47,6 +47,14 @@ func (t *tape) play(report func(done float64)) *player {
 	return &player{blocks: t.blocks, report: report}
 }
 
+// head returns about the first length records, or all if there are no more.
+func (t *tape) head(length int) *tape {
+	if t.seal(); length >= t.length {
+		return t
+	}
+	return &tape{blocks: t.blocks[:1+length*len(t.blocks)/t.length], length: length}
+}
+
 type player struct {
 	blocks [][]byte
 	report func(done float64)

@@ -66,7 +66,7 @@ func (p *proposal) meet(target Target, s setting) (setting, error) {
 	try := func(factor float64) (outcome, error) {
 		trials++
 		s.factor = factor
-		replayed, err := p.replay(s, fmt.Sprint("Trying setting ", trials), replay.Options{CountsOnly: true})
+		replayed, err := p.replay(&p.tape, s, fmt.Sprint("Trying setting ", trials), replay.Options{CountsOnly: true})
 		if err != nil {
 			return outcome{}, err
 		}

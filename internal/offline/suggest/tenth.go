@@ -20,7 +20,7 @@ func (p *proposal) aimAtATenth(s setting) error {
 		before := make([]float64, len(shares))
 		for i, each := range p.pipelines {
 			switch before[i] = each.ease; {
-			case shares[i] < little && !s.lines:
+			case shares[i] > 0 && shares[i] < little && !s.lines && len(each.numbers) > 0:
 				each.ease *= change.tighter
 			case shares[i] > much && len(each.numbers) > 0:
 				each.ease *= change.wider
@@ -53,9 +53,10 @@ func isGain(before, after float64) bool {
 	return after <= worthwhile*before
 }
 
-// shares returns what each pipeline keeps.
+// shares returns what each pipeline keeps, early in the capture.
 func (p *proposal) shares(s setting) ([]float64, error) {
-	replayed, err := p.replay(s, "Trying tolerances", replay.Options{CountsOnly: true})
+	const enough = 200_000
+	replayed, err := p.replay(p.tape.head(enough), s, "Trying tolerances", replay.Options{CountsOnly: true})
 	if err != nil {
 		return nil, err
 	}
