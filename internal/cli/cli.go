@@ -44,15 +44,17 @@ func failsWith(do func(args []string) error) func(*cobra.Command, []string) erro
 // Main runs the command and returns its exit status.
 func Main(args []string, p Process) int {
 	root := &cobra.Command{
-		Use:           "weir",
-		Short:         "Weir sits beside an MQTT broker and thins noisy telemetry.",
-		Example:       "  weir demo\n  weir check -c config.yaml\n  weir replay -c config.yaml capture.jsonl\n  weir run -c config.yaml",
+		Use:   "weir",
+		Short: "Weir sits beside an MQTT broker and thins noisy telemetry.",
+		Example: "  weir demo\n  weir record --for 10m > capture.jsonl\n  weir suggest capture.jsonl > config.yaml\n" +
+			"  weir replay capture.jsonl --report report.html > /dev/null\n  weir run",
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("weir {{.Version}}\n")
-	root.AddCommand(runCommand(p), checkCommand(p), suggestCommand(p), replayCommand(p), watchCommand(p), demoCommand(p), readyCommand(p))
+	root.AddCommand(runCommand(p), checkCommand(p), recordCommand(p), suggestCommand(p),
+		replayCommand(p), watchCommand(p), demoCommand(p), readyCommand(p))
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(p.Out)
 	root.SetErr(p.Err)

@@ -22,6 +22,7 @@ func TestWrongUsageExitsWith2(t *testing.T) {
 	config := file(t, "c.yaml", lastOfASecond)
 	for _, args := range [][]string{
 		{}, {"thin"}, {"check", "--nothing"}, {"check", "extra"}, {"replay", "a", "b"}, {"demo", "--for", "10"}, {"demo", "--for", "0s"},
+		{"record", "--for", "10"}, {"record", "a/#/b"}, {"record", "$share/g/a"},
 		{"replay", "--report", "r.html", "--plot", "$.v"}, {"replay", "-c", config, "--report", config},
 	} {
 		if r := weir("", args...).expect(t, 2); r.out != "" || r.err == "" {
