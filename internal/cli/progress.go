@@ -5,14 +5,17 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 )
 
 const progressInterval = 250 * time.Millisecond
 
-// progress is a bar on a terminal. Work that is soon done never shows one.
+// progress is a bar on a terminal. Work that is soon done never shows one. It is safe
+// for concurrent use.
 type progress struct {
 	terminal io.Writer // nil if there is none
+	mutex    sync.Mutex
 	next     time.Time
 	shown    bool
 }
@@ -27,6 +30,8 @@ func newProgress(out io.Writer) *progress {
 // show draws the share of an activity that is done, from 0 to 1.
 func (p *progress) show(activity string, done float64) {
 	const width = 30
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
 	if p.terminal == nil || time.Now().Before(p.next) {
 		return
 	}
@@ -36,6 +41,8 @@ func (p *progress) show(activity string, done float64) {
 }
 
 func (p *progress) erase() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
 	if p.shown {
 		fmt.Fprint(p.terminal, "\r\x1b[K")
 		p.shown = false

@@ -145,7 +145,7 @@ func (a *recordArguments) record(ctx context.Context, p Process, broker *config.
 	bar, start := newProgress(p.Err), time.Now()
 	defer bar.erase()
 	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message"})
-	log := zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(p.Err)), zapcore.WarnLevel))
+	log := zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(bar.above(p.Err))), zapcore.WarnLevel))
 	var lines jsonl.Line
 	err = mqttio.Listen(ctx, *broker, a.filters, log, func(batch []message.Incoming) error {
 		now := time.Now()

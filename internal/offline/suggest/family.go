@@ -88,6 +88,10 @@ func (f *family) addField(n *name, m *message.Message, value ref.Value) *field {
 		n = &explained
 	}
 	added := newField(n, len(f.fields), m, value)
+	for _, other := range f.fields {
+		other.nested = other.nested || strings.HasPrefix(n.text, other.text+".")
+		added.nested = added.nested || strings.HasPrefix(other.text, n.text+".")
+	}
 	f.fields, f.byName[n.text] = append(f.fields, added), added
 	f.unlisted = f.unlisted || !added.nameable
 	return added

@@ -5,9 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"weir/message"
+	"weir/message/clock"
 	"weir/message/ref"
 )
 
@@ -34,6 +36,8 @@ type field struct {
 	nameable bool
 	// timeOfDay says that the first value shows a clock.
 	timeOfDay bool
+	// timeless says that some value is no time, and nested that some is an object or an array.
+	timeless, nested bool
 
 	// present counts values other than null.
 	present, numbers int
@@ -69,6 +73,10 @@ func (f *field) count(value ref.Value, measured bool) {
 		return
 	}
 	f.present++
+	if !f.timeless {
+		_, isTime := clock.ParseTime(value.Text, time.UTC, 0)
+		f.timeless = !isTime
+	}
 	if number, ok := value.Number(); ok {
 		x := number.Float()
 		f.numbers++

@@ -95,13 +95,13 @@ func appendGroup(name []byte, m *message.Message, key []*field) []byte {
 func (f *family) completeKey() {
 	isPart := func(c *field) bool { return c.text == "model" || c.text == "id" || c.text == "channel" }
 	if f.byName["model"] != nil && f.byName["id"] != nil && slices.ContainsFunc(f.key, isPart) {
-		f.key = f.where(func(c *field) bool { return slices.Contains(f.key, c) || (isPart(c) && !c.isUnique()) })
+		f.key = f.where(func(c *field) bool { return slices.Contains(f.key, c) || (isPart(c) && !c.nested && !c.isUnique()) })
 	}
 }
 
 func (f *field) mayBeKey() bool {
 	switch {
-	case !f.nameable || f.text == bare || strings.Contains(f.text, ", ") || len(f.values) < 2 || f.fractional:
+	case !f.nameable || f.nested || f.text == bare || strings.Contains(f.text, ", ") || len(f.values) < 2 || f.fractional:
 		return false
 	case f.clock || f.sequence || f.link || f.event || f.state || f.generic:
 		return false

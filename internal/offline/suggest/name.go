@@ -40,11 +40,11 @@ func newName(text string) *name {
 	n.quantity, n.supply = w.have(quantityWords) && !n.clock && !n.link, w.have(supplyWords)
 	n.counter = w.have(counterWords)
 	n.generic = w.are(genericWords) && len(n.path) == 1
-	for i, part := range n.path[:len(n.path)-1] {
+	for i, part := range n.path {
 		switch around := split(part); {
 		case around.are(radioObjects) && n.radio == "":
 			n.link, n.radio = true, joinReference(n.path[:i+1])
-		case around.are(eventObjects):
+		case around.are(eventObjects) && i < len(n.path)-1:
 			n.event = n.event || w.are(genericWords)
 		}
 	}

@@ -85,7 +85,7 @@ func (r *rule) addNumber(c *field) {
 }
 
 func (f *family) isIgnorable(c *field, besideMeasurements bool) bool {
-	if !c.nameable || c.text == bare || (c.isSwitch() && c.radio == "") {
+	if !c.nameable || c.text == bare || ((c.isSwitch() || c.nested) && c.radio == "") {
 		return false
 	}
 	return c.isClock() || f.isLinkQuality(c) || c.isSequence(besideMeasurements)
@@ -163,11 +163,12 @@ func (f *field) isCounting() bool {
 	return !f.quantity && !f.label && ratio(f.increments, f.pairs) >= 0.9
 }
 
-// timeField returns the finest clock that nearly every message has and that runs forward.
+// timeField returns the finest clock that nearly every message has, that is never unreadable,
+// and that runs forward.
 func (f *family) timeField() (best *field) {
 	for _, c := range f.fields {
 		runsForward := quantile(c.ticks.items, 0.05) >= 0 && c.changes > 0
-		isUsable := c.nameable && c.text != bare && c.isClock() && !c.link && runsForward &&
+		isUsable := c.nameable && c.text != bare && !c.timeless && !c.nested && c.isClock() && !c.link && runsForward &&
 			ratio(c.times, c.followed) >= 0.9 && ratio(c.present, f.messages) >= 0.9
 		if isUsable && (best == nil || c.changes > best.changes) {
 			best = c

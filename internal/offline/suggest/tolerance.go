@@ -96,12 +96,12 @@ func relativeTolerance(estimates []estimate, amount float64) float64 {
 // pooled sorts the estimates by a figure, and returns it at pooledShare of their changes.
 func pooled(estimates []estimate, figure func(*estimate) float64) float64 {
 	slices.SortStableFunc(estimates, func(a, b estimate) int { return cmp.Compare(figure(&a), figure(&b)) })
-	total, below := 0, 0
+	total := 0
 	for i := range estimates {
 		total += estimates[i].changes
 	}
 	i := 0
-	for below = estimates[0].changes; ratio(below, total) < pooledShare; below += estimates[i].changes {
+	for below := estimates[0].changes; ratio(below, total) < pooledShare; below += estimates[i].changes {
 		i++
 	}
 	return figure(&estimates[i])
