@@ -86,21 +86,20 @@ func simulate(ctx context.Context, broker *mochi.Server, status admin.Source, v 
 			return nil
 		case <-ticker.C:
 		}
-		if ticks == 0 {
-			if s, err := status(ctx); err != nil || s.NotReady != "" {
-				continue
-			}
+		s, err := status(ctx)
+		if err != nil || (ticks == 0 && s.NotReady != "") {
+			continue
 		}
 		for i := range sensors {
 			if value, reports := sensors[i].read(ticks); reports {
-				payload := sensors[i].payload(value)
+				payload := sensors[i].payload(value, time.Now())
 				v.sent(i, value)
 				if err := broker.Publish("sensors/"+sensors[i].name, []byte(payload), false, 1); err != nil {
 					return err
 				}
 			}
 		}
-		if err := v.advance(); err != nil {
+		if err := v.advance(s.Pipelines); err != nil {
 			return err
 		}
 		ticks++

@@ -10,6 +10,12 @@ pipelines:
     steps:
       - deadband: {field: power, change: 100}
     to: thinned/meter
+  - name: tank
+    from: sensors/tank
+    time: ts
+    steps:
+      - trend: {field: level, error: 2, max_wait: 4s}
+    to: thinned/tank
   - name: door
     from: sensors/door
     steps:

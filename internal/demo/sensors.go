@@ -20,8 +20,8 @@ type sensor struct {
 	read func(ticks int) (value float64, reports bool)
 }
 
-func (s *sensor) payload(value float64) string {
-	return fmt.Sprintf(`{"deviceId":%q,%q:%v}`, s.name, s.field, math.Round(10*value)/10)
+func (s *sensor) payload(value float64, at time.Time) string {
+	return fmt.Sprintf(`{"ts":%d,%q:%v}`, at.UnixMilli(), s.field, math.Round(10*value)/10)
 }
 
 var sensors = []sensor{
@@ -41,6 +41,14 @@ var sensors = []sensor{
 		read: func(ticks int) (float64, bool) {
 			loads := []float64{180, 2050, 900, 180, 1400}
 			return loads[ticks/45%len(loads)] + 60*rand.Float64(), true
+		},
+	},
+	{
+		name: "tank", field: "level", low: 15, high: 95,
+		rule: "the corners of a trend that stays within 2 of every reading",
+		read: func(ticks int) (float64, bool) {
+			phase := float64(ticks % 130)
+			return max(20, min(20+2*phase, 90, 90-1.4*(phase-60))) + rand.Float64(), true
 		},
 	},
 	{

@@ -23,16 +23,13 @@ const (
 var bars = []rune("▁▂▃▄▅▆▇█")
 
 // strip is a row of bars, one for each column in which a message went by.
-type strip struct {
-	cells []rune
-	count uint64
-}
+type strip struct{ cells []rune }
 
-func (s *strip) mark(from *sensor, value float64) {
+// mark draws a reading that was taken so long ago, which for a trend is a while.
+func (s *strip) mark(from *sensor, value float64, age time.Duration) {
 	height := math.Round((value - from.low) / (from.high - from.low) * float64(len(bars)-1))
-	cell := &s.cells[len(s.cells)-1]
+	cell := &s.cells[max(0, len(s.cells)-1-int(max(0, age)/(ticksPerColumn*tick)))]
 	*cell = max(*cell, bars[int(min(max(height, 0), float64(len(bars)-1)))])
-	s.count++
 }
 
 func (s *strip) shift() { s.cells = append(s.cells[max(0, len(s.cells)-columns+1):], ' ') }
@@ -47,12 +44,15 @@ type view struct {
 	ticks    int
 	in, kept []strip
 	latest   []string
+	// stats has those of each sensor's pipeline.
+	stats []processor.Stats
 	// drawn counts the lines of the picture that is on the screen.
 	drawn int
 }
 
 func newView(out io.Writer, redraw bool) *view {
 	v := &view{out: out, redraw: redraw, in: make([]strip, len(sensors)), kept: make([]strip, len(sensors)), latest: make([]string, len(sensors))}
+	v.stats = make([]processor.Stats, len(sensors))
 	v.shift()
 	return v
 }
@@ -73,14 +73,14 @@ func (v *view) print(text string) {
 func (v *view) introduce(brokerAddress, httpAddress string) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	v.print(fmt.Sprintf("Three simulated sensors publish to a broker on %s.\nWeir thins sensors/# into thinned/#. Ctrl-C ends the demo.\n"+
+	v.print(fmt.Sprintf("Four simulated sensors publish to a broker on %s.\nWeir thins sensors/# into thinned/#. Ctrl-C ends the demo.\n"+
 		"Status page: http://%s/\n\n", brokerAddress, httpAddress))
 }
 
 func (v *view) sent(sensor int, value float64) {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	v.in[sensor].mark(&sensors[sensor], value)
+	v.in[sensor].mark(&sensors[sensor], value, 0)
 }
 
 func (v *view) survived(topic, payload string) {
@@ -90,17 +90,17 @@ func (v *view) survived(topic, payload string) {
 	if i < 0 {
 		return
 	}
-	v.kept[i].mark(&sensors[i], gjson.Get(payload, sensors[i].field).Float())
+	v.kept[i].mark(&sensors[i], gjson.Get(payload, sensors[i].field).Float(), time.Since(time.UnixMilli(gjson.Get(payload, "ts").Int())))
 	if v.latest[i] = payload; !v.redraw {
-		v.print(fmt.Sprintf("%5.1fs  %4d in  %3d out  %-15s %s\n",
-			(time.Duration(v.ticks) * tick).Seconds(), v.in[i].count, v.kept[i].count, topic, payload))
+		v.print(fmt.Sprintf("%6.1fs  %-14s  %s\n", (time.Duration(v.ticks) * tick).Seconds(), topic, payload))
 	}
 }
 
 // advance ends a tick, and returns the first error in writing.
-func (v *view) advance() error {
+func (v *view) advance(stats []processor.Stats) error {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
+	copy(v.stats, stats)
 	if v.ticks++; v.ticks%ticksPerColumn == 0 {
 		if v.redraw {
 			v.draw()
@@ -127,12 +127,13 @@ func (v *view) draw() {
 	var picture strings.Builder
 	var total processor.Counters
 	for i, s := range sensors {
-		counts := processor.Counters{Received: v.in[i].count, Passed: v.kept[i].count}
+		counts := &v.stats[i]
 		fmt.Fprintf(&picture, "%s: keeps %s\n", s.name, s.rule)
 		fmt.Fprintf(&picture, "   in  %-*s %5d\n", columns, string(v.in[i].cells), counts.Received)
 		fmt.Fprintf(&picture, "  out  %-*s %5d  %s saved\n", columns, string(v.kept[i].cells), counts.Passed, counts.MessagesSaved())
 		fmt.Fprintf(&picture, "       %s\n\n", v.latest[i])
 		total.Received += counts.Received
+		total.Blocked += counts.Blocked
 		total.Passed += counts.Passed
 	}
 	fmt.Fprintf(&picture, "Total: %d in, %d out, %s saved\n", total.Received, total.Passed, total.MessagesSaved())
