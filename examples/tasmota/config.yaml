@@ -1,18 +1,10 @@
-# Tasmota mixes plain text (Online, ON) with JSON, so each kind of topic has its own pipeline.
+# Tasmota mixes plain text (Online, ON) with JSON. One deadband takes both: a meter's power
+# counts from 10 W, and any other change passes.
 pipelines:
-  - name: power
-    from: tele/+/SENSOR
-    group_by: topic.1
+  - name: tasmota
+    from: [tele/+/SENSOR, tele/+/LWT, stat/+/POWER]
     steps:
-      - deadband: {field: ENERGY.Power, change: 10, heartbeat: 5m}
-    on_error: pass # a device without a power meter is passed on unthinned
-    to: "calm/{topic}"
-
-  - name: switches
-    from: [tele/+/LWT, stat/+/POWER]
-    group_by: topic
-    steps:
-      - deadband: {} # reads no field, so any text will do
+      - deadband: {ignore: Time, change: {ENERGY.Power: 10, ENERGY.Voltage: 5}, heartbeat: 5m}
     retained: process
     retain: true
     to: "calm/{topic}"

@@ -1,19 +1,13 @@
-# zigbee2mqtt repeats a device's whole state at each report. This keeps real changes,
-# at most one a device in 30 seconds, and never holds up a door or a button.
+# zigbee2mqtt repeats a device's whole state at each report. This keeps every press and every
+# change of state, and a measurement only once it has moved. A new kind of device needs no
+# edit: what is not listed here counts as a state.
 pipelines:
   - name: zigbee
     from: zigbee2mqtt/#
-    except:
-      - zigbee2mqtt/bridge/#
-      - zigbee2mqtt/+/set/# # also matches zigbee2mqtt/+/set
-      - zigbee2mqtt/+/+/set/# # for names such as kitchen/plug
-      - zigbee2mqtt/+/get/#
-      - zigbee2mqtt/+/availability
-    group_by: topic # the payload names no device
+    # Commands are not reports. The longer filters are for names such as kitchen/plug.
+    except: [zigbee2mqtt/bridge/#, zigbee2mqtt/+/set/#, zigbee2mqtt/+/+/set/#, zigbee2mqtt/+/get/#, zigbee2mqtt/+/+/get/#]
     urgent:
-      changed: [contact, occupancy, state]
-      when: (payload.action ?? "") != ""
+      when: topic endsWith "/action" || (payload.action ?? "") != ""
     steps:
-      - deadband: {ignore: [linkquality, last_seen], heartbeat: 15m}
-      - throttle: {interval: 30s, mode: both}
+      - deadband: {ignore: [linkquality, last_seen], change: {power: 10%, temperature: 0.3, humidity: 2}, heartbeat: 15m}
     to: "calm/{topic.1:}"
