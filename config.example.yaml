@@ -24,7 +24,6 @@ pipelines:
   # The first of every ten messages on each topic, or of fewer after a minute.
   - name: vibration
     from: sensors/+/vibration
-    group_by: topic
     steps:
       - window: {length: 10, timeout: 1m, select: first}
     to: sampled/{topic}

@@ -75,14 +75,14 @@ func TestTheExamplesGiveTheirOutput(t *testing.T) {
 // A timeline in the manual has a row of seconds, then rows of "in TOPIC" or "out TOPIC",
 // with each payload under its second. Commas join payloads of one instant.
 func TestTheManualsTimelinesAreTrue(t *testing.T) {
-	words, timelines := regexp.MustCompile(`\S+`), 0
+	words, payloads, timelines := regexp.MustCompile(`\S+`), regexp.MustCompile(`\{.*?\}|[^,]+`), 0
 	for _, match := range example.FindAllStringSubmatch(read(t, root+"/docs/steps.md"), -1) {
 		seconds, rows, _ := strings.Cut(match[2], "\n")
 		events := map[string][]line{}
 		for row := range strings.Lines(rows) {
 			label := strings.Fields(row)
 			for _, cell := range words.FindAllStringIndex(row, -1)[2:] {
-				for payload := range strings.SplitSeq(row[cell[0]:cell[1]], ",") {
+				for _, payload := range payloads.FindAllString(row[cell[0]:cell[1]], -1) {
 					when := parseWhen(t, strings.Fields(seconds[cell[0]-1:])[0])
 					events[label[0]] = append(events[label[0]], line{At: when, Topic: label[1], Payload: payload})
 				}
