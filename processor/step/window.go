@@ -109,8 +109,21 @@ func (s windowSpec) Start() Step {
 		w.rule = &window.Cron{Schedule: s.Traits().Schedule}
 		w.ended = ref.Fault{Subject: fmt.Sprintf("the schedule %q", s.Cron), Cause: ScheduleEnded}
 	}
+	if s.Length == 0 && (s.Select == selection.First || s.Select == selection.Last || s.Select.Has(selection.All)) {
+		return start[none](plainWindow{w})
+	}
 	return start[openWindow](w)
 }
+
+// plainWindow spares the commonest windows their state: they count nothing, and
+// what they hold can have but one role.
+type plainWindow struct{ step *windowStep }
+
+func (p plainWindow) take(t Turn, _ *none, m Item) Fate {
+	return p.step.take(t, &openWindow{roles: [selection.MaxKept]selection.Roles{p.step.Select}}, m)
+}
+
+func (p plainWindow) expire(t Turn, _ *none, due clock.Steady) { p.step.expire(t, &openWindow{}, due) }
 
 type windowStep struct {
 	windowSpec
