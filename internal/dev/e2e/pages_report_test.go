@@ -97,6 +97,9 @@ func TestTheReportDrawsARouteAcrossTheDateLine(t *testing.T) {
 }
 
 func TestTheReportSaysWhereItReducedASeries(t *testing.T) {
+	if underRace() {
+		t.Skip("filling a report is slow under the race detector, and takes one goroutine")
+	}
 	const lines, fields = 20_000, 25 // of numbers that do not compress
 	var capture strings.Builder
 	for n := range lines {

@@ -22,9 +22,8 @@ pipelines:
 	page.resize(phone)
 	page.awaitText("Ready", "Connected subscriber", "Outbox: nothing is waiting", "in 0/s")
 	join(t, b.address).say(append(numbered(`in/private {"id":"private","n":%d}`, 96), "in/private offline")...)
-	page.awaitText("Errors in "+markup, "1 error: id cannot be read", "Urgent: 1 message")
-	page.click(".pipeline summary")
-	page.awaitText("In 97 Out 10 Blocked 85 Errors 1 Urgent 1 Held 1 Groups 1", "89.5%", "Publishes to out")
+	page.awaitText(markup+": errors, id cannot be read", "1 error: id cannot be read", "Urgent: 1 message")
+	page.awaitText("In 97 Out 11 Blocked 84 Errors 1 Urgent 1 Held 1 Groups 1", "88.4%", "Publishes to out")
 	page.await(query("#traffic path.in")+".getBBox().height > 50", "true")
 	page.checkLooks("status")
 	for _, path := range []string{"/status.json", "/metrics"} {
@@ -37,7 +36,7 @@ pipelines:
 	page.resize(phone)
 	page.awaitText("Weir has not answered since", "Unknown subscriber", "in –/s")
 	page.await("document.title", "Unreachable since")
-	page.await("getComputedStyle("+query("main")+").opacity", "0.5")
+	page.await("getComputedStyle("+query("main")+").opacity", "0.6")
 	page.spot("footer", 0, 0)
 	page.await("scrollY > 0", "true")
 	page.awaitOnScreen("#outage")
@@ -67,15 +66,17 @@ func TestTheStatusPagePutsProblemsFirstAmongThirtyPipelines(t *testing.T) {
 
 	page.awaitIn(".pipeline:nth-child(1)", "- 101 errors: serial is missing")
 	page.awaitIn(".pipeline:nth-child(2)", "celcius")
-	page.awaitText("Errors in failing", "Notices for misspelt", "58 messages waiting for output_broker", "98.0%")
+	page.awaitText("failing: errors, serial is missing", "misspelt: no message has had the field celcius", "58 messages waiting for output_broker", "98.0%")
 	page.awaitOnScreen("#problems")
 	page.await("document.documentElement.scrollHeight < 3.5 * innerHeight", "true")
 	page.await(`document.body.innerText.includes("celsius")`, "false")
+	page.click(".pipeline:last-child summary")
+	page.awaitIn(".pipeline:last-child", "In 101 Out 2 Blocked 99")
 	page.checkLooks("status-many")
 
 	later.Store(true)
 	page.awaitIn(".pipeline:nth-child(2) .past", "Stopped 10 min ago. 101 errors: serial is missing")
-	page.await(query("#problems")+`.innerText.includes("failing")`, "false")
+	page.await(query("#problems")+`.innerText.includes("errors")`, "false")
 }
 
 // agingProxy serves the daemon's pages. Once later is set, its last errors were ten minutes ago.

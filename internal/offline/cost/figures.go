@@ -52,6 +52,7 @@ type distance func(r, from, to *Reading, share float64) float64
 // measure takes readings in order of time. Among equal times their order counts, so
 // a reading is never compared with a survivor that came after it as if it were held.
 func measure(readings []Reading, apart distance) Figures {
+	const roundoff = 1e-15
 	f := Figures{Readings: len(readings)}
 	var held, lines tally
 	compare := func(start, end int, from, to *Reading) {
@@ -61,7 +62,10 @@ func measure(readings []Reading, apart distance) Figures {
 				share = float64(r.At-from.At) / float64(to.At-from.At)
 			}
 			held.add(i, apart(r, from, from, 0))
-			lines.add(i, apart(r, from, to, share))
+			// What the arithmetic of a line gets wrong is no error of the thinning.
+			if size := apart(r, from, to, share); size > roundoff*max(math.Abs(from.Value), math.Abs(to.Value)) {
+				lines.add(i, size)
+			}
 		}
 	}
 	last := -1

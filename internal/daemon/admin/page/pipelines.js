@@ -2,6 +2,8 @@
 
 /** An error counts as having stopped after so many seconds without another. */
 const stoppedAfter = 60;
+/** So many pipelines start open, and so many in trouble are named in the overview. */
+const fewPipelines = 3;
 /** The levels of a trouble, worst first. Each is also a class in the style sheet. */
 const levels = ["bad", "warn", "past"];
 
@@ -23,11 +25,11 @@ function setLines(parent, tag, lines) {
   });
 }
 
+/** A trouble has a level, a text for its pipeline's row and, while it lasts, a brief one for the overview. */
 function errorTrouble({ cause, count, text, ago }) {
   const what = `${counted(count, "error")}: ${text ? `${text} (${cause})` : cause}.`;
-  if (ago === null) return { level: "bad", text: what };
-  if (ago < stoppedAfter) return { level: "bad", text: `${what} The last was ${duration(ago)} ago.` };
-  return { level: "past", text: `Stopped ${duration(ago)} ago. ${what}` };
+  if (ago >= stoppedAfter) return { level: "past", text: `Stopped ${duration(ago)} ago. ${what}` };
+  return { level: "bad", brief: `errors, ${text || cause}.`, text: ago === null ? what : `${what} The last was ${duration(ago)} ago.` };
 }
 
 class PipelineRow {
@@ -37,7 +39,8 @@ class PipelineRow {
   /** When groups were last seen to be released early. */
   lastEarly = -Infinity;
 
-  constructor() {
+  constructor(open) {
+    this.node.open = open;
     this.node.querySelector("dl").after(this.chart);
     this.node.ontoggle = () => this.draw(Date.now());
   }
@@ -46,10 +49,11 @@ class PipelineRow {
     if (pipeline.early > this.pipeline?.early) this.lastEarly = now;
     this.pipeline = pipeline;
     this.rates.add(now, { in: pipeline.in, out: pipeline.out });
-    this.troubles = [...pipeline.errors.map(errorTrouble), ...pipeline.notices.map((text) => ({ level: "warn", text: `Notice: ${text}.` }))];
+    this.troubles = [...pipeline.errors.map(errorTrouble), ...pipeline.notices.map((text) => ({ level: "warn", brief: `${text}.`, text: `Notice: ${text}.` }))];
     if (pipeline.early) {
       const level = now - this.lastEarly < 1000 * stoppedAfter ? "warn" : "past";
-      this.troubles.push({ level, text: `${counted(pipeline.early, "group")} released early, at limits.groups or limits.held.` });
+      const text = `${counted(pipeline.early, "group")} released early, at limits.groups or limits.held.`;
+      this.troubles.push({ level, brief: text, text });
     }
     this.troubles.sort((a, b) => levels.indexOf(a.level) - levels.indexOf(b.level));
     setText(this.node.querySelector("strong"), pipeline.name);
@@ -84,7 +88,7 @@ class PipelineList {
   update(pipelines, now) {
     const known = new Map(this.rows.map((row) => [row.pipeline.name, row]));
     this.rows = pipelines.map((pipeline) => {
-      const row = known.get(pipeline.name) ?? new PipelineRow();
+      const row = known.get(pipeline.name) ?? new PipelineRow(pipelines.length <= fewPipelines);
       known.delete(pipeline.name);
       row.update(pipeline, now);
       return row;
@@ -94,11 +98,11 @@ class PipelineList {
     this.rows.forEach(({ node }, i) => list.children[i] === node || list.insertBefore(node, list.children[i] ?? null));
   }
 
-  /** Returns a line for the overview about the pipelines at a level, if there are any. */
-  problem(level, what) {
-    const mostNames = 3;
-    const names = this.rows.filter((row) => row.level === level).map((row) => row.pipeline.name);
-    const rest = names.length > mostNames ? ` and ${names.length - mostNames} more` : "";
-    return names.length ? [{ level, text: `${what} ${names.slice(0, mostNames).join(", ")}${rest}.` }] : [];
+  /** Returns lines for the overview about the pipelines whose worst trouble is at a level. */
+  problems(level) {
+    const rows = this.rows.filter((row) => row.level === level);
+    const lines = rows.slice(0, fewPipelines).map(({ pipeline, troubles }) => `${pipeline.name}: ${troubles[0].brief}`);
+    if (rows.length > fewPipelines) lines.push(`The list below starts with these and ${rows.length - fewPipelines} more.`);
+    return lines.map((text) => ({ level, text }));
   }
 }

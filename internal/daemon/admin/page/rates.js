@@ -63,7 +63,7 @@ class Rates {
     const y = (rate) => (chartHeight * (1 - rate / (peak || 1))).toFixed(1);
     chart.querySelector("path.gaps").setAttribute("d", this.outages.map(({ from, to }) => `M${x(from)} 0H${x(to)}V${chartHeight}H${x(from)}Z`).join(""));
     for (const name of ["in", "out"]) {
-      const lines = stretches.flatMap((samples) => samples.map(({ time, rates }, i) => `${i ? "L" : "M"}${x(time)} ${y(rates[name])}`));
+      const lines = stretches.flatMap((samples) => samples.map(({ time, rates }, i) => `${i ? "L" : "M"}${x(time)} ${y(rates[name])}h0`));
       chart.querySelector(`path.${name}`).setAttribute("d", lines.join(""));
     }
     const caption = chart.querySelector("figcaption");

@@ -36,15 +36,16 @@ function drawRates(now) {
 function showProblems(status) {
   const problems = [
     ...(status.notReady ? [{ level: "bad", text: `Not ready: ${status.notReady}` }] : []),
-    ...pipelines.problem("bad", "Errors in"),
+    ...pipelines.problems("bad"),
     ...(status.reloadFailed ? [{ level: "warn", text: "The last reload was refused; the log says why." }] : []),
     ...status.warnings.map((text) => ({ level: "warn", text })),
-    ...pipelines.problem("warn", "Notices for"),
+    ...pipelines.problems("warn"),
   ];
   setLines(byId("problems"), "li", problems);
   byId("problems").className = `alert ${problems[0]?.level ?? ""}`;
   if (status.notReady) setState("Not ready", "bad", "Not ready");
-  else if (problems.length) setState("Ready, with problems", problems[0].level, "Problems");
+  else if (problems[0]?.level === "bad") setState("Ready, with errors", "bad", "Errors");
+  else if (problems.length) setState("Ready, with warnings", "warn", "Warnings");
   else setState("Ready", "good");
 }
 
