@@ -22,7 +22,7 @@ pipelines:
 	page.resize(phone)
 	page.awaitText("Ready", "Connected subscriber", "Outbox: nothing is waiting", "in 0/s")
 	join(t, b.address).say(append(numbered(`in/private {"id":"private","n":%d}`, 96), "in/private offline")...)
-	page.awaitText(markup+": errors, id cannot be read", "1 error: id cannot be read", "Urgent: 1 message")
+	page.awaitText(markup+": Errors (id cannot be read", "1 error: id cannot be read", "Urgent: 1 message")
 	page.awaitText("In 97 Out 11 Blocked 84 Errors 1 Urgent 1 Held 1 Groups 1", "88.4%", "Publishes to out")
 	page.await(query("#traffic path.in")+".getBBox().height > 50", "true")
 	page.checkLooks("status")
@@ -66,7 +66,7 @@ func TestTheStatusPagePutsProblemsFirstAmongThirtyPipelines(t *testing.T) {
 
 	page.awaitIn(".pipeline:nth-child(1)", "- 101 errors: serial is missing")
 	page.awaitIn(".pipeline:nth-child(2)", "celcius")
-	page.awaitText("failing: errors, serial is missing", "misspelt: no message has had the field celcius", "58 messages waiting for output_broker", "98.0%")
+	page.awaitText("failing: Errors (serial is missing", "misspelt: No message has had the field celcius", "58 messages waiting for output_broker", "98.0%")
 	page.awaitOnScreen("#problems")
 	page.await("document.documentElement.scrollHeight < 3.5 * innerHeight", "true")
 	page.await(`document.body.innerText.includes("celsius")`, "false")
@@ -76,7 +76,7 @@ func TestTheStatusPagePutsProblemsFirstAmongThirtyPipelines(t *testing.T) {
 
 	later.Store(true)
 	page.awaitIn(".pipeline:nth-child(2) .past", "Stopped 10 min ago. 101 errors: serial is missing")
-	page.await(query("#problems")+`.innerText.includes("errors")`, "false")
+	page.await(query("#problems")+`.innerText.includes("Errors")`, "false")
 }
 
 // agingProxy serves the daemon's pages. Once later is set, its last errors were ten minutes ago.

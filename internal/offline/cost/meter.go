@@ -19,7 +19,7 @@ import (
 
 // A pipeline's groups and fields are measured up to these counts, in order of appearance.
 const (
-	MaxGroups = 200_000
+	MaxGroups = 100_000
 	MaxFields = 100
 )
 

@@ -16,11 +16,7 @@ func (s *Summary) Notices() []string {
 	for i := range s.Pipelines {
 		p := &s.Pipelines[i]
 		for _, notice := range p.Notices {
-			text := notice.Text
-			if notice.Hint != "" {
-				text += "; " + explain.Printable(notice.Hint)
-			}
-			notices = append(notices, p.Name+": "+text+".")
+			notices = append(notices, p.Name+": "+explain.Printable(strings.TrimSpace(notice.Text+" "+notice.Hint)))
 		}
 	}
 	return append(notices, s.plotNotices()...)

@@ -29,7 +29,7 @@ function setLines(parent, tag, lines) {
 function errorTrouble({ cause, count, text, ago }) {
   const what = `${counted(count, "error")}: ${text ? `${text} (${cause})` : cause}.`;
   if (ago >= stoppedAfter) return { level: "past", text: `Stopped ${duration(ago)} ago. ${what}` };
-  return { level: "bad", brief: `errors, ${text || cause}.`, text: ago === null ? what : `${what} The last was ${duration(ago)} ago.` };
+  return { level: "bad", brief: `Errors (${text || cause}).`, text: ago === null ? what : `${what} The last was ${duration(ago)} ago.` };
 }
 
 class PipelineRow {
@@ -49,7 +49,7 @@ class PipelineRow {
     if (pipeline.early > this.pipeline?.early) this.lastEarly = now;
     this.pipeline = pipeline;
     this.rates.add(now, { in: pipeline.in, out: pipeline.out });
-    this.troubles = [...pipeline.errors.map(errorTrouble), ...pipeline.notices.map((text) => ({ level: "warn", brief: `${text}.`, text: `Notice: ${text}.` }))];
+    this.troubles = [...pipeline.errors.map(errorTrouble), ...pipeline.notices.map((text) => ({ level: "warn", brief: text, text: `Notice: ${text}` }))];
     if (pipeline.early) {
       const level = now - this.lastEarly < 1000 * stoppedAfter ? "warn" : "past";
       const text = `${counted(pipeline.early, "group")} released early, at limits.groups or limits.held.`;
