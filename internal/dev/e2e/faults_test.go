@@ -17,6 +17,7 @@ import (
 
 var (
 	faultCount = flag.Int("faults", 9, "faults in each of the tests ThroughFaults")
+	recovery   = flag.Duration("recovery", 0, "how long Weir is ready before each fault, at the least")
 	faultSeed  = flag.Uint64("seed", 1, "the seed that chooses those faults")
 )
 
@@ -179,8 +180,9 @@ func underLoad(t *testing.T, w *weir, address string, maxPause time.Duration, fa
 		if i%len(faults) == 0 {
 			random.Shuffle(len(faults), func(a, b int) { faults[a], faults[b] = faults[b], faults[a] })
 		}
-		if random.IntN(4) > 0 { // the others may strike while Weir is still recovering
+		if random.IntN(4) > 0 || *recovery > 0 { // the others may strike while Weir is still recovering
 			w.awaitReady()
+			pause(feeding, *recovery)
 		}
 		pause(feeding, time.Duration(random.Int64N(int64(maxPause))))
 		fault := faults[i%len(faults)]
