@@ -67,8 +67,10 @@ func (c *captureInput) open(p Process, activity string, zone *time.Location) (*o
 	}
 	report := func(done float64) { opened.bar.show(activity, done) }
 	if c.isTable() {
-		topic := strings.TrimSuffix(filepath.Base(c.path), filepath.Ext(c.path))
-		opened.Reader = capture.NewCSVReader(source, capture.CSVOptions{Topic: topic, TimeColumn: c.timeColumn, Zone: zone, Progress: report})
+		opened.Reader = capture.NewCSVReader(source, capture.CSVOptions{
+			Topic:      strings.TrimSuffix(filepath.Base(c.path), filepath.Ext(c.path)),
+			TimeColumn: c.timeColumn, Zone: zone, Size: sizeOf(opened.file), Progress: report,
+		})
 		return opened, nil
 	}
 	if file, isFile := source.(*os.File); isFile {

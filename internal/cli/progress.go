@@ -65,11 +65,18 @@ func (w erasingWriter) Write(text []byte) (int, error) {
 // reporting returns a reader that tells what share of file has been read. It tells
 // nothing of a pipe, whose size is not known.
 func reporting(file *os.File, report func(done float64)) io.Reader {
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return file
+	if size := sizeOf(file); size > 0 {
+		return &reportingReader{Reader: file, size: size, report: report}
 	}
-	return &reportingReader{Reader: file, size: info.Size(), report: report}
+	return file
+}
+
+// sizeOf returns 0 where the size is not known.
+func sizeOf(file *os.File) int64 {
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		return info.Size()
+	}
+	return 0
 }
 
 type reportingReader struct {

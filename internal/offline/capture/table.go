@@ -17,6 +17,8 @@ const (
 	MaxTableRows = 5_000_000
 )
 
+var errTooLarge = fmt.Errorf("a CSV file may be up to %d MiB, since it is sorted in memory; export a shorter time", MaxTableSize>>20)
+
 // CSVOptions say what a table does not say itself.
 type CSVOptions struct {
 	// Topic is for rows that name no series.
@@ -25,6 +27,8 @@ type CSVOptions struct {
 	TimeColumn string
 	// Zone is for times without an offset.
 	Zone *time.Location
+	// Size is that of the source, or 0 if it is not known.
+	Size int64
 	// Progress, if set, is told now and then what share of the work is done.
 	Progress func(done float64)
 }
@@ -55,7 +59,9 @@ func (t *table) next() (record Record, err error) {
 			return record, err
 		}
 	}
-	if t.taken == len(t.index.rows) {
+	if t.taken >= len(t.index.rows) {
+		t.index.text, t.index.rows = nil, nil // only the notes are still needed
+		t.index.buffer.Reset(nil)
 		return record, io.EOF
 	}
 	row := t.index.rows[t.taken]
@@ -76,7 +82,7 @@ func (t *table) notes() []string {
 }
 
 func (t *table) load() (*index, error) {
-	text, err := readTable(t.source)
+	text, err := readTable(t.source, t.options.Size)
 	if err != nil {
 		return nil, err
 	}
@@ -88,13 +94,18 @@ func (t *table) load() (*index, error) {
 	return x, nil
 }
 
-func readTable(source io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(source, MaxTableSize+1))
+func readTable(source io.Reader, size int64) ([]byte, error) {
+	if size > MaxTableSize {
+		return nil, errTooLarge
+	}
+	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := buffer.ReadFrom(io.LimitReader(source, MaxTableSize+1))
+	text := buffer.Bytes()
 	switch {
 	case err != nil:
 		return nil, err
 	case len(text) > MaxTableSize:
-		return nil, fmt.Errorf("a CSV file may be up to %d MiB, since it is sorted in memory; export a shorter time", MaxTableSize>>20)
+		return nil, errTooLarge
 	case !utf8.Valid(text):
 		valid := bytes.IndexRune(text, utf8.RuneError)
 		return nil, fmt.Errorf("line %d: it is not UTF-8; save the file as CSV UTF-8", 1+bytes.Count(text[:valid], []byte("\n")))

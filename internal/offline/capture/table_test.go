@@ -119,6 +119,12 @@ func TestAmbiguousTablesAreRefusedWithTheCause(t *testing.T) {
 	}
 }
 
+func TestATableTooLargeToSortIsRefusedUnread(t *testing.T) {
+	if got := readAll(capture.NewCSVReader(nil, capture.CSVOptions{Size: capture.MaxTableSize + 1})); !strings.Contains(got, "up to 256 MiB") {
+		t.Errorf("got %s", got)
+	}
+}
+
 // FuzzTable checks that whatever is read is JSON, in the order of time.
 func FuzzTable(f *testing.F) {
 	f.Add("title\nseries;time;a\nx;2;\"1,5 W\"\ny;1;.5;\n")
