@@ -31,6 +31,10 @@ func (f *family) eventConditions(states []*field) (conditions []string) {
 			conditions = append(conditions, fmt.Sprintf("%s in [%s]", operand(c), strings.Join(presses, ", ")))
 		}
 	}
+	// Under zigbee2mqtt, a wildcard also takes the buttons that nobody pressed during the capture.
+	if f.byName["linkquality"] != nil && f.byName["action"] == nil {
+		conditions = append(conditions, `(payload.action ?? "") not in [""]`)
+	}
 	return conditions
 }
 

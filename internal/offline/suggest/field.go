@@ -153,6 +153,17 @@ func (f *field) isNumbered() bool {
 	return true
 }
 
+// isLong reports whether the values are longer than a device's address is, as a UUID is.
+func (f *field) isLong() bool {
+	const macAddress = len("00:11:22:33:44:55")
+	for text := range f.values {
+		if len(text) <= macAddress {
+			return false
+		}
+	}
+	return true
+}
+
 // share returns the part of the field's distinct values that are in one of the vocabularies.
 func (f *field) share(vocabularies ...vocabulary) float64 {
 	known := 0

@@ -107,7 +107,7 @@ func (f *field) mayBeKey() bool {
 		return false
 	case f.isSwitch():
 		return f.device || f.label
-	case f.numbers == 0 && f.share(restingValues, activeValues, pressValues) >= 0.5:
+	case f.numbers == 0 && f.share(restingValues, activeValues) >= 0.5:
 		return false
 	}
 	return f.device || (!f.quantity && !f.isUnique())
@@ -154,11 +154,11 @@ func (d *division) isKey(witnesses []witness) bool {
 		return d.switching >= minNamedSwitching
 	case d.switching < minSwitching:
 		return false
-	case c.words.are(addressWords):
-		return true
 	case d.groups*minMessagesInGroup > len(d.after):
-		return false
-	case c.label && isNamed && !c.words.have(codeWords):
+		// A fleet may be too large for the sample, and comes again later. Across several
+		// groups, what comes again may be each one's count of its messages.
+		return c.words.are(addressWords) && !slices.ContainsFunc(d.before, func(group string) bool { return group != d.before[0] })
+	case c.words.are(addressWords), c.label && isNamed && !c.words.have(codeWords):
 		return true
 	}
 	steadies := slices.ContainsFunc(witnesses, func(w witness) bool {

@@ -120,7 +120,7 @@ func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 func roughly(d time.Duration) string {
 	for _, unit := range []time.Duration{time.Hour, time.Minute, time.Second, time.Millisecond} {
-		if d >= 10*unit {
+		if d >= 4*unit {
 			return form.FormatDuration(d.Round(unit))
 		}
 	}

@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
-// maxAlarms is how many conditions urgent.crosses takes.
-const maxAlarms = 64
+const (
+	// maxAlarms is how many conditions urgent.crosses takes.
+	maxAlarms = 64
+	// minIncrements is the share of its steps in which a count of messages goes up by one.
+	minIncrements = 0.9
+)
 
 // rule is how a family is thinned, whatever the size of the tolerances.
 type rule struct {
@@ -154,13 +158,14 @@ func (f *field) isSequence(besideMeasurements bool) bool {
 	if f.sequence {
 		return f.changing() >= 0.5
 	}
-	isMessageID := f.words.are(uniqueWords) && f.isUnique()
+	// A short id that comes once may still be that of a device.
+	isMessageID := f.words.are(uniqueWords) && (ratio(f.increments, f.pairs) >= minIncrements || (f.isUnique() && (f.text != "id" || f.isLong())))
 	return besideMeasurements && (isMessageID || (f.isCounting() && !f.words.have(eventFieldWords)))
 }
 
 // isCounting reports whether the field goes up by one with each message.
 func (f *field) isCounting() bool {
-	return !f.quantity && !f.label && ratio(f.increments, f.pairs) >= 0.9
+	return !f.quantity && !f.label && ratio(f.increments, f.pairs) >= minIncrements
 }
 
 // timeField returns the finest clock that nearly every message has, that is never unreadable,

@@ -46,6 +46,27 @@ func TestMixedTrafficKeepsStatesAndPressesUnderEveryOption(t *testing.T) {
 	}
 }
 
+func TestAZigbeeButtonThatTheCaptureDidNotShowIsSafe(t *testing.T) {
+	o := newTraffic(func(tr *traffic) {
+		for _, at := range tr.every(time.Minute) {
+			tr.reading(at, "zigbee2mqtt/door", `{"contact":false,"linkquality":%d}`, tr.IntN(200))
+		}
+	}).suggest(t, suggest.Options{})
+	expectAll(t, o.Configuration, `urgent: {when: '(payload.action ?? "") not in [""]'}`)
+}
+
+func TestAnIDThatCountsEachDevicesMessagesIsIgnored(t *testing.T) {
+	o := newTraffic(func(tr *traffic) {
+		for _, device := range []string{"a", "b", "c", "d"} {
+			temperature := tr.sensor(20, 0.1)
+			for n, at := range tr.every(10 * time.Second) {
+				tr.reading(at, "up", `{"device":%q,"id":%d,"t":%.2f}`, device, n, temperature())
+			}
+		}
+	}).suggest(t, suggest.Options{})
+	expectAll(t, o.Configuration, "group_by: [topic, device]", "ignore: id,")
+}
+
 func TestAStateThatFlipsOftenIsNoKey(t *testing.T) {
 	newTraffic(func(tr *traffic) {
 		for _, at := range tr.every(5 * time.Second) {
@@ -146,4 +167,14 @@ func TestTextFromTheCaptureStaysText(t *testing.T) {
 		}
 		expectAll(t, o.Configuration, `to: "thin2/{topic}"`)
 	}
+}
+
+func BenchmarkRun(b *testing.B) {
+	tr := newTraffic(plugs, machines, bareValues, buttons, zigbee, radio, deltas, slots, phone)
+	for b.Loop() {
+		if _, err := suggest.Run(tr.source(), suggest.Options{}); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(tr.records)), "ns/message")
 }

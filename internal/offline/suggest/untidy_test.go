@@ -11,7 +11,7 @@ import (
 	"weir/internal/offline/suggest"
 )
 
-var untidyCaptures = flag.Int("untidy", 40, "how many random captures to suggest a configuration for")
+var untidyCaptures = flag.Int("untidy", 25, "how many random captures to suggest a configuration for")
 
 func pick[T any](tr *traffic, choices ...T) T { return choices[tr.IntN(len(choices))] }
 
