@@ -55,8 +55,8 @@ func (c *Chain) ReleaseAll(now clock.Instant) {
 }
 
 func (c *Chain) feedBack(now clock.Instant) {
-	for i := 0; i < len(c.returning); i++ {
-		c.engine.Add(now, message.Incoming{Message: c.returning[i]})
+	for ; len(c.returning) > 0; c.returning = c.returning[1:] {
+		c.engine.Add(now, message.Incoming{Message: c.returning[0]})
 		c.drain()
 	}
 	c.returning = nil
