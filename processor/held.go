@@ -1,9 +1,11 @@
 package processor
 
 import (
+	"encoding/binary"
 	"slices"
 	"unsafe"
 
+	"weir/message"
 	"weir/message/clock"
 	"weir/message/wire"
 	"weir/processor/step"
@@ -13,44 +15,66 @@ import (
 // it came. It is also the item's stored form.
 type packed []byte
 
-// The flags that start a packed item.
+// The flags of a packed item.
 const (
 	isUrgent = 1 << iota
 	hasTime
 	isQueued
+	hasProperties
 )
 
+// pack starts with the payload, whose length is all that is needed of most items.
 func pack(out *wire.Encoder, m *step.Item) {
-	start := len(out.Bytes)
+	out.Text(m.Payload)
+	out.Text(m.Topic)
+	flags := len(out.Bytes)
 	out.Uint(0)
 	out.Uint(m.Arrival)
 	if m.Urgent {
-		out.Bytes[start] |= isUrgent
+		out.Bytes[flags] |= isUrgent
 	}
 	if m.Time != 0 {
-		out.Bytes[start] |= hasTime
+		out.Bytes[flags] |= hasTime
 		out.Int(int64(m.Time))
 	}
 	if m.Due != 0 || m.Copies != 0 {
-		out.Bytes[start] |= isQueued
+		out.Bytes[flags] |= isQueued
 		out.Int(int64(m.Due))
 		out.Int(int64(m.Copies))
 	}
-	out.Message(m.Message)
+	if m.Properties != nil {
+		out.Bytes[flags] |= hasProperties
+		out.Message(message.Message{Properties: m.Properties})
+	}
+}
+
+func (p packed) payloadLength() int {
+	length, _ := binary.Uvarint(p)
+	return int(length)
 }
 
 // head returns the item without its message, which takes no allocation.
-func (p packed) head() step.Item { return readHead(wire.NewDecoder(p)) }
-
-func (p packed) unpack() step.Item {
+func (p packed) head() step.Item {
 	in := wire.NewDecoder(p)
-	m := readHead(in)
-	m.Message = in.Message()
+	in.Block()
+	in.Block()
+	m, _ := readHead(in)
 	return m
 }
 
-func readHead(in *wire.Decoder) (m step.Item) {
-	flags := in.Uint()
+func (p packed) unpack() step.Item {
+	in := wire.NewDecoder(p)
+	payload, topic := in.Text(), in.Text()
+	m, flags := readHead(in)
+	if flags&hasProperties != 0 {
+		m.Message = in.Message()
+	}
+	m.Topic, m.Payload = topic, payload
+	return m
+}
+
+func readHead(in *wire.Decoder) (m step.Item, flags uint64) {
+	flags = in.Uint()
 	m.Arrival, m.Urgent = in.Uint(), flags&isUrgent != 0
 	if flags&hasTime != 0 {
 		m.Time = clock.Steady(in.Int())
@@ -58,14 +82,7 @@ func readHead(in *wire.Decoder) (m step.Item) {
 	if flags&isQueued != 0 {
 		m.Due, m.Copies = clock.Steady(in.Int()), int32(in.Int())
 	}
-	return m
-}
-
-func (p packed) payloadLength() int {
-	in := wire.NewDecoder(p)
-	readHead(in)
-	in.Block()
-	return len(in.Block())
+	return m, flags
 }
 
 // packer makes packed items. It reuses the last one discarded, so that a message

@@ -130,9 +130,12 @@ func (p *pipeline) admit(in *message.Incoming) (fault ref.Fault) {
 
 // trace reports what has become of m, if tracing is on.
 func (p *pipeline) trace(kind Kind, m *step.Item, place Place, reason string) {
-	if !p.engine.options.Trace {
-		return
+	if p.engine.options.Trace {
+		p.reportFate(kind, m, place, reason)
 	}
+}
+
+func (p *pipeline) reportFate(kind Kind, m *step.Item, place Place, reason string) {
 	effect := p.report(kind, &m.Message)
 	if kind == Received || p.groups.newcomer {
 		effect.Group = p.keys.label(string(p.engine.key))

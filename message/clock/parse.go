@@ -13,7 +13,7 @@ const latestSecond = 7258118400
 // an offset and then in zone. Or it reads a Unix number in unit; if that is zero,
 // the number's size tells which.
 func ParseTime(text string, zone *time.Location, unit time.Duration) (time.Time, bool) {
-	text = strings.Trim(text, " \t\r\n\x00")
+	text = strings.TrimFunc(text, func(r rune) bool { return r <= ' ' })
 	if len(text) > len("2006-01-02") && text[4] == '-' && text[7] == '-' {
 		t, ok := parseCalendar(text, zone)
 		return t, ok && t.Unix() >= 0 && t.Unix() < latestSecond
@@ -49,7 +49,7 @@ func parseCalendar(text string, zone *time.Location) (time.Time, bool) {
 
 // parseUnix keeps every digit, which a float would not.
 func parseUnix(text string, unit time.Duration) (time.Time, bool) {
-	if mantissa, _, scientific := strings.Cut(strings.ToLower(text), "e"); scientific && mantissa != "" {
+	if strings.Contains(text, "e") || strings.Contains(text, "E") {
 		float, err := strconv.ParseFloat(text, 64)
 		if err != nil {
 			return time.Time{}, false
@@ -58,7 +58,7 @@ func parseUnix(text string, unit time.Duration) (time.Time, bool) {
 	}
 	wholeText, fraction, _ := strings.Cut(text, ".")
 	whole, err := strconv.ParseUint(wholeText, 10, 63)
-	if err != nil || strings.Trim(fraction, "0123456789") != "" {
+	if err != nil {
 		return time.Time{}, false
 	}
 	if unit == 0 {
@@ -72,7 +72,9 @@ func parseUnix(text string, unit time.Duration) (time.Time, bool) {
 	}
 	since := time.Duration(whole) * unit
 	for i := range len(fraction) {
-		unit /= 10
+		if unit /= 10; fraction[i]-'0' > 9 {
+			return time.Time{}, false
+		}
 		since += time.Duration(fraction[i]-'0') * unit
 	}
 	return time.Unix(0, int64(since)).UTC(), true

@@ -17,6 +17,9 @@ import (
 // maxNumberLength bounds what exact arithmetic on one value can cost.
 const maxNumberLength = 400
 
+// floatDigits is how many decimal digits a float64 always keeps.
+const floatDigits = 15
+
 // Number is a finite decimal number that keeps every digit it was written with.
 type Number struct {
 	// digits is empty where the float's shortest form says the same.
@@ -28,6 +31,9 @@ type Number struct {
 // ParseNumber reads a number as devices write it: with white space, NULs or a pair
 // of double quotes around it, a decimal comma, or a unit after it.
 func ParseNumber(text string) (Number, bool) {
+	if float, plain := parseShort(text); plain {
+		return Number{float: float}, true
+	}
 	text = trimPadding(text)
 	if n := len(text); n > 2 && text[0] == '"' && text[n-1] == '"' {
 		text = trimPadding(text[1 : n-1])
@@ -50,11 +56,34 @@ func ParseNumber(text string) (Number, bool) {
 	if float == 0 {
 		return Number{unit: unit}, true // with no sign, and no exponent such as 1e-999999999 for Exact
 	}
-	// A float keeps 15 digits.
-	if len(digits) <= 15 && math.Abs(float) > 1e-300 {
+	if len(digits) <= floatDigits && math.Abs(float) > 1e-300 {
 		digits = ""
 	}
 	return Number{digits: digits, unit: unit, float: float}, true
+}
+
+// parseShort reads most numbers, in one pass: up to 15 digits, with at most a minus and
+// a point. Both parts of the division are exact, so the result is the nearest float.
+func parseShort(text string) (float float64, plain bool) {
+	digits := strings.TrimPrefix(text, "-")
+	if digits == "" || digits == "." || len(digits) > floatDigits {
+		return 0, false
+	}
+	mantissa, decimals := int64(0), -1
+	for i := range len(digits) {
+		switch c := digits[i]; {
+		case isDigit(c):
+			mantissa = 10*mantissa + int64(c-'0')
+		case c == '.' && decimals < 0:
+			decimals = len(digits) - 1 - i
+		default:
+			return 0, false
+		}
+	}
+	if len(digits) < len(text) {
+		mantissa = -mantissa
+	}
+	return float64(mantissa) / math.Pow10(max(0, decimals)), true
 }
 
 func trimPadding(text string) string {

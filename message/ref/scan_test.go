@@ -3,6 +3,7 @@ package ref
 import (
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -60,10 +61,16 @@ func TestDigestsNeverChange(t *testing.T) {
 func FuzzScanner(f *testing.F) {
 	f.Add(`{"a":[1,{"b":"\\"}],"c":nan}`)
 	f.Add(`[[,]`)
+	f.Add("-1234.5678901234")
 	f.Fuzz(func(t *testing.T, payload string) {
 		shallow := strings.Count(payload, "[")+strings.Count(payload, "{") <= MaxDepth
 		if !Leaves(payload, func(string, Value) bool { return true }) && shallow && json.Valid([]byte(payload)) {
 			t.Errorf("%q is valid JSON", payload)
+		}
+		if short, plain := parseShort(payload); plain {
+			if want, err := strconv.ParseFloat(payload, 64); short != want || err != nil {
+				t.Errorf("%q is read as %v", payload, short)
+			}
 		}
 		if n, ok := ParseNumber(payload); ok && (!json.Valid([]byte(n.String())) || n.Exact() == nil) {
 			t.Errorf("%q is read as %s", payload, n)

@@ -1,6 +1,7 @@
 package topic
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -99,27 +100,43 @@ func (n *node) overlapping(filter string, ids []int) []int {
 		case more:
 			ids = child.overlapping(rest, ids)
 		default:
-			ids = append(append(ids, child.ends...), child.hashes...)
+			ids = child.finish(ids)
 		}
 	}
 	return ids
 }
 
+// collect follows the named child in a loop, and recurses only where a + matches too.
 func (n *node) collect(name string, wildcards bool, ids []int) []int {
-	level, rest, more := strings.Cut(name, "/")
-	children := [2]*node{n.child(level)}
-	if wildcards {
-		ids = append(ids, n.hashes...)
-		children[1] = n.plus
-	}
-	for _, child := range children {
-		switch {
-		case child == nil:
-		case more:
-			ids = child.collect(rest, true, ids)
-		default:
-			ids = append(append(ids, child.ends...), child.hashes...)
+	for {
+		end := 0
+		for end < len(name) && name[end] != '/' {
+			end++
+		}
+		named := n.child(name[:end])
+		var plus *node
+		if wildcards {
+			if plus = n.plus; len(n.hashes) > 0 {
+				ids = append(ids, n.hashes...)
+			}
+		}
+		if end == len(name) {
+			return plus.finish(named.finish(ids))
+		}
+		name, wildcards = name[end+1:], true
+		if named != nil && plus != nil {
+			ids = plus.collect(name, true, ids)
+		}
+		if n = cmp.Or(named, plus); n == nil {
+			return ids
 		}
 	}
-	return ids
+}
+
+// finish adds the filters that match a topic which ends at n, if there is such a node.
+func (n *node) finish(ids []int) []int {
+	if n == nil {
+		return ids
+	}
+	return append(append(ids, n.ends...), n.hashes...)
 }

@@ -95,19 +95,20 @@ func (d *Decoder) Fail(err error) {
 }
 
 // Uint reads an unsigned number.
-func (d *Decoder) Uint() uint64 { return readVarint(d, binary.Uvarint) }
-
-// Int reads a signed number.
-func (d *Decoder) Int() int64 { return readVarint(d, binary.Varint) }
-
-func readVarint[T int64 | uint64](d *Decoder, parse func([]byte) (T, int)) T {
-	v, n := parse(d.rest)
+func (d *Decoder) Uint() uint64 {
+	v, n := binary.Uvarint(d.rest)
 	if n <= 0 {
 		d.Fail(ErrMalformed)
 		return 0
 	}
 	d.rest = d.rest[n:]
 	return v
+}
+
+// Int reads a signed number.
+func (d *Decoder) Int() int64 {
+	zigzag := d.Uint()
+	return int64(zigzag>>1) ^ -int64(zigzag&1)
 }
 
 // Fixed reads a number of 8 bytes.

@@ -3,6 +3,7 @@ package step
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"weir/message"
@@ -66,7 +67,7 @@ func (l *lines) take(t Turn, tr *tree, m Item) Fate {
 		l.flush(t, tr, "its line ends at a change")
 		if tr.clear(); found {
 			tr.shape = shape
-			tr.add(now, 0, l.point, len(l.axes))
+			tr.add(now, orphaned, l.point, len(l.axes))
 		}
 		if m.Urgent {
 			return t.Pass(m, "")
@@ -87,13 +88,14 @@ func (l *lines) take(t Turn, tr *tree, m Item) Fate {
 // those from which a line reaches it, the latest with the fewest hops.
 func (l *lines) narrow(tr *tree, now clock.Steady) (parent int) {
 	parent = tr.newest() // nothing lies between, so any line will do
-	hops := tr.hops()
+	stride := tr.stride()
 	for i := tr.newest(); i >= 0; i-- {
 		if n := &tr.nodes[i]; !n.closed {
-			point, slopes := tr.values(i, len(l.point))
+			numbers := tr.numbers[i*stride:][:stride]
+			point, slopes := numbers[:len(l.point)], numbers[len(l.point):]
 			if !l.measure(point, l.point, l.axes) {
 				n.closed = true
-			} else if n.narrow(slopes, l.axes, float64(now-n.at)) && hops[i] < hops[parent] {
+			} else if n.narrow(slopes, l.axes, float64(now-n.at)) && n.hops < tr.nodes[parent].hops {
 				parent = i
 			}
 		}
@@ -104,29 +106,20 @@ func (l *lines) narrow(tr *tree, now clock.Steady) (parent int) {
 // narrow makes the node's lines pass by a reading, and reports whether one of them
 // could end there. Slopes has the lowest and highest of each axis in turn.
 func (n *node) narrow(slopes []float64, axes []axis, elapsed float64) (reaches bool) {
-	reaches, room := true, 1.0
-	for i, a := range axes {
-		if elapsed == 0 { // there is no slope, and the line is the earlier value
-			n.closed = n.closed || math.Abs(a.offset) > a.slack
-			continue
-		}
-		low, high := slopes[2*i], slopes[2*i+1]
-		if slope := a.offset / elapsed; slope < low || slope > high {
-			reaches = false
-		}
-		if lowest := (a.offset - a.slack) / elapsed; lowest > low {
-			low, slopes[2*i] = lowest, lowest
-		}
-		if highest := (a.offset + a.slack) / elapsed; highest < high {
-			high, slopes[2*i+1] = highest, highest
-		}
-		if width := (high - low) * elapsed; width < room*2*a.slack {
-			room = width / (2 * a.slack)
-		}
-		n.closed = n.closed || low > high
+	if elapsed == 0 { // there is no slope, and the line is the earlier value
+		n.closed, n.room = slices.ContainsFunc(axes, func(a axis) bool { return math.Abs(a.offset) > a.slack }), 1
+		return true
 	}
-	n.room = float32(room)
-	return reaches
+	// Which axis is the tightest changes all the time, so these are folded without branches.
+	margin, room := math.Inf(1), math.Inf(1)
+	for i, a := range axes {
+		low, high, slope := slopes[2*i], slopes[2*i+1], a.offset/elapsed
+		margin = min(margin, slope-low, high-slope)
+		low, high = max(low, (a.offset-a.slack)/elapsed), min(high, (a.offset+a.slack)/elapsed)
+		slopes[2*i], slopes[2*i+1], room = low, high, min(room, (high-low)/a.slack)
+	}
+	n.closed, n.room = !(room >= 0), float32(room*elapsed/2)
+	return margin >= 0
 }
 
 const withinBound = "a line between the kept readings passes it within the bound"
@@ -134,14 +127,13 @@ const withinBound = "a line between the kept readings passes it within the bound
 // prune drops the candidates that lead nowhere or are too many, and sends those that are sure.
 func (l *lines) prune(t Turn, tr *tree) {
 	for {
-		children := tr.children()
-		switch deadEnd := tr.deadEnd(&children); {
+		switch deadEnd := tr.deadEnd(); {
 		case deadEnd > 0:
 			drop(t, tr, deadEnd)
-		case tr.nodes[0].closed && children[0] == 1:
+		case tr.nodes[0].closed && tr.nodes[0].children == 1:
 			advance(t, tr, "no longer line fits")
 		case tr.newest() > maxCandidates:
-			makeRoom(t, tr, tr.leastPromising(&children))
+			makeRoom(t, tr, tr.leastPromising())
 		default:
 			l.wait(t, tr)
 			return

@@ -135,5 +135,8 @@ func (r *reading) addNumber(at *level, number ref.Number) {
 
 // numberDigest stands for any number in the same unit, and for no text.
 func numberDigest(n ref.Number) ref.Digest {
+	if n.Unit() == "" {
+		return ref.Digest(ref.Numeric)
+	}
 	return ref.Digest(ref.Numeric).Then(ref.DigestOf(n.Unit()))
 }

@@ -89,7 +89,10 @@ func (s *track) read(fields *ref.Reader, m *message.Message, point []float64) (s
 }
 
 func (s *track) measure(from, to []float64, axes []axis) bool {
-	turn := math.Remainder(to[longitude]-from[longitude], 360) // the short way, across the date line too
+	turn := to[longitude] - from[longitude]
+	if math.Abs(turn) > 180 {
+		turn -= math.Copysign(360, turn) // the short way, across the date line
+	}
 	if math.Abs(turn) > 90 || max(math.Abs(from[latitude]), math.Abs(to[latitude])) > polarLatitude {
 		return false
 	}

@@ -212,7 +212,7 @@ func (s *windowStep) take(t Turn, w *openWindow, m Item) Fate {
 	if isNumber {
 		standing.BelowMin, standing.AboveMax = w.compare(number, s.Select)
 	}
-	fate := s.offer(t, w, m, s.Select.Award(standing))
+	fate := s.offer(t, w, &m, s.Select.Award(standing))
 	if s.Length > 0 {
 		t.Changed()
 		if w.count++; s.rule.Full(int64(w.count)) {
@@ -245,12 +245,12 @@ func (w *openWindow) compare(n ref.Number, selected selection.Roles) (belowMin, 
 	return belowMin, aboveMax
 }
 
-func (s *windowStep) offer(t Turn, w *openWindow, m Item, won selection.Roles) Fate {
+func (s *windowStep) offer(t Turn, w *openWindow, m *Item, won selection.Roles) Fate {
 	switch won {
 	case 0:
-		return t.Block(m, s.explain(t, w, &m))
+		return t.Block(*m, s.explain(t, w, m))
 	case selection.All:
-		return hold(t, m)
+		return hold(t, *m)
 	}
 	before, kept := w.roles, 0
 	clear(w.roles[:])
@@ -262,7 +262,7 @@ func (s *windowStep) offer(t Turn, w *openWindow, m Item, won selection.Roles) F
 		}
 	}
 	w.roles[kept] = won
-	return t.Hold(kept, m)
+	return t.Hold(kept, *m)
 }
 
 func (s *windowStep) explain(t Turn, w *openWindow, m *Item) string {
