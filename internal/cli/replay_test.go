@@ -104,7 +104,7 @@ func TestPlotChoosesTheFieldsAndOffersThoseThatExist(t *testing.T) {
 	}
 	_, r := summarise(t, "steps: []", timeline, "--plot", "w")
 	r.expect(t, 0, `no message has a number in w. There are numbers in a, b, c\x1b.`)
-	for cause, pipeline := range map[string]string{"missing_field": "group_by: serial", "notice: case: ": "from: elsewhere"} {
+	for cause, pipeline := range map[string]string{"missing_field": "group_by: serial", "taken no message": "from: elsewhere"} {
 		if _, r := summarise(t, pipeline, timeline, "--plot", "a"); strings.Contains(r.expect(t, 0, cause).err, "has a number") {
 			t.Errorf("%s is blamed on the field:\n%s", cause, r.err)
 		}
