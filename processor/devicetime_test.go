@@ -71,3 +71,21 @@ func TestTimeInWhichNobodyListensIsNotQuiet(t *testing.T) {
 		expect(t, engine, want+` out {"ts":7}`)
 	}
 }
+
+func TestABacklogAfterAnAbsenceHasTheSurvivorsThatItWouldHaveHadLive(t *testing.T) {
+	config := oneStep("window: {time: 10s}", "time: payload,")
+	engine := newEngine(t, config, processor.Options{Durable: true})
+	add(engine, at(0), "in/talks", "100")
+	add(engine, at(0), "in/silent", "7")
+	var d diary
+	d.save(engine, false)
+	engine = d.restore(t, at(500), config)
+	engine.StopListening(at(1).Steady)
+	engine.Advance(at(600))
+	engine.StartListening(at(600))
+	for _, ts := range []string{"105", "112"} {
+		add(engine, at(601), "in/talks", ts)
+	}
+	engine.Advance(muchLater)
+	expect(t, engine, "10m1s out 105", "10m5s out 7", "10m14s out 112")
+}

@@ -96,7 +96,14 @@ func (d *doubts) examine(m *message.Message) {
 	case d.examined <= maxSurveyed:
 		d.survey(m.Payload)
 	}
-	if d.examined == enoughMessages {
+	if d.examined == maxSurveyed {
+		// No further name will be seen, so what looks well spelt is not worth looking for.
+		d.unmet = slices.DeleteFunc(d.unmet, func(unmet doubt) bool {
+			_, likely := d.notice(&unmet)
+			return unmet.Want == step.RightSpelling && !likely
+		})
+	}
+	if d.examined == enoughMessages || d.examined == maxSurveyed {
 		d.tell()
 	}
 }

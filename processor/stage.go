@@ -96,7 +96,7 @@ func (s *stage) recharge(before int) { s.engine.heldBytes += int64(s.Size(s.tabl
 
 // ring is called when the timer has run out.
 func (s *stage) ring() {
-	if s.traits.CountsSilence && s.engine.deaf {
+	if s.engine.deaf && s.heedsSilence() {
 		s.placeTimer(never, s.timer().order)
 		return
 	}
