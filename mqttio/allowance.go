@@ -62,6 +62,15 @@ func (a *allowance) due() time.Time {
 	return earlier(a.first.Add(maxDeferral), a.last.Add(wait))
 }
 
+// room returns how many messages can come before the next acknowledgement, or after one that is due.
+func (a *allowance) room() int {
+	limit := min(a.proven, maxDeferred)
+	if a.due().IsZero() {
+		return limit
+	}
+	return max(0, limit-a.unacknowledged)
+}
+
 func (a *allowance) arrive(messages int, now time.Time) {
 	if messages == 0 {
 		return

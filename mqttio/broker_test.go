@@ -44,10 +44,10 @@ type fakeBroker struct {
 	strictKeepAlive bool
 	deaf            bool
 
-	mutex    sync.Mutex
-	peer     *peer
-	sessions int // logins since it last lost its sessions
-	logins   int
+	mutex             sync.Mutex
+	peer              *peer
+	sessions          int // logins since it last lost its sessions
+	logins, farewells int
 	// accepted holds the publishes that it took, and requests the subscriptions as "+filter" and "-filter".
 	accepted     []publish
 	requests     []string
@@ -75,6 +75,11 @@ func (b *fakeBroker) do(change func()) {
 
 func (b *fakeBroker) dial(_ context.Context, options conn.Options) (*conn.Conn, error) {
 	near, far := net.Pipe()
+	b.accept(far)
+	return conn.Over(near, options), nil
+}
+
+func (b *fakeBroker) accept(far net.Conn) {
 	p := &peer{Conn: far, out: make(chan delayed, 1<<16)}
 	go func() {
 		for d := range p.out {
@@ -86,7 +91,6 @@ func (b *fakeBroker) dial(_ context.Context, options conn.Options) (*conn.Conn, 
 		_ = p.Close()
 	}()
 	go b.serve(p)
-	return conn.Over(near, options), nil
 }
 
 type slowReader struct {
@@ -185,6 +189,9 @@ func (b *fakeBroker) handle(p *peer, first byte, body string) bool {
 		b.reply(p, 0xB0, b.withProperties(body[:2], "", codes))
 	case 12:
 		b.reply(p, 0xD0, "")
+	}
+	if first>>4 == 14 {
+		b.farewells++
 	}
 	return first>>4 != 14
 }

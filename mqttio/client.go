@@ -192,6 +192,7 @@ type noInput struct{}
 func (noInput) Begin(bool)                       {}
 func (noInput) PayloadLimit() int64              { return 0 }
 func (noInput) Accepts(bool) bool                { return true }
+func (noInput) Allowance() int                   { return 0 }
 func (noInput) Room() <-chan struct{}            { return nil }
 func (noInput) Receive([]conn.Publication) error { return nil }
 

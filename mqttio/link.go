@@ -54,6 +54,13 @@ func (l *link) Accepts(needed bool) bool {
 // Room implements conn.Receiver.
 func (l *link) Room() <-chan struct{} { return l.inbox.room }
 
+// Allowance implements conn.Receiver.
+func (l *link) Allowance() int {
+	l.inbox.mutex.Lock()
+	defer l.inbox.mutex.Unlock()
+	return l.allowance.room()
+}
+
 // Receive implements conn.Receiver.
 func (l *link) Receive(messages []conn.Publication) error {
 	in := l.inbox

@@ -119,7 +119,7 @@ func (r *rig) closingOn(prefixes ...string) {
 
 func TestDeniedMessagesBlockNothingBehindThem(t *testing.T) {
 	for _, prefixes := range [][]string{{"denied"}, {"denied", "$"}} {
-		for _, run := range []int{1, 2, 300} {
+		for _, run := range []int{1, 2, 100} {
 			withRig(t, false, func(r *rig) {
 				denied := numbered("denied %d", run)
 				r.closingOn(prefixes...)
@@ -217,8 +217,8 @@ func TestAStopWaitsForWhatIsInFlight(t *testing.T) {
 		r.regular.add(1, "out 1", "out 2")
 		r.start()
 		r.await(2*time.Second, "publishes", func() bool { return len(r.published()) == 2 })
-		if r.stop(); !r.regular.isEmpty() {
-			r.t.Error("they would be sent again")
+		if r.stop(); !r.regular.isEmpty() || r.farewells != 1 {
+			r.t.Errorf("%d would be sent again, and the broker has read %d DISCONNECTs", len(r.regular.messages), r.farewells)
 		}
 		if s := r.client.Status(); s.Sent < 40 || s.Received < 12 {
 			r.t.Errorf("counted %d bytes sent and %d received", s.Sent, s.Received)

@@ -3,10 +3,12 @@ package daemon
 import (
 	"context"
 	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	mochi "github.com/mochi-mqtt/server/v2"
@@ -41,6 +43,8 @@ type rig struct {
 	log     testbed.Log
 	source  admin.Source
 	stop    func()
+	hangups chan os.Signal
+	files   chan string
 
 	// onAck is called as the broker gets each of the subscriber's acknowledgements.
 	onAck func(count int)
@@ -87,13 +91,26 @@ func (r *rig) start(settings, steps string) *rig {
 	return r.run(settings + "\npipelines: [{name: p, from: in, steps: [" + steps + "], to: out}]")
 }
 
+func (r *rig) parse(configuration string) (*config.Config, error) {
+	return config.Parse("test.yaml", []byte("broker.url: "+r.address+"\nbroker.client_id: weir\nhttp.listen: off\n"+configuration))
+}
+
+// reload returns once the daemon has dealt with the configuration.
+func (r *rig) reload(configuration string) {
+	r.hangups <- syscall.SIGHUP
+	r.files <- configuration
+	r.status()
+}
+
 func (r *rig) run(configuration string) *rig {
 	r.t.Helper()
-	cfg, err := config.Parse("test.yaml", []byte("broker.url: "+r.address+"\nbroker.client_id: weir\nhttp.listen: off\n"+configuration))
+	cfg, err := r.parse(configuration)
 	check(r.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	started, ended := make(chan admin.Source, 1), make(chan error, 1)
 	options := r.options
+	r.hangups, r.files = make(chan os.Signal), make(chan string)
+	options.Reloads, options.Load = r.hangups, func() (*config.Config, error) { return r.parse(<-r.files) }
 	options.Log, options.Disk, options.Started = &r.log, r.disk, func(_ string, source admin.Source) { started <- source }
 	go func() { ended <- Run(ctx, cfg, options) }()
 	r.stop = sync.OnceFunc(func() {
@@ -102,7 +119,7 @@ func (r *rig) run(configuration string) *rig {
 	})
 	r.t.Cleanup(r.stop)
 	r.source = <-started
-	r.await("readiness", func() bool { return r.status().NotReady == "" })
+	r.await("the subscription", func() bool { return r.status().Connections[0].Problem == "" })
 	return r
 }
 

@@ -25,8 +25,8 @@ const (
 
 // saver is the sync policy, and all of it:
 //
-//   - Each turn's changes are written, so that they survive the process, and its output then leaves.
-//     Changes from QoS 0 input wait for saveInterval.
+//   - Output is written at once with all that has changed, so that it survives the process, and then leaves.
+//     Other changes wait for the acknowledgement of their input or, from QoS 0 input, for saveInterval.
 //   - Input is acknowledged after a sync, which waits for as long as the inbox allows. With a
 //     duration for state.sync, it is acknowledged once written, and syncs keep that distance.
 //   - After a failure nothing is acknowledged until a sync succeeds.
@@ -43,6 +43,7 @@ type saver struct {
 	tidyFrom clock.Steady
 	// mustWrite says that the next commit is needed even if only the time or a receipt is new.
 	mustWrite bool
+	hasOutput bool
 
 	// failure is set from a failed write until a sync succeeds. No input may be taken meanwhile.
 	failure  error
@@ -86,15 +87,20 @@ func (s *saver) noteReceipt(in *mqttio.Delivery) {
 	}
 }
 
+// noteOutput has the next save commit and release it.
+func (s *saver) noteOutput() { s.hasOutput = true }
+
 // save ends each turn.
 func (s *saver) save(now clock.Instant) {
 	s.disk.enter()
 	defer s.disk.leave()
 	saves, syncsAlways := now.Steady >= s.saveDue.at, s.state.Enabled && s.state.Sync == 0
-	s.commit(now, s.scope(now, saves))
 	acknowledgeBy, owes := s.inbox.AcknowledgeBy()
 	acknowledges := owes && (!syncsAlways || !time.Now().Before(acknowledgeBy))
 	syncs := now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || acknowledges))
+	if scope := s.scope(now, saves); scope > store.Pressing || acknowledges || syncs || s.hasOutput || s.store.HasSettled() {
+		s.commit(now, scope)
+	}
 	if syncs {
 		s.sync(now.Steady)
 	}
@@ -142,7 +148,8 @@ func (s *saver) commit(now clock.Instant, scope store.Scope) {
 	if _, err := s.store.Commit(now, scope); err != nil {
 		s.fail(now.Steady, err)
 	}
-	if s.store.Release(); scope >= store.Everything {
+	s.store.Release()
+	if s.hasOutput = false; scope >= store.Everything {
 		s.saveDue.at, s.mustWrite = never, false
 	}
 }

@@ -21,9 +21,10 @@ const (
 	readingTime = time.Second
 	// wallCheck is how soon an open cron window notices that the clock was set.
 	wallCheck = 5 * time.Second
-	// After busyBatch messages in one turn, timers wait up to busySlack to share the next one's turn.
-	busyBatch = 8
-	busySlack = 2 * time.Millisecond
+	// A busy connection is read in batches. After one of busyBatch messages, timers wait up
+	// to busySlack to share the next one's turn.
+	busyBatch = 16
+	busySlack = 25 * time.Millisecond
 )
 
 // turn does all that can be done now. The order is the delivery guarantee: a
@@ -135,6 +136,7 @@ func (d *daemon) dispatch(now clock.Instant, effects []processor.Effect) {
 		switch effect := &effects[i]; {
 		case effect.Publishes():
 			d.outboxes.add(effect, now.Steady)
+			d.saver.noteOutput()
 		case effect.Kind == processor.ControlHeard:
 			d.brokers.remind(effect.Topic)
 		case effect.Kind == processor.Failed:

@@ -86,6 +86,7 @@ type Conn struct {
 	// requests counts the calls that wait for the broker, and asked signals a new reason to read.
 	requests atomic.Int32
 	asked    chan struct{}
+	leaving  atomic.Bool
 	news     chan struct{}
 
 	life    context.Context
@@ -133,12 +134,25 @@ func (c *Conn) call(ctx context.Context, do func(context.Context) error) error {
 	defer context.AfterFunc(c.life, cancel)()
 	c.requests.Add(1)
 	defer c.requests.Add(-1)
-	signal(c.asked)
+	c.awaitAnswer()
 	err := do(ctx)
 	if err != nil && c.Err() != nil {
 		return c.Err()
 	}
 	return err
+}
+
+// awaitAnswer has the reader hurry on.
+func (c *Conn) awaitAnswer() {
+	signal(c.asked)
+	c.socket.hurry()
+}
+
+// pahoFailed ignores what paho makes of its own disconnection, which must not cut Leave short.
+func (c *Conn) pahoFailed(cause error) {
+	if !c.leaving.Load() {
+		c.end(cause)
+	}
 }
 
 // fromPaho takes each whole packet that paho writes.
@@ -175,6 +189,7 @@ func (c *Conn) News() <-chan struct{} { return c.news }
 func (c *Conn) Leave() {
 	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
+	c.leaving.Store(true)
 	_ = c.call(ctx, func(ctx context.Context) error {
 		c.protocol.disconnect()
 		<-ctx.Done()

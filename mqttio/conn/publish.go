@@ -76,7 +76,7 @@ func (c *Conn) Publish(m *message.Outgoing, now time.Time) *Ticket {
 	}
 	select {
 	case <-c.handover.taken:
-		signal(c.asked)
+		c.awaitAnswer()
 	case <-c.Lost():
 	}
 	return t

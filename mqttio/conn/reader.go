@@ -1,5 +1,7 @@
 package conn
 
+import "time"
+
 // Receiver takes a connection's messages. Its methods are called from one goroutine,
 // and must not block.
 type Receiver interface {
@@ -11,6 +13,8 @@ type Receiver interface {
 	// for can only be reached by reading. After a no, Room signals when to ask again.
 	Accepts(needed bool) bool
 	Room() <-chan struct{}
+	// Allowance is how many more messages above QoS 0 the broker is known to send before it needs an acknowledgement.
+	Allowance() int
 	// Receive takes the messages of each read, even if there are none. It must not keep the
 	// slice. An error ends the connection.
 	Receive(messages []Publication) error
@@ -21,11 +25,24 @@ type reader struct {
 	conn     *Conn
 	receiver Receiver
 	framer   framer
+	gatherer gatherer
 	welcomed bool
 	messages []Publication
 }
 
-func newReader(c *Conn, receiver Receiver) *reader { return &reader{conn: c, receiver: receiver} }
+func newReader(c *Conn, receiver Receiver) *reader {
+	r := &reader{conn: c, receiver: receiver}
+	c.socket.beforeRead = r.gather
+	return r
+}
+
+func (r *reader) gather() {
+	c := r.conn
+	g := r.gatherer.plan(time.Now(), int(c.requests.Load())+c.exchanges.unanswered(), r.receiver.Allowance)
+	if g.bytes > 0 && !c.socket.gather(g) {
+		r.gatherer.timedOut(time.Now())
+	}
+}
 
 // run returns why the connection has ended.
 func (r *reader) run() error {
@@ -92,6 +109,7 @@ func (r *reader) route(p packet) error {
 			return err
 		}
 		r.messages = append(r.messages, m)
+		r.gatherer.count(len(p.body), m.QoS)
 	case typePublishAck, typeReceived, typeComplete:
 		c.takeAnswer(p)
 	case typeRelease: // from a broker that ignores the QoS of the subscription

@@ -8,8 +8,13 @@ import "net"
 const ConfirmsPromptly = false
 
 // socket is the connection as it is: only on Linux is it tuned.
-type socket struct{ net.Conn }
+type socket struct {
+	net.Conn
+	beforeRead func()
+}
 
-func newSocket(c net.Conn) *socket { return &socket{c} }
+func newSocket(c net.Conn) *socket { return &socket{Conn: c} }
 
-func (*socket) confirmPromptly() {}
+func (*socket) gather(gathering) (inTime bool) { return true }
+func (*socket) hurry()                         {}
+func (*socket) confirmPromptly()               {}

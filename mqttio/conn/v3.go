@@ -39,7 +39,7 @@ func newV3(c *Conn) *v3 {
 		SetAutoReconnect(false).
 		SetStore(noStore{}).
 		SetLogger(slog.New(slog.DiscardHandler)). // the default formats each debug line, then drops it
-		SetConnectionLostHandler(func(_ mqtt.Client, cause error) { c.end(cause) })
+		SetConnectionLostHandler(func(_ mqtt.Client, cause error) { c.pahoFailed(cause) })
 	return &v3{paho: mqtt.NewClient(options), end: c.paho}
 }
 

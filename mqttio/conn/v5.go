@@ -37,7 +37,7 @@ func newV5(c *Conn) *v5 {
 		Session:       &v5Session{},
 		AuthHandler:   noAuthentication{},
 		PacketTimeout: math.MaxInt64, // the Conn keeps the time
-		OnClientError: c.end,
+		OnClientError: c.pahoFailed,
 	})
 	return v
 }

@@ -1,0 +1,44 @@
+package daemon
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"weir/internal/daemon/admin"
+)
+
+func TestAStalledDiskFreezesNeitherTheStatusNorTheConnection(t *testing.T) {
+	r := newRig(t)
+	var stall sync.RWMutex
+	r.disk.BeforeChange = func() {
+		stall.RLock()
+		defer stall.RUnlock()
+	}
+	r.start("broker.keepalive: 2s", "")
+	stall.Lock()
+	release := sync.OnceFunc(stall.Unlock)
+	defer release()
+	r.send(1, "a")
+	r.await("news of the stall", func() bool { return strings.Contains(r.status().NotReady, "the disk has not answered") })
+	if c := r.status().Connections[0]; !c.Connected || c.Connects != 1 || r.acks.Load() > 0 {
+		t.Errorf("%d acknowledged, and the subscriber is %+v", r.acks.Load(), c)
+	}
+	release()
+	r.expect("a")
+}
+
+func TestNoticesAndErrorsReachTheLogAndTheStatus(t *testing.T) {
+	r := newRig(t).run("pipelines: [{name: p, from: in, steps: [deadband: {field: celcius, change: 1}], to: 'out/{id}'}]")
+	r.send(1, slices.Repeat([]string{`{"id":1,"celsius":20}`}, 150)...)
+	r.send(1, `{"celsius":20}`)
+	r.awaitReceived("p", 151)
+	status, log := r.status(), r.log.String()
+	if len(status.Pipelines[0].Notices) != 1 || strings.Count(log, "celcius") != 1 || !strings.Contains(log, "celsius") {
+		t.Errorf("notices: %+v; the log:\n%s", status.Pipelines[0].Notices, log)
+	}
+	if !slices.ContainsFunc(status.Faults, func(f admin.Fault) bool { return f.Cause == "missing_field" && strings.Contains(f.Text, "id") }) {
+		t.Errorf("faults: %+v", status.Faults)
+	}
+}
