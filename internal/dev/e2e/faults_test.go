@@ -17,7 +17,7 @@ import (
 
 var (
 	faultCount = flag.Int("faults", 9, "faults in each of the tests ThroughFaults")
-	recovery   = flag.Duration("recovery", 0, "how long Weir is ready before each fault, at the least")
+	spaced     = flag.Bool("spaced", false, "let Weir take new input before each of those faults")
 	faultSeed  = flag.Uint64("seed", 1, "the seed that chooses those faults")
 )
 
@@ -180,9 +180,10 @@ func underLoad(t *testing.T, w *weir, address string, maxPause time.Duration, fa
 		if i%len(faults) == 0 {
 			random.Shuffle(len(faults), func(a, b int) { faults[a], faults[b] = faults[b], faults[a] })
 		}
-		if random.IntN(4) > 0 || *recovery > 0 { // the others may strike while Weir is still recovering
+		if *spaced {
+			w.awaitNewInput()
+		} else if random.IntN(4) > 0 { // the others may strike while Weir is still recovering
 			w.awaitReady()
-			pause(feeding, *recovery)
 		}
 		pause(feeding, time.Duration(random.Int64N(int64(maxPause))))
 		fault := faults[i%len(faults)]
@@ -196,6 +197,13 @@ func underLoad(t *testing.T, w *weir, address string, maxPause time.Duration, fa
 	}
 	t.Logf("%v over %d readings", counts, readings)
 	return readings
+}
+
+// awaitNewInput waits for more than a cut connection can have left in Weir's inbox.
+func (w *weir) awaitNewInput() {
+	const taken = `messages_received_total{pipeline="all"}`
+	before := w.awaitReady().metric(taken)
+	w.await("new input", func() bool { return w.metric(taken) > before+5*devices })
 }
 
 func (w *weir) crash() {
