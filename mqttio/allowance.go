@@ -9,8 +9,8 @@ import (
 const (
 	// Acknowledgements wait for at most maxDeferred messages, maxDeferral in all, and maxSilence
 	// after the latest message.
-	maxDeferred = 500
-	maxDeferral = time.Second
+	maxDeferred = 400
+	maxDeferral = 2 * time.Second
 	maxSilence  = 500 * time.Millisecond
 	// minProbe is the shortest wait that shows whether the broker would send one more.
 	minProbe = 10 * time.Millisecond

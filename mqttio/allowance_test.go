@@ -51,7 +51,7 @@ func TestDeferredAcknowledgementsSaveSyncsAndStarveNoBroker(t *testing.T) {
 	for _, test := range []struct {
 		rate, limit int
 		maxSyncs    float64
-	}{{10, 20, 2}, {200, 20, 11}, {2000, 1000, 6}, {2000, 20, 101}, {200, 10, 21}, {10, 1, 11}, {200, 1, 205}, {1000, 1, 1020}} {
+	}{{10, 20, 1.5}, {200, 20, 11}, {2000, 1000, 7}, {2000, 20, 101}, {200, 10, 21}, {10, 1, 11}, {200, 1, 205}, {1000, 1, 1020}} {
 		for name, gaps := range map[string]func(int) func() time.Duration{"steady": steady, "random": random} {
 			syncs, delays := simulate(gaps(test.rate), func(time.Duration) int { return test.limit })
 			p95, worst := delays[len(delays)*95/100], delays[len(delays)-1]

@@ -166,7 +166,7 @@ func (l *lane) watch(c *conn.Conn, now time.Time) (again time.Time, err error) {
 		l.witnesses.probeFailures = maxProbeFailures
 	}
 	l.goBack(errIgnored, now)
-	if l.silence.ignored%ignoredToReconnect == 0 || !c.HasRoom(1) {
+	if l.silence.ignored%ignoredToReconnect == 0 || !c.HasRoom() {
 		return time.Time{}, errIgnored
 	}
 	return time.Time{}, nil

@@ -122,6 +122,12 @@ func (p *publisher) turn(now time.Time) error {
 		}
 		p.wakeBy(again)
 	}
+	if p.inFlight() == 0 && !p.conn.HasRoom() { // it is taken by messages that a lane has given up
+		if now.Sub(p.lastSent) >= maxPatience {
+			return errIgnored
+		}
+		p.wakeBy(p.lastSent.Add(maxPatience))
+	}
 	return nil
 }
 
@@ -160,7 +166,7 @@ func (p *publisher) fill(l *lane, now time.Time) {
 	if p.interval > 0 {
 		free = min(free, int(paceSlack/p.interval)+2) // enough to see whether another waits
 	}
-	if free <= 0 || !p.conn.HasRoom(1) {
+	if free <= 0 || !p.conn.HasRoom() {
 		return
 	}
 	available := p.batch[:l.queue.Peek(len(l.flight), p.batch[:free])]
@@ -192,7 +198,7 @@ func (p *publisher) publish(l *lane, m *message.Outgoing, now time.Time) bool {
 			return false
 		}
 	}
-	if !p.conn.HasRoom(m.QoS) {
+	if !p.conn.HasRoom() {
 		return false
 	}
 	if l.echoes != nil && !l.echoes.admit(m) {

@@ -147,6 +147,19 @@ func TestADeniedMessageWaitsForAWitnessFromEitherLane(t *testing.T) {
 	})
 }
 
+func TestAPublisherRestsOnceItsTrialHasEmptiedTheQueue(t *testing.T) {
+	withRig(t, false, func(r *rig) {
+		r.closingOn("denied")
+		r.regular.add(1, "denied 1")
+		r.start()
+		r.awaitDrained(2 * time.Second)
+		time.Sleep(2 * knownToCloseFor)
+		r.reconnect() // virtual time would stand still if the publisher spun
+		r.regular.add(1, "out 1")
+		r.awaitDrained(time.Second)
+	})
+}
+
 func TestASlowLinkSetsNothingAside(t *testing.T) {
 	for _, strict := range []bool{false, true} {
 		overVersions(t, func(r *rig) {

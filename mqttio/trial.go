@@ -97,7 +97,7 @@ func (t *trial) choose(now time.Time) (m message.Outgoing, at time.Time, found b
 		if t.sent = accused; t.turn > 0 {
 			m.QoS = max(m.QoS, 1)
 		}
-		if (t.turn == 0 && !t.witnesses.knownToClose(now)) || m.Size() >= largeMessage {
+		if found && (m.Size() >= largeMessage || (t.turn == 0 && !t.witnesses.knownToClose(now))) {
 			at = t.calmSince.Add(t.calm)
 		}
 		return m, at, found

@@ -25,7 +25,8 @@ build windows amd64 weir-windows-amd64.exe
 for shell in bash zsh fish; do
 	go run -trimpath . completion $shell >"dist/stage/weir.$shell"
 done
-sed 's|schema=config/|schema=/usr/share/weir/|; s|Copy this to config.yaml. docs/|/usr/share/doc/weir/docs/|; /^# state:/,+1d' \
+sed -e 's|schema=config/|schema=/usr/share/weir/|; s|Copy this to config.yaml. docs/|/usr/share/doc/weir/docs/|' \
+	-e 's|^# state:|state:|; s|^#   dir: weir-state.*|  dir: /var/lib/weir # as in the unit; weir watch and weir record look here|' \
 	config.example.yaml >dist/stage/config.yaml
 for arch in amd64 arm64 armv7; do
 	cp "dist/weir-linux-$arch" dist/stage/weir

@@ -90,8 +90,12 @@ func (d *daemon) releaseHeld() {
 
 func (d *daemon) publishWhileItWorks() {
 	d.brokers.publishOnly(d.config)
+	patience := lastChanceTimeout
+	for _, c := range d.brokers.clients {
+		patience += c.broker.Pace
+	}
 	for waiting := d.outboxes.waiting(); waiting > 0; waiting = d.outboxes.waiting() {
-		if !d.turnUntil(lastChanceTimeout, func() bool { return d.outboxes.waiting() < waiting }) {
+		if !d.turnUntil(patience, func() bool { return d.outboxes.waiting() < waiting }) {
 			break
 		}
 	}

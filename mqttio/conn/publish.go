@@ -41,18 +41,12 @@ type handover struct {
 	taken  chan struct{}
 }
 
-// HasRoom reports whether the broker allows a publish at that QoS beside those that await its answer.
-func (c *Conn) HasRoom(qos byte) bool {
+// HasRoom reports whether the broker allows a publish beside those that await its answer.
+func (c *Conn) HasRoom() bool {
 	x := &c.exchanges
 	x.mutex.Lock()
 	defer x.mutex.Unlock()
-	switch {
-	case c.fixesID() && x.publishes[exactlyOnceID] != nil:
-		return false
-	case c.fixesID() && qos == 2:
-		return len(x.publishes) == 0
-	}
-	return len(x.publishes) < c.welcome.maxInFlight
+	return x.publishes[exactlyOnceID] == nil && len(x.publishes) < c.welcome.maxInFlight
 }
 
 // fixesID reports whether QoS 2 publishes go one at a time, with exactlyOnceID. MQTT 3.1.1
