@@ -84,7 +84,7 @@ func (e *Engine) comesBack(path []*pipeline, m message.Message) bool {
 	for _, i := range e.routes.Lookup(m.Topic, nil) {
 		next := e.pipelines[i]
 		switch {
-		case !next.spec.Takes(m.Topic):
+		case next.leavesOut(m.Topic):
 			continue
 		case next == path[0]:
 			return true
@@ -99,6 +99,11 @@ func (e *Engine) comesBack(path []*pipeline, m message.Message) bool {
 		}
 	}
 	return false
+}
+
+// leavesOut reports whether a topic that is routed to the pipeline is no data for it.
+func (p *pipeline) leavesOut(name string) bool {
+	return topic.MatchAny(p.spec.Except, name) || slices.ContainsFunc(p.gates, func(gate *stage) bool { return gate.traits.Control == name })
 }
 
 // returningOutputs returns the templates that publish where Weir subscribes.

@@ -132,7 +132,7 @@ func (u *urgency) inherit(_ Turn, w *watch, old Format1Slot) {
 	if w.on = uint64(old.Mark); old.Mark != 0 && len(u.each) > 1 {
 		w.on, w.unsure = 0, 1<<len(u.each)-1
 	}
-	for i, text := range format1Memo(old.Memo) {
+	for i, text := range format1Memo(old.Memo, len(u.Changed)) {
 		if len(w.values) == 0 {
 			w.values = make([]memory, len(u.Changed))
 		}
@@ -141,7 +141,7 @@ func (u *urgency) inherit(_ Turn, w *watch, old Format1Slot) {
 }
 
 func (d *deadbandStep) inherit(_ Turn, last *lastPassed, old Format1Slot) {
-	for i, text := range format1Memo(old.Memo) {
+	for i, text := range format1Memo(old.Memo, len(d.fields)) {
 		if len(last.fields) == 0 {
 			last.fields = make([]rememberedField, len(d.fields))
 		}
@@ -155,16 +155,17 @@ func (d *deadbandStep) inherit(_ Turn, last *lastPassed, old Format1Slot) {
 }
 
 func (Replays) inherit(_ Turn, s *seen, old Format1Slot) {
-	for i, text := range format1Memo(old.Memo) {
-		*[]*memory{&s.replayed, &s.live}[i%2] = memory{ref.DigestOf(text), inherited}
+	memories := []*memory{&s.replayed, &s.live}
+	for i, text := range format1Memo(old.Memo, len(memories)) {
+		*memories[i] = memory{ref.DigestOf(text), inherited}
 	}
 }
 
-// format1Memo yields the known values of a memo, by position. Each is two bytes of
+// format1Memo yields the known ones of a memo's values, by position. Each is two bytes of
 // its length plus one, then its bytes; an unknown one is two zero bytes.
-func format1Memo(memo string) iter.Seq2[int, string] {
+func format1Memo(memo string, values int) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
-		for i, rest := 0, memo; len(rest) >= 2; i++ {
+		for i, rest := 0, memo; i < values && len(rest) >= 2; i++ {
 			length := min(int(rest[0])|int(rest[1])<<8, len(rest)-1)
 			if rest = rest[2:]; length == 0 {
 				continue

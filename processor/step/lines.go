@@ -181,12 +181,12 @@ func drop(t Turn, tr *tree, i int) {
 // drops all that does not descend from it.
 func advance(t Turn, tr *tree, why string) {
 	branch := tr.branch()
-	for i, dropped := 1, 0; i+dropped < len(branch) && i <= tr.newest(); {
-		if branch[i+dropped] {
-			i++
+	kept := 0
+	for _, descends := range branch[1:len(tr.nodes)] {
+		if descends {
+			kept++
 		} else {
-			drop(t, tr, i)
-			dropped++
+			drop(t, tr, kept+1)
 		}
 	}
 	tr.remove(0)
