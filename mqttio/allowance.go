@@ -93,7 +93,7 @@ func (a *allowance) arrive(messages int, now time.Time) {
 // that was held back. If that happens twice below the proven number, the broker now allows
 // fewer, as it does when it limits bytes.
 func (a *allowance) explainLull(now time.Time) {
-	const muchSooner, probesRarer = 8, 16
+	const muchSooner, probesRarer = 32, 16
 	l := a.lull
 	if a.lull = (lull{}); l.length == 0 {
 		return

@@ -179,7 +179,8 @@ func (b *fakeBroker) handle(p *peer, first byte, body string) bool {
 		return b.handleSubscribe(p, body)
 	case 10:
 		codes := ""
-		for filter, rest := "", b.skipProperties(body[2:]); rest != ""; codes += "\x00" {
+		for rest := b.skipProperties(body[2:]); rest != ""; codes += "\x00" {
+			var filter string
 			filter, rest = cutText(rest)
 			b.requests = append(b.requests, "-"+filter)
 		}
@@ -225,7 +226,8 @@ func (b *fakeBroker) handlePublish(p *peer, first byte, body string) bool {
 func (b *fakeBroker) handleSubscribe(p *peer, body string) bool {
 	var codes []byte
 	var requests []string
-	for filter, rest := "", b.skipProperties(body[2:]); rest != ""; rest = rest[1:] {
+	for rest := b.skipProperties(body[2:]); rest != ""; rest = rest[1:] {
+		var filter string
 		filter, rest = cutText(rest)
 		verdict := accept
 		if b.onSubscribe != nil {

@@ -104,7 +104,7 @@ func (f *framer) read(source io.Reader, payloadLimit func() int64) (int, []packe
 	case cap(data) > readBufferSize && len(rest) < readBufferSize:
 		f.buffer = append(make([]byte, 0, readBufferSize), rest...)
 	default:
-		f.buffer = append(data[:0], rest...)
+		f.buffer = data[:copy(data, rest)]
 	}
 	return n, f.packets, err
 }
