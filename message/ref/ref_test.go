@@ -122,6 +122,13 @@ func TestTopic(t *testing.T) {
 	}
 }
 
+func TestATopicThatMQTTForbidsIsRepublishedEscaped(t *testing.T) {
+	template, _ := ParseTopic("{topic}/x")
+	if got, _ := template.Topic(nil, nil, &message.Message{Topic: "$a/k\xfcche é/100%/\x00+"}); string(got) != "$a/k%FCche é/100%/%00%2B/x" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func FuzzTemplate(f *testing.F) {
 	f.Add("out/{topic.1:}/{a\\.b.*}", `{"a.b":["#/+\u0000"]}`)
 	f.Add("{payload}", "$\xff")

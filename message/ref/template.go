@@ -176,8 +176,8 @@ func (t *Template) fill(dst []byte, reader *Reader, m *message.Message, escape b
 		switch {
 		case fault.Failed():
 			return dst, fault
-		case escape && p.ref.ReadsPayload():
-			dst = appendEscaped(dst, value)
+		case escape:
+			dst = appendEscaped(dst, value, p.ref.ReadsPayload())
 		default:
 			dst = append(dst, value...)
 		}
@@ -185,12 +185,18 @@ func (t *Template) fill(dst []byte, reader *Reader, m *message.Message, escape b
 	return dst, Fault{}
 }
 
-// appendEscaped stops once the topic is too long, whatever is left of value.
-func appendEscaped(name []byte, value string) []byte {
+// appendEscaped escapes what no topic may hold, which some brokers deliver all the same.
+// It stops once the topic is too long, whatever is left of value.
+func appendEscaped(name []byte, value string, oneLevel bool) []byte {
 	const hex = "0123456789ABCDEF"
+	plain := 0
+	for plain < len(value) && plain <= topic.MaxLength && (value[plain]-'0' < 0x7F-'0' || (value[plain] == '/' && !oneLevel)) {
+		plain++ // digits, letters and most punctuation
+	}
+	name, value = append(name, value[:plain]...), value[plain:]
 	for value != "" && len(name) <= topic.MaxLength {
 		r, size := utf8.DecodeRuneInString(value)
-		if needsEscape(r, size) || (r == '$' && len(name) == 0) {
+		if isForbidden(r, size) || (oneLevel && (r == '%' || r == '/' || (r == '$' && len(name) == 0))) {
 			for i := range size {
 				name = append(name, '%', hex[value[i]>>4], hex[value[i]&0xF])
 			}
@@ -202,9 +208,9 @@ func appendEscaped(name []byte, value string) []byte {
 	return name
 }
 
-func needsEscape(r rune, size int) bool {
+func isForbidden(r rune, size int) bool {
 	if r < utf8.RuneSelf {
-		return r < ' ' || r == 0x7F || r == '%' || r == '/' || r == '+' || r == '#'
+		return r < ' ' || r == 0x7F || r == '+' || r == '#'
 	}
 	return size == 1 || topic.Forbidden(r)
 }
