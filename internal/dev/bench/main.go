@@ -23,7 +23,7 @@ type bench struct {
 	inFlight       int
 	nagle          bool
 
-	dir, weirProgram string
+	dir, device, weirProgram string
 }
 
 func main() {
@@ -33,6 +33,7 @@ func main() {
 	flag.DurationVar(&b.window, "window", time.Minute, "the window at low rates, and the measured part of those runs")
 	flag.IntVar(&b.inFlight, "in-flight", 20, "Mosquitto's max_inflight_messages")
 	flag.StringVar(&b.weirProgram, "weir", "", "the absolute path of a Weir to measure (default: build one)")
+	flag.StringVar(&b.device, "device", "", "at low rates, count all writes to this block device, which only -dir should use")
 	flag.BoolVar(&b.nagle, "nagle", false, "leave Mosquitto's set_tcp_nodelay off")
 	parts := flag.String("parts", "", "a pattern for the parts to run: qos0, qos1, low200, low10, rate, delay, idle, groups, backlog, replay")
 	subjects := flag.String("subjects", "", "a pattern for the subjects to run")

@@ -21,12 +21,12 @@ type arrival struct {
 
 // rig is a fresh broker with a subject, a load generator and a listener connected.
 type rig struct {
-	dir, httpAddress    string
-	broker              *testbed.Mosquitto
-	subject             *testbed.Process
-	generator, listener *testbed.Client
-	probes              chan struct{}
-	start               func() (*testbed.Process, error)
+	dir, device, httpAddress string
+	broker                   *testbed.Mosquitto
+	subject                  *testbed.Process
+	generator, listener      *testbed.Client
+	probes                   chan struct{}
+	start                    func() (*testbed.Process, error)
 
 	mutex    sync.Mutex
 	arrivals []arrival
@@ -34,7 +34,7 @@ type rig struct {
 
 // withRig calls use once the subject is at work. With no subject, the listener takes the input itself.
 func (b *bench) withRig(s *subject, use func(*rig) error) (err error) {
-	r := &rig{httpAddress: testbed.FreeAddress(), probes: make(chan struct{}, 1)}
+	r := &rig{device: b.device, httpAddress: testbed.FreeAddress(), probes: make(chan struct{}, 1)}
 	if r.dir, err = os.MkdirTemp(b.dir, "run"); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"github.com/prometheus/procfs/blockdevice"
 
 	"weir/internal/dev/testbed"
 )
@@ -38,6 +39,22 @@ func usageOf(p *testbed.Process) (u usage, err error) {
 	return u, errors.Join(errStatus, errIO, errThreads)
 }
 
+// usage is usageOf the subject, with the bytes that its device has written if one is named.
+func (r *rig) usage() (usage, error) {
+	u, err := usageOf(r.subject)
+	if err != nil || r.device == "" {
+		return u, err
+	}
+	const sectorSize = 512
+	system, err := blockdevice.NewDefaultFS()
+	if err != nil {
+		return u, err
+	}
+	stats, _, err := system.SysBlockDeviceStat(r.device)
+	u.written = stats.WriteSectors * sectorSize
+	return u, err
+}
+
 // since returns what was used after an earlier reading. Memory stays as it is.
 func (u usage) since(before usage) usage {
 	u.cpu, u.wakeUps, u.written = u.cpu-before.cpu, u.wakeUps-before.wakeUps, u.written-before.written
@@ -50,11 +67,11 @@ func (r *rig) meter(l load, warmUp time.Duration) (*sent, usage, error) {
 	warm := make(chan error, 1)
 	time.AfterFunc(warmUp, func() {
 		var err error
-		before, err = usageOf(r.subject)
+		before, err = r.usage()
 		warm <- err
 	})
 	log, err := l.generate(r.generator)
-	after, usageErr := usageOf(r.subject)
+	after, usageErr := r.usage()
 	err = errors.Join(err, <-warm, usageErr)
 	return log, after.since(before), err
 }
