@@ -93,12 +93,9 @@ func (s *Store) saveOwnChanges() bool {
 }
 
 func (s *Store) saveOutput(log *logFile, o *Outbox, first uint64) {
-	o.eachRecent(first, func(e *entry) bool {
-		out := s.begin(recordOutput)
-		encodeOutput(out, o.lane, e)
-		log.append(out.Bytes)
-		return true
-	})
+	for e := range o.recentFrom(first) {
+		log.append(s.outputRecord(o.lane, e))
+	}
 }
 
 // finishCommit adds the receipts of the messages whose effects are logged, and makes it all count.

@@ -2,8 +2,6 @@ package store
 
 import (
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 )
 
@@ -53,65 +51,4 @@ func waitingMessages(n int64) string {
 		return "1 waiting message is"
 	}
 	return fmt.Sprintf("%d waiting messages are", n)
-}
-
-// report posts the damage, once content is kept under a name.
-func (s *Store) report(d Damage, name string, content *io.SectionReader) {
-	if content.Size() > 0 {
-		if d.copyFailure = writeWhole(s.disk, name, content); d.copyFailure == nil {
-			d.Copy = s.disk.Path(name)
-		}
-	}
-	s.news.postDamage(d)
-}
-
-// copyName returns a name for a damaged file's copy that is not among those taken.
-func copyName(name string, taken []string) string {
-	for n := 1; ; n++ {
-		if candidate := fmt.Sprintf("%s.%d%s", name, n, damagedSuffix); !slices.Contains(taken, candidate) {
-			return candidate
-		}
-	}
-}
-
-// findHoles lists the numbers that should be waiting and are nowhere, and returns how
-// many of them are news. No publisher may be running.
-func (o *Outbox) findHoles() (lost int64) {
-	known, next := o.holes, o.head
-	o.holes = nil
-	found := func(present span) {
-		if hole := (span{next, present.first}); hole.first < hole.end {
-			o.holes = append(o.holes, hole)
-			lost += hole.count() - overlap(hole, known)
-		}
-		next = max(next, present.end)
-	}
-	for _, s := range o.segments {
-		found(s.span)
-	}
-	for i := range o.recent {
-		found(span{o.recent[i].number, o.recent[i].number + 1})
-	}
-	found(span{o.tail, o.tail})
-	return lost
-}
-
-func overlap(s span, others []span) (count int64) {
-	for _, other := range others {
-		count += max(0, span{max(s.first, other.first), min(s.end, other.end)}.count())
-	}
-	return count
-}
-
-// saveHoles keeps the next start from reporting the same loss again.
-func (s *Store) saveHoles(log *logFile, o *Outbox) {
-	head := o.waiting().first
-	o.holes = slices.DeleteFunc(o.holes, func(hole span) bool { return hole.end <= head })
-	for _, hole := range o.holes {
-		out := s.begin(recordHole)
-		out.Uint(uint64(o.lane))
-		out.Uint(hole.first)
-		out.Uint(hole.end)
-		log.append(out.Bytes)
-	}
 }

@@ -2,9 +2,10 @@ package store_test
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"math/rand/v2"
-	"path"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -120,21 +121,37 @@ func TestAMissingSegmentIsReportedOnce(t *testing.T) {
 }
 
 func TestDamageCostsOnlyTheGroupsInItsRecord(t *testing.T) {
-	const groups = 500
+	const groups, size = 500, 100
 	disk := storetest.New(nil)
 	r := start(t, disk, threes, usual)
-	r.commit()
 	for n := range groups {
-		r.add(path.Join("in", strings.Repeat("g", n+1)), "1")
-		if n%5 == 0 {
-			r.commit()
-		}
+		r.add(fmt.Sprint("in/", n), fmt.Sprint(n, " ", strings.Repeat("x", size)))
 	}
 	r.commit()
-	files := with(disk.Files(), logName, func(data []byte) []byte { data[r.Size()/2] ^= 1; return data })
-	r = start(t, storetest.New(files), threes, usual)
-	if held, damage := len(r.all()), r.realDamage(); held == groups || held < groups-10 || len(damage) != 1 {
-		t.Errorf("%d of %d are still held, and the report is %v", held, groups, damage)
+	for at := int64(0); at < r.Size(); at += at + 50 {
+		files := with(disk.Files(), logName, func(data []byte) []byte { data[at] ^= 1; return data })
+		damaged := start(t, storetest.New(files), threes, usual)
+		if held, damage := len(damaged.all()), damaged.realDamage(); held < groups-2048/size || len(damage) != 1 {
+			t.Errorf("after a flip in byte %d, %d of %d are still held, and the report is %v", at, held, groups, damage)
+		}
+	}
+}
+
+func TestEveryStepRunsOnAfterDamageToEitherFormat(t *testing.T) {
+	config, err := os.ReadFile("testdata/format2/config.yaml")
+	check(t, err)
+	for _, files := range []map[string][]byte{{logName: format1Log(t)}, format2Files(t)} {
+		for at := 20; at < len(files[logName]); at += len(files[logName]) / 60 {
+			disk := storetest.New(with(files, logName, func(data []byte) []byte { data[at] ^= 1; return data }))
+			r := start(t, disk, string(config), small)
+			if o := r.afterFixture(); len(o.damage) != 1 || len(o.lanes[store.Broker]) == 0 {
+				t.Fatalf("a flip in byte %d is reported as %v", at, o.damage)
+			}
+			check(t, r.Close(second(7200)))
+			if damage := start(t, disk, string(config), small).TakeDamage(); len(damage) > 0 {
+				t.Fatalf("after a flip in byte %d, the next start reports %v", at, damage)
+			}
+		}
 	}
 }
 

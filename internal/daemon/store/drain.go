@@ -7,7 +7,7 @@ import (
 	"weir/message"
 )
 
-// This file is the publisher's side of an outbox.
+// Only an outbox's publisher uses the methods in this file.
 
 // retryReadAfter spaces out attempts to read a segment.
 const retryReadAfter = time.Second

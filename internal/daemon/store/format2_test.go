@@ -20,6 +20,17 @@ const format2Fixture = "testdata/format2/state"
 
 var writeFixture = flag.Bool("write-fixture", false, "write "+format2Fixture+" anew")
 
+func format2Files(t *testing.T) map[string][]byte {
+	names, err := os.ReadDir(format2Fixture)
+	check(t, err)
+	files := map[string][]byte{}
+	for _, name := range names {
+		files[name.Name()], err = os.ReadFile(filepath.Join(format2Fixture, name.Name()))
+		check(t, err)
+	}
+	return files
+}
+
 func second(n int) clock.Instant {
 	return clock.Instant{Steady: monday.Steady.Add(time.Duration(n) * time.Second)}
 }
@@ -89,19 +100,11 @@ func TestAFormat2DirectoryGoesOnAsIfWeirHadNeverStopped(t *testing.T) {
 			check(t, os.WriteFile(filepath.Join(format2Fixture, name), data, 0o644))
 		}
 	}
-	names, err := os.ReadDir(format2Fixture)
-	check(t, err)
-	files := map[string][]byte{}
-	for _, name := range names {
-		files[name.Name()], err = os.ReadFile(filepath.Join(format2Fixture, name.Name()))
-		check(t, err)
-	}
+	files := format2Files(t)
 	if len(segmentsIn(files)) == 0 {
 		t.Error("the fixture has no segment")
 	}
-	restored, err := open(t, storetest.New(files), small)
-	check(t, err)
-	restored.configure(restored.Saved, string(config))
+	restored := start(t, storetest.New(files), string(config), small)
 	if got, want := restored.afterFixture(), unstopped.afterFixture(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got\n%+v\nwant\n%+v", got, want)
 	}

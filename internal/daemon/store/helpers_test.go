@@ -44,8 +44,8 @@ type rig struct {
 // usual and small are sizes for OpenSmall.
 const usual, small = 1 << 20, 4 << 10
 
-func open(tb testing.TB, disk store.Disk, size int) (*rig, error) {
-	r := &rig{tb: tb, engine: processor.New(processor.Options{Durable: true})}
+func open(tb testing.TB, disk store.Disk, size int, expected ...processor.Spec) (*rig, error) {
+	r := &rig{tb: tb, engine: processor.New(processor.Options{Durable: true, Expected: expected})}
 	var err error
 	if r.Store, err = store.OpenSmall(disk, r.engine, size); err == nil {
 		r.out = r.Outbox(store.Broker)
@@ -55,22 +55,18 @@ func open(tb testing.TB, disk store.Disk, size int) (*rig, error) {
 
 var parsed = map[string]*config.Config{}
 
+// start opens a store and configures its engine, at the stored time or on monday.
 func start(tb testing.TB, disk store.Disk, text string, size int) *rig {
 	tb.Helper()
-	r, err := open(tb, disk, size)
-	check(tb, err)
-	r.configure(monday, text)
-	return r
-}
-
-func (r *rig) configure(now clock.Instant, text string) {
-	r.tb.Helper()
 	if parsed[text] == nil {
 		cfg, err := config.Parse("test.yaml", []byte(text))
-		check(r.tb, err)
+		check(tb, err)
 		parsed[text] = cfg
 	}
-	r.engine.Configure(now, parsed[text].Plan(), func() {})
+	r, err := open(tb, disk, size, parsed[text].Pipelines...)
+	check(tb, err)
+	r.engine.Configure(clock.Instant{Steady: max(r.Saved.Steady, monday.Steady)}, parsed[text].Plan(), func() {})
+	return r
 }
 
 func (r *rig) add(topic, payload string) {

@@ -145,34 +145,3 @@ func (l *loader) loadSegments() {
 		l.outboxes[s.lane].file(s)
 	}
 }
-
-// reportLoss tells of all that the log and the outboxes lack, and reports whether that is nothing but a torn end.
-func (l *loader) reportLoss(log *replay) (whole bool) {
-	var lost int64
-	for _, o := range l.outboxes {
-		lost += o.findHoles()
-		o.savedTail = o.tail
-	}
-	path := l.disk.Path(logName)
-	if log.torn > 0 {
-		l.report(Damage{File: path, Bytes: log.torn, Torn: true, loss: "they lie past its last known sync, as an unfinished write does"},
-			tornName, io.NewSectionReader(log.file, log.committed, log.torn))
-	}
-	switch {
-	case log.damaged > 0:
-		// A message whose effects are lost must be taken again.
-		l.receipts = receiptBook{}
-		l.report(Damage{File: path, Bytes: log.damaged, Messages: int(lost), loss: describeLoss(lost, log.unsureEnd)},
-			copyName(logName, l.names), io.NewSectionReader(log.file, 0, log.size))
-	case lost > 0:
-		l.news.postDamage(Damage{File: l.disk.Path(""), Messages: int(lost), loss: "outbox files are missing from it, and " + waitingMessages(lost) + " lost"})
-	}
-	return log.damaged == 0 && lost == 0
-}
-
-func describeLoss(messages int64, unsureEnd bool) string {
-	if unsureEnd {
-		return "unless a crash cut its last write short, all that they recorded is lost, which may include acknowledged messages"
-	}
-	return waitingMessages(messages) + " lost, and any held messages and remembered values that only those bytes recorded are lost"
-}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"iter"
 	"sort"
 	"strings"
 	"sync"
@@ -168,30 +169,25 @@ func (o *Outbox) file(s segment) {
 	o.dropSegments()
 }
 
-// appendRecent appends up to limit of the messages in memory, from a number on.
-func (o *Outbox) appendRecent(to []entry, first uint64, limit int) []entry {
+// copyRecent copies messages in memory, from a number on, and returns how many.
+func (o *Outbox) copyRecent(into []entry, first uint64) int {
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
-	rest := from(o.recent, first)
-	return append(to, rest[:min(limit, len(rest))]...)
+	return copy(into, from(o.recent, first))
 }
 
-// eachRecent visits the messages in memory from a number on, until visit returns false.
-// The publisher may settle some meanwhile.
-func (o *Outbox) eachRecent(first uint64, visit func(*entry) bool) {
-	buffer := &o.store.batch
-	for {
-		batch := o.appendRecent(buffer[:0], first, len(buffer))
-		if len(batch) == 0 {
-			return
-		}
-		first = batch[len(batch)-1].number + 1
-		stopped := false
-		for i := 0; i < len(batch) && !stopped; i++ {
-			stopped = !visit(&batch[i])
-		}
-		if clear(batch); stopped {
-			return
+// recentFrom yields the messages in memory from a number on. It holds no lock while it
+// yields, so the publisher may settle some meanwhile.
+func (o *Outbox) recentFrom(first uint64) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		batch := o.store.batch[:]
+		defer clear(batch)
+		for n := o.copyRecent(batch, first); n > 0; n = o.copyRecent(batch, batch[n-1].number+1) {
+			for i := range n {
+				if !yield(&batch[i]) {
+					return
+				}
+			}
 		}
 	}
 }

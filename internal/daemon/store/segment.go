@@ -61,14 +61,16 @@ func (s segment) read(disk Disk) (entries []entry, unreadable int64, err error) 
 	return entries, unreadable, records.err
 }
 
-// encodeOutput appends the rest of a recordOutput, which the log and segments share.
-func encodeOutput(out *wire.Encoder, lane Lane, e *entry) {
+// outputRecord encodes a message as the log and segments have it, in the scratch space.
+func (s *Store) outputRecord(lane Lane, e *entry) []byte {
+	out := s.begin(recordOutput)
 	out.Uint(uint64(lane))
 	out.Uint(e.number)
 	out.Message(e.Message)
 	out.Uint(uint64(e.QoS))
 	out.Bool(e.Retain)
 	out.Text(e.Pipeline)
+	return out.Bytes
 }
 
 func decodeOutput(in *wire.Decoder) (Lane, entry) {

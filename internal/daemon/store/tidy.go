@@ -109,19 +109,16 @@ func (s *Store) fileOverflow(now clock.Instant) error {
 // nextSegment encodes the oldest messages in memory.
 func (s *Store) nextSegment(o *Outbox) (next segment, content []byte) {
 	next.lane, content = o.lane, make([]byte, 0, s.sizes.segment)
-	o.eachRecent(0, func(e *entry) bool {
+	for e := range o.recentFrom(0) {
 		if len(content) == 0 {
 			next.span = span{e.number, e.number}
-		} else if e.number != next.end {
-			return false
+		} else if e.number != next.end || next.bytes >= s.sizes.segment {
+			break
 		}
-		out := s.begin(recordOutput)
-		encodeOutput(out, o.lane, e)
-		content = appendRecord(content, out.Bytes, int64(len(content)), false)
+		content = appendRecord(content, s.outputRecord(o.lane, e), int64(len(content)), false)
 		next.end++
 		next.bytes += SizeInOutbox(&e.Message)
-		return next.bytes < s.sizes.segment
-	})
+	}
 	return next, content
 }
 
