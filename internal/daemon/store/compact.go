@@ -37,7 +37,17 @@ func (s *Store) liveSize() int64 { return s.state.StoredBytes() + s.recentBytes(
 func (s *Store) reserve() int64 {
 	const margin = 128 << 10
 	live := s.liveSize()
-	return live + live/4 + margin
+	s.reserved.Store(live + live/4 + margin)
+	return s.reserved.Load()
+}
+
+// Spare returns how much more of the disk others may fill, and still let the log go on
+// without them. It may be negative. Any goroutine may call it.
+func (s *Store) Spare() int64 {
+	if s.disk == nil {
+		return unknownFree
+	}
+	return s.disk.Free() - 2*s.reserved.Load() - s.sizes.segment
 }
 
 func (s *Store) wantsCompaction() bool {

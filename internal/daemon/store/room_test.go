@@ -87,6 +87,23 @@ func TestADiskFilledByAnOutageFreesUpAsTheOutboxDrains(t *testing.T) {
 	}
 }
 
+func TestTheLogGoesOnAfterAnotherFileHasTakenAllThatIsSpare(t *testing.T) {
+	disk := storetest.New(nil)
+	disk.SetCapacity(4 << 20)
+	r := start(t, disk, passAll, usual)
+	r.commit()
+	other, err := disk.Open("other")
+	check(t, err)
+	_, err = other.WriteAt(make([]byte, r.Spare()), 0)
+	check(t, err)
+	for n := range 100 {
+		if r.addNumber(n, 50_000); !r.works() {
+			t.Fatalf("message %d: %v", n, r.Sync())
+		}
+		r.publish(1)
+	}
+}
+
 func TestADiskSmallerThanTheLogsSlackNeverFills(t *testing.T) {
 	disk := storetest.New(nil)
 	disk.SetCapacity(600 << 10)

@@ -39,6 +39,7 @@ type Store struct {
 	disk     Disk // nil when nothing is stored
 	log      *logFile
 	logSize  atomic.Int64
+	reserved atomic.Int64
 	bookmark bookmark
 	outboxes [laneCount]*Outbox
 	rejected rejectedFile

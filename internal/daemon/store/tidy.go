@@ -45,7 +45,7 @@ func (s *Store) Tidy(now clock.Instant) error {
 	removeErr, fileErr := s.removeDrained(now), s.fileOverflow(now)
 	// A compaction copies the output that is in memory, so that is filed first.
 	if s.wantsCompaction() && (fileErr != nil || !slices.ContainsFunc(s.outboxes[:], s.overflows)) {
-		return cmp.Or(s.compact(now), removeErr, fileErr)
+		return cmp.Or(s.compact(now), removeErr) // it may make the room that filing lacked
 	}
 	return cmp.Or(removeErr, fileErr)
 }
