@@ -162,8 +162,8 @@ func TestWeirWarnsOfWhatEndangersItsSession(t *testing.T) {
 
 func TestAKeepaliveAboveTheBrokersLimitIsNamed(t *testing.T) {
 	t.Parallel()
-	b := startMosquitto(t, door{}, "max_keepalive 10")
-	newWeir(t, on(b.address, "3.1.1")+passOn).start().awaitLog("keepalive").expectNoLog("duplicate client id")
+	b := startMock(t, testbed.Manners{MaxKeepalive: 10})
+	newWeir(t, on(b.Address(), "3.1.1")+passOn).start().awaitLog("keepalive").expectNoLog("duplicate client id")
 }
 
 // If each acknowledgement waited for its deadline, this would take far longer than the test's patience.

@@ -6,8 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -29,6 +31,8 @@ func sized[T int | time.Duration](quick, whenLong T) T {
 }
 
 func TestMain(m *testing.M) {
+	// The tests mostly wait, so even two cores can run four. The command line may say otherwise.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0))))
 	dir, err := os.MkdirTemp("", "weir-e2e")
 	if err == nil {
 		program, err = testbed.BuildWeir(dir, fmt.Sprintf("-race=%t", underRace()))

@@ -28,6 +28,8 @@ type Manners struct {
 	Subscribe func(filter string) byte
 	// SessionExpiry, in seconds, overrides what an MQTT 5 client asks for.
 	SessionExpiry uint32
+	// MaxKeepalive, in seconds, refuses a longer one, as Mosquitto 2.0.20 does under MQTT 3.1.1.
+	MaxKeepalive uint16
 }
 
 // Mock is a broker that forwards nothing. It keeps what it accepts, and delivers what it is told to.
@@ -161,6 +163,11 @@ func (m *Mock) connect(c *mockClient, p *packets.Packet, body []byte) error {
 	}
 	c.version = p.ProtocolVersion
 	ack := newPacket(c.version, packets.Connack, 0)
+	if limit := m.manners.MaxKeepalive; limit > 0 && p.Connect.Keepalive > limit {
+		const identifierRejected = 2
+		ack.ReasonCode = identifierRejected
+		return errors.Join(c.send(ack.ConnackEncode), errHangUp)
+	}
 	if id := p.Connect.ClientIdentifier; !p.Connect.Clean {
 		ack.SessionPresent = slices.Contains(m.sessions, id)
 		ack.Properties.SessionExpiryInterval, ack.Properties.SessionExpiryIntervalFlag = m.manners.SessionExpiry, m.manners.SessionExpiry > 0
