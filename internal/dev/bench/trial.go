@@ -15,8 +15,8 @@ const (
 	// settleTime follows the load, for the last windows to close.
 	settleTime = 2 * time.Second
 	// maxAge is how old the last message of a window may be, at the 99th percentile,
-	// before a subject counts as falling behind. At 10,000 a second it is up to 100 ms anyway.
-	maxAge = 500 * time.Millisecond
+	// before a subject counts as falling behind: a whole window.
+	maxAge = time.Second
 )
 
 var (
