@@ -101,6 +101,9 @@ func (s *stage) timer() *timer { return &s.engine.timers[s.slot().timer-1] }
 
 func (s *stage) SetTimer(at clock.Steady) {
 	if s.clocks != nil {
+		if s.Timing() && s.clock().due == at {
+			return
+		}
 		s.clock().due = at
 		at = s.deviceDeadline()
 	}

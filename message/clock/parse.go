@@ -49,17 +49,13 @@ func parseCalendar(text string, zone *time.Location) (time.Time, bool) {
 
 // parseUnix keeps every digit, which a float would not.
 func parseUnix(text string, unit time.Duration) (time.Time, bool) {
-	if strings.Contains(text, "e") || strings.Contains(text, "E") {
-		float, err := strconv.ParseFloat(text, 64)
-		if err != nil {
+	whole, fraction, ok := splitDecimal(text)
+	if !ok {
+		// It may have an exponent.
+		float, _ := strconv.ParseFloat(text, 64)
+		if whole, fraction, ok = splitDecimal(strconv.FormatFloat(float, 'f', -1, 64)); !ok || float == 0 {
 			return time.Time{}, false
 		}
-		text = strconv.FormatFloat(float, 'f', -1, 64)
-	}
-	wholeText, fraction, _ := strings.Cut(text, ".")
-	whole, err := strconv.ParseUint(wholeText, 10, 63)
-	if err != nil {
-		return time.Time{}, false
 	}
 	if unit == 0 {
 		unit = time.Second
@@ -72,10 +68,21 @@ func parseUnix(text string, unit time.Duration) (time.Time, bool) {
 	}
 	since := time.Duration(whole) * unit
 	for i := range len(fraction) {
-		if unit /= 10; fraction[i]-'0' > 9 {
-			return time.Time{}, false
-		}
+		unit /= 10
 		since += time.Duration(fraction[i]-'0') * unit
 	}
 	return time.Unix(0, int64(since)).UTC(), true
+}
+
+// splitDecimal takes up to 19 digits, and any more after a point.
+func splitDecimal(text string) (whole uint64, fraction string, ok bool) {
+	const maxDigits = 19
+	i := 0
+	for ; i < min(len(text), maxDigits) && text[i]-'0' < 10; i++ {
+		whole = 10*whole + uint64(text[i]-'0')
+	}
+	if i == len(text) {
+		return whole, "", i > 0
+	}
+	return whole, text[i+1:], i > 0 && text[i] == '.' && strings.Trim(text[i+1:], "0123456789") == ""
 }

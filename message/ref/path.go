@@ -75,16 +75,30 @@ func (p Path) identity() unique.Handle[string] {
 func (p Path) find(payload string) Value {
 	value := PayloadValue(payload)
 	for i := range p {
-		switch {
-		case !value.Nested():
+		if !value.Nested() {
 			return Value{}
-		case p[i].first:
-			value = firstMember(value.Text)
-		default:
-			value = valueOf(gjson.Get(value.Text, p[i].query))
 		}
+		value = p[i].follow(value)
 	}
 	return value
+}
+
+// follow scans the plain members that most payloads consist of, in half the time that
+// gjson takes. That is better at passing over what is nested, escaped or malformed.
+func (s *Segment) follow(container Value) Value {
+	members := Scanner{plainOnly: true}
+	for members.Start(container); members.Next(); {
+		if s.Matches(&members.Member) {
+			return members.Value
+		}
+	}
+	switch {
+	case !members.broken:
+		return Value{}
+	case s.first:
+		return firstMember(container.Text)
+	}
+	return valueOf(gjson.Get(container.Text, s.query))
 }
 
 func firstMember(container string) (first Value) {

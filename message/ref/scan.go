@@ -31,7 +31,9 @@ type Scanner struct {
 	at     int
 	depth  int
 	broken bool
-	open   [MaxDepth]container
+	// plainOnly makes a nested member or an escape count as broken.
+	plainOnly bool
+	open      [MaxDepth]container
 }
 
 type container struct {
@@ -104,7 +106,7 @@ func (s *Scanner) readValue() {
 }
 
 func (s *Scanner) enter(kind Kind, closer byte) {
-	if s.depth == MaxDepth {
+	if s.depth == MaxDepth || (s.depth > 0 && s.plainOnly) {
 		s.broken = true
 		return
 	}
@@ -134,17 +136,18 @@ func (s *Scanner) readString() string {
 		s.broken = true
 		return ""
 	}
-	start, escaped := s.at, false
-	for end := start; end < len(s.text); end++ {
+	start := s.at
+	if length := strings.IndexByte(s.text[start:], '"'); length >= 0 && strings.IndexByte(s.text[start:start+length], '\\') < 0 {
+		s.at += length + 1
+		return s.text[start : start+length]
+	}
+	for end := start; end < len(s.text) && !s.plainOnly; end++ {
 		switch s.text[end] {
 		case '\\':
-			escaped = true
 			end++
 		case '"':
-			if s.at = end + 1; escaped {
-				return unescape(s.text[start-1 : end+1])
-			}
-			return s.text[start:end]
+			s.at = end + 1
+			return unescape(s.text[start-1 : s.at])
 		}
 	}
 	s.broken = true

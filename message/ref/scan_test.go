@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"weir/message"
 )
 
@@ -61,11 +63,17 @@ func TestDigestsNeverChange(t *testing.T) {
 func FuzzScanner(f *testing.F) {
 	f.Add(`{"a":[1,{"b":"\\"}],"c":nan}`)
 	f.Add(`[[,]`)
+	f.Add(`{"b":"c", "c" : -1e3}`)
 	f.Add("-1234.5678901234")
 	f.Fuzz(func(t *testing.T, payload string) {
 		shallow := strings.Count(payload, "[")+strings.Count(payload, "{") <= MaxDepth
 		if !Leaves(payload, func(string, Value) bool { return true }) && shallow && json.Valid([]byte(payload)) {
 			t.Errorf("%q is valid JSON", payload)
+		}
+		if payload := strings.TrimSpace(payload); json.Valid([]byte(payload)) && IsJSON(payload) {
+			if got, want := (Path{named("c")}).find(payload), valueOf(gjson.Get(payload, "c")); got != want {
+				t.Errorf("c of %q is %v, want %v", payload, got, want)
+			}
 		}
 		if short, plain := parseShort(payload); plain {
 			if want, err := strconv.ParseFloat(payload, 64); short != want || err != nil {

@@ -32,7 +32,7 @@ type lines struct {
 type gauge interface {
 	// read fills point from m. Lines join only readings of the same shape, which
 	// stands for all that is no number. It reports whether m has any of the fields.
-	read(fields *ref.Reader, m *message.Message, point []float64) (shape ref.Digest, found bool)
+	read(fields *ref.Reader, m message.Message, point []float64) (shape ref.Digest, found bool)
 	// measure fills axes, and reports whether a line from one point may reach or pass the other.
 	measure(from, to []float64, axes []axis) bool
 }
@@ -62,7 +62,7 @@ func (*lines) fits(tr *tree, held int) bool { return held == max(0, tr.newest())
 func (l *lines) take(t Turn, tr *tree, m Item) Fate {
 	t.Changed()
 	now := t.Now().Steady
-	shape, found := l.read(t.Fields(), &m.Message, l.point)
+	shape, found := l.read(t.Fields(), m.Message, l.point)
 	if !found || tr.empty() || shape != tr.shape {
 		l.flush(t, tr, "its line ends at a change")
 		if tr.clear(); found {

@@ -75,8 +75,8 @@ var (
 func (s track) Start() Step { return startLines(&s, s.MaxWait, fixSize, directions) }
 
 // read leaves what is no position at zero, where any line fits it.
-func (s *track) read(fields *ref.Reader, m *message.Message, point []float64) (shape ref.Digest, found bool) {
-	latValue, lonValue := fields.Value(&s.Lat, m), fields.Value(&s.Lon, m)
+func (s *track) read(fields *ref.Reader, m message.Message, point []float64) (shape ref.Digest, found bool) {
+	latValue, lonValue := fields.Value(&s.Lat, &m), fields.Value(&s.Lon, &m)
 	lat, hasLat := latValue.Number()
 	lon, hasLon := lonValue.Number()
 	if !hasLat || !hasLon || math.Abs(lat.Float()) > 90 || math.Abs(lon.Float()) > 180 {

@@ -69,9 +69,9 @@ func (s trend) Traits() Traits {
 func (s trend) Start() Step { return startLines(&s, s.MaxWait, len(s.Bounds), len(s.Bounds)) }
 
 // read leaves a field that holds no number at zero, where any line fits it.
-func (s *trend) read(fields *ref.Reader, m *message.Message, point []float64) (shape ref.Digest, found bool) {
+func (s *trend) read(fields *ref.Reader, m message.Message, point []float64) (shape ref.Digest, found bool) {
 	for i := range s.Bounds {
-		value := fields.Value(&s.Bounds[i].Field, m)
+		value := fields.Value(&s.Bounds[i].Field, &m)
 		number, isNumber := value.Number()
 		if point[i] = number.Float(); isNumber {
 			shape = shape.Then(numberDigest(number))
