@@ -114,8 +114,8 @@ func (j *jsonLines) parse(line []byte) (record Record, err error) {
 	if err := keys.check(); err != nil {
 		return record, err
 	}
-	// Without the copies, a held message would keep its whole line alive.
-	record.Topic, record.Payload = strings.Clone(keys.topic.Str), strings.Clone(text(keys.payload))
+	// Without the copy, a remembered topic would keep its whole line alive.
+	record.Topic, record.Payload = strings.Clone(keys.topic.Str), text(keys.payload)
 	record.Retained = keys.retain.Bool()
 	if keys.base64.Exists() {
 		decoded, err := base64.StdEncoding.DecodeString(text(keys.base64))
