@@ -35,11 +35,12 @@ func (b *bench) compareLowRate(subjects []*subject, l load) error {
 	return nil
 }
 
-// lowRateTrial measures for the length of one window, from when every device has been heard.
+// lowRateTrial measures for one window at least, from when every device has been heard.
 func (b *bench) lowRateTrial(s *subject, l load, w *wear) error {
 	const syncCount = "state_sync_duration_seconds_count"
 	warm := warmUp + time.Duration(l.devices)*time.Second/time.Duration(l.rate)
-	l.length = warm + b.window
+	measured := max(b.window, b.length)
+	l.length = warm + measured
 	return b.withRig(s, func(r *rig) error {
 		time.Sleep(settleTime) // a probe would take a whole window
 		syncsBefore := r.metric(syncCount)
@@ -52,7 +53,7 @@ func (b *bench) lowRateTrial(s *subject, l load, w *wear) error {
 		} else if least, most := slices.Min(counts), slices.Max(counts); least < 1 || most > int(l.length/b.window)+1 {
 			return fmt.Errorf("%w: from %d to %d messages of each device", errWrong, least, most)
 		}
-		seconds := b.window.Seconds()
+		seconds := measured.Seconds()
 		w.cpu = append(w.cpu, milliseconds(used.cpu)/seconds)
 		if syncsBefore >= 0 {
 			w.syncs = append(w.syncs, (r.metric(syncCount)-syncsBefore)/l.length.Seconds())

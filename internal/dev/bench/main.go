@@ -30,7 +30,7 @@ func main() {
 	var b bench
 	flag.IntVar(&b.runs, "runs", 3, "runs of each measure")
 	flag.DurationVar(&b.length, "length", 10*time.Second, "the measured part of a run, in whole seconds")
-	flag.DurationVar(&b.window, "window", time.Minute, "the window at low rates, and the measured part of those runs")
+	flag.DurationVar(&b.window, "window", time.Minute, "the window at low rates, where a run measures for that long at least")
 	flag.IntVar(&b.inFlight, "in-flight", 20, "Mosquitto's max_inflight_messages")
 	flag.StringVar(&b.weirProgram, "weir", "", "the absolute path of a Weir to measure (default: build one)")
 	flag.StringVar(&b.device, "device", "", "at low rates, count all writes to this block device, which only -dir should use")
