@@ -12,8 +12,8 @@ const (
 	maxDeferred = 400
 	maxDeferral = 2 * time.Second
 	maxSilence  = 500 * time.Millisecond
-	// minProbe is the shortest wait that shows whether the broker would send one more.
-	minProbe = 10 * time.Millisecond
+	// A probe, a wait that shows whether the broker would send one more, is between these.
+	minProbe, maxProbe = 10 * time.Millisecond, 300 * time.Millisecond
 	// Probes that bring nothing grow further apart, between these.
 	minProbeInterval, maxProbeInterval = 250 * time.Millisecond, 10 * time.Minute
 )
@@ -26,12 +26,12 @@ type allowance struct {
 	unacknowledged, proven int
 	// first and last are the arrivals of the oldest and the latest unacknowledged message.
 	first, last time.Time
-	// gap is the usual time between two arrivals.
+	// gap is the time between the last two arrivals.
 	gap time.Duration
 
 	nextProbe     time.Time
 	probeInterval time.Duration
-	// lull is the last wait in which nothing came, until the next arrival shows why.
+	// lull is the last wait in which nothing came. Its length is zero once the next arrival has shown why.
 	lull lull
 	// blockages counts the lulls in a row that turned out to be the broker waiting for Weir.
 	blockages int
@@ -54,12 +54,22 @@ func (a *allowance) due() time.Time {
 	case a.unacknowledged < a.proven:
 	case a.last.Before(a.nextProbe):
 		return time.Time{}
-	case a.uneven:
-		wait = min(max(a.gap*4, minProbe), maxSilence)
 	default:
-		wait = min(max(a.gap*3/2, minProbe), maxSilence)
+		wait = a.probeLength()
 	}
 	return earlier(a.first.Add(maxDeferral), a.last.Add(wait))
+}
+
+// probeLength follows the pace of the messages at hand, so that a burst is not held up for long.
+func (a *allowance) probeLength() time.Duration {
+	spacing := a.gap
+	if a.unacknowledged > 1 {
+		spacing = a.last.Sub(a.first) / time.Duration(a.unacknowledged-1)
+	}
+	if a.uneven {
+		spacing *= 2
+	}
+	return min(max(spacing*3/2, minProbe), maxProbe)
 }
 
 // room returns how many messages can come before the next acknowledgement, or after one that is due.
@@ -75,12 +85,7 @@ func (a *allowance) arrive(messages int, now time.Time) {
 	if messages == 0 {
 		return
 	}
-	if gap := min(now.Sub(a.last), 2*maxSilence); a.gap == 0 {
-		a.gap = gap
-	} else {
-		a.gap += (gap - a.gap) / 4
-	}
-	if a.last = now; a.unacknowledged == 0 {
+	if a.gap, a.last = now.Sub(a.last), now; a.unacknowledged == 0 {
 		a.first = now
 	}
 	a.explainLull(now)
@@ -95,7 +100,7 @@ func (a *allowance) arrive(messages int, now time.Time) {
 func (a *allowance) explainLull(now time.Time) {
 	const muchSooner, probesRarer = 32, 16
 	l := a.lull
-	if a.lull = (lull{}); l.length == 0 {
+	if a.lull.length = 0; l.length == 0 {
 		return
 	}
 	if a.uneven = now.Sub(l.ended) > l.length/muchSooner; a.uneven {
@@ -122,7 +127,7 @@ func (a *allowance) acknowledge(messages int, now time.Time) {
 		if a.unacknowledged >= a.proven {
 			a.putOffProbe(2, now)
 		}
-	} else {
+	} else if a.unacknowledged > a.lull.unacknowledged {
 		a.blockages = 0
 	}
 	a.unacknowledged -= messages

@@ -62,6 +62,21 @@ func TestDeferredAcknowledgementsSaveSyncsAndStarveNoBroker(t *testing.T) {
 	}
 }
 
+func TestABurstAfterQuietIsHardlyHeldUp(t *testing.T) {
+	for _, limit := range []int{1, 10, 20} {
+		sent := 0
+		_, delays := simulate(func() time.Duration {
+			if sent++; sent%200 == 0 {
+				return 5 * time.Second
+			}
+			return time.Millisecond
+		}, func(time.Duration) int { return limit })
+		if worst := delays[len(delays)-1]; worst > 2*minProbe {
+			t.Errorf("with a limit of %d, a message waits for %v", limit, worst)
+		}
+	}
+}
+
 func TestABrokerThatComesToAllowFewerIsNotStarved(t *testing.T) {
 	_, delays := simulate(steady(500), func(elapsed time.Duration) int {
 		if elapsed < 10*time.Second {

@@ -21,7 +21,7 @@ type loopback struct {
 func onVirtualTime(t *testing.T, test func(l *loopback)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		l := &loopback{Inbox: NewInbox(func() {}, ""), t: t}
+		l := &loopback{Inbox: NewInbox(func() {}, SpoolPlace{}), t: t}
 		l.switchTo(newLink(l.Inbox, conn.Over(nil, conn.Options{}), "", false, nil))
 		l.endLogin()
 		l.echoes.expect([]string{"middle"}, true)

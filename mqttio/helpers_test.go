@@ -83,7 +83,7 @@ func withRig(t *testing.T, mqtt5 bool, test func(r *rig)) {
 		ready := make(chan struct{}, 1)
 		r := &rig{
 			fakeBroker: &fakeBroker{mqtt5: mqtt5, unreleased: map[uint16]publish{}}, t: t, logs: logs, taking: true,
-			urgent: &listQueue{ready: ready}, regular: &listQueue{ready: ready}, inbox: NewInbox(func() {}, t.TempDir()),
+			urgent: &listQueue{ready: ready}, regular: &listQueue{ready: ready}, inbox: NewInbox(func() {}, SpoolPlace{Dir: t.TempDir()}),
 		}
 		r.inbox.SetPayloadLimit(1 << 20)
 		r.options = Options{

@@ -74,10 +74,9 @@ type owed struct {
 	link uint64
 }
 
-// NewInbox returns an inbox that calls notify, which must not block, when the taker has work. It
-// may put a temporary file in spoolDir, or in the system's folder for them if that is empty.
-func NewInbox(notify func(), spoolDir string) *Inbox {
-	in := &Inbox{notify: notify, room: make(chan struct{}, 1), spool: spool{dir: spoolDir}, link: &link{}}
+// NewInbox returns an inbox that calls notify, which must not block, when the taker has work.
+func NewInbox(notify func(), place SpoolPlace) *Inbox {
+	in := &Inbox{notify: notify, room: make(chan struct{}, 1), spool: spool{place: place}, link: &link{}}
 	in.echoes.init(in)
 	return in
 }

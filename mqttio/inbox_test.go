@@ -119,6 +119,26 @@ func TestPausedInputKeepsItsConnectionAndHoldsUpNoOutput(t *testing.T) {
 	})
 }
 
+func TestPausedInputTakesOnlyTheDiskThatIsSpare(t *testing.T) {
+	withRig(t, false, func(r *rig) {
+		const messages = 40
+		r.inbox.spool.place.Spare = func() int64 { return 1<<20 - r.inbox.spool.end }
+		r.start("in")
+		r.expectRequests("+in")
+		r.taking = false
+		r.inbox.SetPaused(true)
+		for range messages {
+			r.deliver(publish{topic: "in", payload: strings.Repeat(" ", 100_000)})
+		}
+		r.regular.add(1, "out 1")
+		r.awaitDrained(time.Second)
+		r.taking = true
+		if r.step(); r.inbox.Shed.Load() != 9 || len(r.taken) != messages-9 {
+			t.Errorf("%d are taken and %d shed, want 21 from memory and 10 from disk", len(r.taken), r.inbox.Shed.Load())
+		}
+	})
+}
+
 func TestATopicThatIsNotUTF8StopsNothing(t *testing.T) {
 	overVersions(t, func(r *rig) {
 		r.start("#")

@@ -18,7 +18,7 @@ const maxPayload = 256 << 20
 // nil when ctx ends, and an error if take or the first login fails, or a filter is refused.
 func Listen(ctx context.Context, broker Broker, filters []string, log *zap.Logger, take func([]message.Incoming) error) error {
 	work, failure := make(chan struct{}, 1), make(chan error, 1)
-	inbox := NewInbox(func() { signal(work) }, "")
+	inbox := NewInbox(func() { signal(work) }, SpoolPlace{})
 	defer inbox.Close()
 	inbox.SetPayloadLimit(maxPayload)
 	client := NewClient(Options{Broker: broker, Input: &Input{Inbox: inbox}, Log: log, Now: func() clock.Steady { return clock.At(time.Now()).Steady }})

@@ -2,6 +2,7 @@ package mqttio
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -13,11 +14,20 @@ import (
 // Those above QoS 0 are bounded by the broker, which waits for their acknowledgement.
 const maxSpool = 256 << 20
 
+// SpoolPlace is where an inbox may put a temporary file. The zero value is the system's folder for those.
+type SpoolPlace struct {
+	Dir string
+	// Spare, unless nil, tells how many more bytes may be taken there.
+	Spare func() int64
+}
+
+var errNoRoom = errors.New("no space left")
+
 // spool keeps batches of messages in a temporary file. It need not survive the process,
 // since none of them is acknowledged.
 type spool struct {
-	dir  string
-	file *os.File // nil while empty
+	place SpoolPlace
+	file  *os.File // nil until needed
 	// The batches lie from start to end, each after its length.
 	start, end int64
 	messages   int
@@ -47,7 +57,7 @@ func (s *spool) add(batch []Delivery) (kept int, err error) {
 
 func (s *spool) write(batch []Delivery) (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(s.dir, "input-*.tmp"); err != nil {
+		if s.file, err = os.CreateTemp(s.place.Dir, "input-*.tmp"); err != nil {
 			return err
 		}
 		_ = os.Remove(s.file.Name()) // Windows refuses, and leaves it to reset
@@ -62,6 +72,9 @@ func (s *spool) write(batch []Delivery) (err error) {
 		for _, flag := range []bool{d.Retained, d.Oversize, d.Reminder, d.Repeat} {
 			out.Bool(flag)
 		}
+	}
+	if s.place.Spare != nil && s.place.Spare() < int64(len(out.Bytes)) {
+		return errNoRoom
 	}
 	binary.LittleEndian.PutUint32(out.Bytes, uint32(len(out.Bytes)-spoolLengthSize))
 	if _, err := s.file.WriteAt(out.Bytes, s.end); err != nil {
@@ -109,5 +122,5 @@ func (s *spool) reset() {
 		_ = s.file.Close()
 		_ = os.Remove(s.file.Name())
 	}
-	*s = spool{dir: s.dir}
+	*s = spool{place: s.place}
 }

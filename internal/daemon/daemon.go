@@ -107,10 +107,10 @@ func newDaemon(cfg *config.Config, options Options) (d *daemon, err error) {
 		options: options, log: newLogger(options.Log, cfg.Log), wake: newWakeup(), alarm: newAlarm(), started: time.Now(),
 		engine: processor.New(processor.Options{Durable: cfg.State.Enabled, Live: true, Expected: cfg.Pipelines}),
 	}
-	spoolDir := ""
+	var spool mqttio.SpoolPlace
 	if cfg.State.Enabled {
 		d.store, err = store.Open(options.Disk, d.engine, d.wake.notify)
-		spoolDir = options.Disk.Path("")
+		spool = mqttio.SpoolPlace{Dir: options.Disk.Path(""), Spare: d.store.Spare}
 	} else {
 		d.store = store.InMemory(d.wake.notify)
 	}
@@ -120,7 +120,7 @@ func newDaemon(cfg *config.Config, options Options) (d *daemon, err error) {
 	d.log.Info("starting", zap.String("version", options.Version), zap.Int("pipelines", len(cfg.Pipelines)))
 	d.clock = clock.NewSystem(d.store.Saved, options.Wall)
 	d.engine.StopListening(d.store.Saved.Steady)
-	d.inbox = mqttio.NewInbox(d.wake.notify, spoolDir)
+	d.inbox = mqttio.NewInbox(d.wake.notify, spool)
 	d.outboxes = newOutboxes(d.store, d.inbox.Echoes(), d.log)
 	d.saver = newSaver(d.store, d.engine, d.inbox, d.log, d.wake)
 	d.brokers = &brokers{store: d.store, inbox: d.inbox, log: d.log.Logger, now: d.clock.Steady}

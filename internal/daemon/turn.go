@@ -21,10 +21,9 @@ const (
 	readingTime = time.Second
 	// wallCheck is how soon an open cron window notices that the clock was set.
 	wallCheck = 5 * time.Second
-	// A busy connection is read in batches. After one of busyBatch messages, timers wait up
-	// to busySlack to share the next one's turn.
-	busyBatch = 16
-	busySlack = 25 * time.Millisecond
+	// After busyBatch messages in one turn, timers wait up to busySlack to share the next one's turn.
+	busyBatch = 8
+	busySlack = 3 * time.Millisecond
 )
 
 // turn does all that can be done now. The order is the delivery guarantee: a

@@ -9,8 +9,14 @@ const (
 	// A read of a busy connection waits for up to gatherBytes, and for maxGathering at most.
 	gatherBytes  = 64 << 10
 	maxGathering = 20 * time.Millisecond
-	// restAfterMiss is how long reads do not wait, once waiting has held the broker up.
-	restAfterMiss = 200 * time.Millisecond
+	// A wait for QoS 0 that brings less than fewMessages suggests a sender who waits for Weir's
+	// output, so reads then rest from waiting.
+	fewMessages  = 4
+	restAfterFew = 200 * time.Millisecond
+	// A broker that holds messages back is remembered for heldBackFor. If it does so
+	// backlogAfter times in a row, it has a backlog.
+	heldBackFor  = time.Second
+	backlogAfter = 4
 
 	// From manyAnswers outstanding, a read waits up to answerGathering for all of them.
 	manyAnswers     = 8
@@ -22,16 +28,30 @@ const (
 type gathering struct {
 	bytes    int
 	patience time.Duration
+	// forInput says that it is not for answers, and so must end if Weir comes to await one.
+	forInput bool
 }
 
 // gatherer lets input gather in the kernel while much is coming, since to wake up
 // costs far more than a message does. A quiet connection is read at once.
 type gatherer struct {
+	// answers gives the number that Weir waits for, and room how many more messages the
+	// broker can send before it waits for Weir.
+	answers, room func() int
+
 	// period is being counted, and last is the one before.
-	period, last tally
-	restUntil    time.Time
-	// expected says that the broker should end the present wait by running out of room.
-	expected bool
+	period, last  tally
+	restUntil     time.Time
+	latest        outcome
+	heldBackUntil time.Time
+	heldBack      int
+}
+
+// outcome is how a wait went.
+type outcome struct {
+	// asked is how many messages it was for, if they need acknowledging.
+	asked, messages int
+	timedOut        bool
 }
 
 type tally struct {
@@ -42,40 +62,60 @@ type tally struct {
 	smallest int
 }
 
+func (t *tally) isBusy() bool {
+	return t.messages >= busyMessages && t.length/time.Duration(t.messages) <= busyPeriod/busyMessages
+}
+
 func (g *gatherer) count(size int, qos byte) {
+	g.latest.messages++
 	t := &g.period
 	if t.messages++; qos > 0 && (t.smallest == 0 || size < t.smallest) {
 		t.smallest = size
 	}
 }
 
-// plan takes the number of answers outstanding, and a function for how many more messages the
-// broker can send before it waits for Weir.
-func (g *gatherer) plan(now time.Time, answers int, room func() int) gathering {
+// plan returns the wait before the next read.
+func (g *gatherer) plan(now time.Time) gathering {
+	g.review(now)
 	if g.period.length = now.Sub(g.period.start); g.period.length >= busyPeriod {
 		g.last, g.period = g.period, tally{start: now}
 	}
-	g.expected = false
-	switch {
+	switch answers := g.answers(); {
 	case answers >= manyAnswers:
-		return gathering{answers * answerSize, answerGathering}
-	case answers > 0 || g.last.messages < busyMessages || g.last.length/time.Duration(g.last.messages) > busyPeriod/busyMessages:
+		return gathering{answers * answerSize, answerGathering, false}
+	case answers > 0 || !g.last.isBusy() || now.Before(g.restUntil):
 		return gathering{}
 	case g.last.smallest == 0 && g.period.smallest == 0:
-		return gathering{gatherBytes, maxGathering}
-	case now.Before(g.restUntil):
-		return gathering{}
+		return gathering{gatherBytes, maxGathering, true}
 	}
-	const margin = 4
-	messages, size := room(), max(g.last.smallest, 1)
-	patience := margin * time.Duration(messages) * g.last.length / time.Duration(g.last.messages)
-	g.expected = patience < maxGathering
-	return gathering{min(messages*size-size/2, gatherBytes), min(patience, maxGathering)}
+	g.latest.asked = g.room()
+	size, patience := max(g.last.smallest, 1), time.Duration(g.latest.asked)*g.last.length/time.Duration(g.last.messages)
+	if now.Before(g.heldBackUntil) {
+		patience /= 2
+	} else {
+		patience *= 4
+	}
+	return gathering{min(g.latest.asked*size-size/2, gatherBytes), min(patience, maxGathering), true}
 }
 
-// timedOut follows a wait that its bytes did not end.
-func (g *gatherer) timedOut(now time.Time) {
-	if g.expected {
-		g.restUntil = now.Add(restAfterMiss)
+// review keeps waiting from holding the senders up. If all that was asked for came only once the
+// time was up, the broker held it back until Weir read, by Nagle's algorithm. Waits must then
+// be short, since they end only by the clock; and stop for a while if the broker has a backlog.
+func (g *gatherer) review(now time.Time) {
+	w := g.latest
+	g.latest = outcome{}
+	switch {
+	case w.timedOut && w.asked > 0 && w.messages >= w.asked:
+		g.heldBackUntil = now.Add(heldBackFor)
+		if g.heldBack++; g.heldBack >= backlogAfter {
+			g.restUntil = now.Add(busyPeriod)
+		}
+	case w.timedOut && w.messages < fewMessages && w.asked == 0:
+		g.restUntil = now.Add(restAfterFew)
+	case w.asked > 0:
+		g.heldBack = 0
 	}
 }
+
+// timeOut follows a wait that brought some bytes, but too few to end it.
+func (g *gatherer) timeOut() { g.latest.timedOut = true }

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"slices"
 	"testing"
 	"time"
 )
@@ -10,7 +11,8 @@ func planAfter(g *gatherer, messages int, qos byte, answers, room int) gathering
 	for range messages {
 		g.count(100, qos)
 	}
-	return g.plan(g.period.start.Add(busyPeriod), answers, func() int { return room })
+	g.answers, g.room = func() int { return answers }, func() int { return room }
+	return g.plan(g.period.start.Add(busyPeriod))
 }
 
 func TestWhatAReadWaitsFor(t *testing.T) {
@@ -21,11 +23,11 @@ func TestWhatAReadWaitsFor(t *testing.T) {
 		want          gathering
 	}{
 		"a quiet link":              {messages: 39},
-		"a busy one":                {messages: 40, want: gathering{gatherBytes, maxGathering}},
-		"what the broker allows":    {messages: 200, qos: 1, room: 20, want: gathering{1950, 8 * time.Millisecond}},
-		"a broker that allows 1":    {messages: 200, qos: 1, room: 1, want: gathering{50, 400 * time.Microsecond}},
+		"a busy one":                {messages: 40, want: gathering{gatherBytes, maxGathering, true}},
+		"what the broker allows":    {messages: 200, qos: 1, room: 20, want: gathering{1950, 8 * time.Millisecond, true}},
+		"a broker that allows 1":    {messages: 200, qos: 1, room: 1, want: gathering{50, 400 * time.Microsecond, true}},
 		"a few answers are awaited": {messages: 200, answers: 1},
-		"many are":                  {messages: 200, answers: 20, want: gathering{80, answerGathering}},
+		"many are":                  {messages: 200, answers: 20, want: gathering{80, answerGathering, false}},
 	} {
 		if got := planAfter(&gatherer{}, test.messages, test.qos, test.answers, test.room); got != test.want {
 			t.Errorf("%s: %+v, want %+v", name, got, test.want)
@@ -33,15 +35,27 @@ func TestWhatAReadWaitsFor(t *testing.T) {
 	}
 }
 
-func TestReadsStopWaitingOnceThatHasHeldTheBrokerUp(t *testing.T) {
+func TestWaitsShrinkAndThenStopWhileTheBrokerHoldsABacklogBack(t *testing.T) {
 	g := &gatherer{}
 	planAfter(g, 200, 1, 0, 20)
-	g.timedOut(g.period.start)
-	periods := 1
-	for planAfter(g, 200, 1, 0, 20) == (gathering{}) {
-		periods++
+	var waits []time.Duration
+	for range backlogAfter + 1 {
+		if g.latest.asked > 0 {
+			g.timeOut()
+		}
+		waits = append(waits, planAfter(g, 200, 1, 0, 20).patience/time.Millisecond)
 	}
-	if rest := time.Duration(periods) * busyPeriod; rest != restAfterMiss {
-		t.Errorf("reads waited again after %v", rest)
+	if want := []time.Duration{1, 1, 1, 0, 1}; !slices.Equal(waits, want) {
+		t.Errorf("waits of %d ms, want %d", waits, want)
+	}
+}
+
+func TestReadsRestFromWaitingForASenderWhoWaitsToo(t *testing.T) {
+	g := &gatherer{}
+	planAfter(g, 200, 0, 0, 0)
+	g.timeOut()
+	planAfter(g, 1, 0, 0, 0)
+	if got := planAfter(g, 200, 0, 0, 0); got != (gathering{}) {
+		t.Errorf("the next busy period waits for %+v", got)
 	}
 }

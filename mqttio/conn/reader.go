@@ -1,7 +1,5 @@
 package conn
 
-import "time"
-
 // Receiver takes a connection's messages. Its methods are called from one goroutine,
 // and must not block.
 type Receiver interface {
@@ -32,16 +30,9 @@ type reader struct {
 
 func newReader(c *Conn, receiver Receiver) *reader {
 	r := &reader{conn: c, receiver: receiver}
-	c.socket.beforeRead = r.gather
+	r.gatherer.answers = func() int { return int(c.requests.Load()) + c.exchanges.unanswered() }
+	r.gatherer.room, c.socket.gatherer = receiver.Allowance, &r.gatherer
 	return r
-}
-
-func (r *reader) gather() {
-	c := r.conn
-	g := r.gatherer.plan(time.Now(), int(c.requests.Load())+c.exchanges.unanswered(), r.receiver.Allowance)
-	if g.bytes > 0 && !c.socket.gather(g) {
-		r.gatherer.timedOut(time.Now())
-	}
 }
 
 // run returns why the connection has ended.

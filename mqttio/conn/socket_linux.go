@@ -21,17 +21,17 @@ const ConfirmsPromptly = true
 // ordinary one would wake the Go runtime's monitor thread each time that the process has been idle.
 type socket struct {
 	net.Conn
-	raw syscall.RawConn // nil unless it is TCP
-	// beforeRead is called when the last read has emptied the socket. It may gather.
-	beforeRead func()
+	raw      syscall.RawConn // nil unless it is TCP
+	gatherer *gatherer       // nil until the login
 
-	emptied   bool
-	lowWater  int
-	gathering atomic.Bool
+	lowWater int
+	// patient says that a read is gathering input, and may be hurried.
+	patient atomic.Bool
 }
 
+// newSocket can be read and written only if c is TCP.
 func newSocket(c net.Conn) *socket {
-	s := &socket{Conn: c, lowWater: 1, beforeRead: func() {}}
+	s := &socket{Conn: c, lowWater: 1}
 	if tcp, isTCP := c.(*net.TCPConn); isTCP {
 		s.raw, _ = tcp.SyscallConn() // it fails only for a nil connection
 	}
@@ -39,20 +39,28 @@ func newSocket(c net.Conn) *socket {
 }
 
 func (s *socket) Read(into []byte) (n int, err error) {
-	if s.emptied {
-		s.beforeRead()
-	}
 	var errno syscall.Errno
-	err = s.raw.Read(func(fd uintptr) (done bool) {
+	mayGather, gathered, timedOut := s.gatherer != nil, false, false
+	read := func(fd uintptr) (done bool) {
 		if n, errno = transfer(unix.SYS_READ, fd, into); errno == unix.EAGAIN {
-			s.setLowWater(fd, 1)
+			gathered = s.prepareWait(fd, mayGather) || gathered
+			mayGather, timedOut = false, false // a wait in which nothing came held nothing up
+		} else if n < len(into) {
+			setOption(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) // see ConfirmsPromptly
 		}
 		return errno != unix.EAGAIN
-	})
-	switch s.emptied = n < len(into); {
-	case os.IsTimeout(err): // a hurry that came too late
-		_ = s.SetReadDeadline(time.Time{})
-		return s.Read(into)
+	}
+	for err = s.raw.Read(read); os.IsTimeout(err); err = s.raw.Read(read) {
+		timedOut = s.patient.Load()
+		s.endGathering()
+	}
+	if timedOut {
+		s.gatherer.timeOut()
+	}
+	if gathered {
+		s.endGathering()
+	}
+	switch {
 	case err != nil:
 		return 0, err
 	case errno != 0:
@@ -61,6 +69,35 @@ func (s *socket) Read(into []byte) (n int, err error) {
 		return 0, io.EOF
 	}
 	return n, nil
+}
+
+// prepareWait has the kernel wake nobody before the socket holds enough, if that is more than a byte.
+func (s *socket) prepareWait(fd uintptr, mayGather bool) (gathers bool) {
+	var g gathering
+	if mayGather {
+		g = s.gatherer.plan(time.Now())
+	}
+	if bytes := max(g.bytes, 1); bytes != s.lowWater {
+		s.lowWater = bytes
+		setOption(fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, int32(bytes))
+	}
+	if g.bytes > 0 {
+		_ = s.SetReadDeadline(time.Now().Add(g.patience))
+		s.patient.Store(g.forInput)
+	}
+	return g.bytes > 0
+}
+
+func (s *socket) endGathering() {
+	s.patient.Store(false)
+	_ = s.SetReadDeadline(time.Time{})
+}
+
+// hurry ends a gathering of input, from any goroutine.
+func (s *socket) hurry() {
+	if s.patient.Swap(false) {
+		_ = s.SetReadDeadline(time.Unix(1, 0))
+	}
 }
 
 func (s *socket) Write(data []byte) (written int, err error) {
@@ -79,53 +116,9 @@ func (s *socket) Write(data []byte) (written int, err error) {
 	return written, err
 }
 
-// gather has the kernel wake nobody before the socket holds enough, and reports whether it did in time.
-func (s *socket) gather(g gathering) (inTime bool) {
-	_ = s.SetReadDeadline(time.Now().Add(g.patience))
-	s.gathering.Store(g.patience > answerGathering)
-	waited := false
-	err := s.raw.Read(func(fd uintptr) (done bool) {
-		if done, waited = waited, true; !done {
-			s.setLowWater(fd, g.bytes)
-			return unread(fd) >= g.bytes
-		}
-		return true
-	})
-	s.gathering.Store(false)
-	_ = s.SetReadDeadline(time.Time{})
-	return err == nil
-}
-
-// hurry ends a long gathering, from any goroutine.
-func (s *socket) hurry() {
-	if s.gathering.Swap(false) {
-		_ = s.SetReadDeadline(time.Unix(1, 0))
-	}
-}
-
-// confirmPromptly must follow each write, which makes Linux delay its confirmations again.
-func (s *socket) confirmPromptly() {
-	if s.raw != nil {
-		_ = s.raw.Control(func(fd uintptr) { setOption(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) })
-	}
-}
-
-func (s *socket) setLowWater(fd uintptr, bytes int) {
-	if bytes != s.lowWater {
-		s.lowWater = bytes
-		setOption(fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, int32(bytes))
-	}
-}
-
 // setOption leaves an error for the next read to report.
 func setOption(fd, level, option uintptr, value int32) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, fd, level, option, uintptr(unsafe.Pointer(&value)), unsafe.Sizeof(value), 0)
-}
-
-func unread(fd uintptr) int {
-	var bytes int32
-	_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, fd, unix.SIOCINQ, uintptr(unsafe.Pointer(&bytes)))
-	return int(bytes)
 }
 
 func transfer(call, fd uintptr, data []byte) (int, syscall.Errno) {

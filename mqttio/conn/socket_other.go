@@ -10,11 +10,9 @@ const ConfirmsPromptly = false
 // socket is the connection as it is: only on Linux is it tuned.
 type socket struct {
 	net.Conn
-	beforeRead func()
+	gatherer *gatherer
 }
 
 func newSocket(c net.Conn) *socket { return &socket{Conn: c} }
 
-func (*socket) gather(gathering) (inTime bool) { return true }
-func (*socket) hurry()                         {}
-func (*socket) confirmPromptly()               {}
+func (*socket) hurry() {}

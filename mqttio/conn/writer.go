@@ -74,7 +74,6 @@ func (c *Conn) write() {
 			c.failWriting(err)
 			return
 		}
-		c.socket.confirmPromptly()
 		for _, ticket := range b.unanswerable {
 			ticket.finish(nil)
 			signal(c.news)
