@@ -16,7 +16,7 @@ const (
 	// A broker that holds messages back is remembered for heldBackFor. If it does so
 	// backlogAfter times in a row, it has a backlog.
 	heldBackFor  = time.Second
-	backlogAfter = 4
+	backlogAfter = 16
 
 	// From manyAnswers outstanding, a read waits up to answerGathering for all of them.
 	manyAnswers     = 8

@@ -45,7 +45,7 @@ func TestWaitsShrinkAndThenStopWhileTheBrokerHoldsABacklogBack(t *testing.T) {
 		}
 		waits = append(waits, planAfter(g, 200, 1, 0, 20).patience/time.Millisecond)
 	}
-	if want := []time.Duration{1, 1, 1, 0, 1}; !slices.Equal(waits, want) {
+	if want := append(slices.Repeat([]time.Duration{1}, backlogAfter-1), 0, 1); !slices.Equal(waits, want) {
 		t.Errorf("waits of %d ms, want %d", waits, want)
 	}
 }

@@ -25,6 +25,8 @@ type socket struct {
 	gatherer *gatherer       // nil until the login
 
 	lowWater int
+	// mayGather says that the last read has emptied the socket.
+	mayGather bool
 	// patient says that a read is gathering input, and may be hurried.
 	patient atomic.Bool
 }
@@ -39,28 +41,27 @@ func newSocket(c net.Conn) *socket {
 }
 
 func (s *socket) Read(into []byte) (n int, err error) {
+	timedOut := s.mayGather && s.gatherer != nil && !s.gather(s.gatherer.plan(time.Now()))
 	var errno syscall.Errno
-	mayGather, gathered, timedOut := s.gatherer != nil, false, false
 	read := func(fd uintptr) (done bool) {
 		if n, errno = transfer(unix.SYS_READ, fd, into); errno == unix.EAGAIN {
-			gathered = s.prepareWait(fd, mayGather) || gathered
-			mayGather, timedOut = false, false // a wait in which nothing came held nothing up
+			s.setLowWater(fd, 1)
+			timedOut = false // a wait in which nothing came held nothing up
 		} else if n < len(into) {
 			setOption(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) // see ConfirmsPromptly
+			if timedOut && n > 0 {
+				// That lets go of what the broker has held back. An error shows again at the next read.
+				more, _ := transfer(unix.SYS_READ, fd, into[n:])
+				n += more
+				s.gatherer.timeOut()
+			}
 		}
 		return errno != unix.EAGAIN
 	}
 	for err = s.raw.Read(read); os.IsTimeout(err); err = s.raw.Read(read) {
-		timedOut = s.patient.Load()
-		s.endGathering()
+		_ = s.SetReadDeadline(time.Time{}) // it was a hurry that came late
 	}
-	if timedOut {
-		s.gatherer.timeOut()
-	}
-	if gathered {
-		s.endGathering()
-	}
-	switch {
+	switch s.mayGather = n < len(into); {
 	case err != nil:
 		return 0, err
 	case errno != 0:
@@ -71,26 +72,29 @@ func (s *socket) Read(into []byte) (n int, err error) {
 	return n, nil
 }
 
-// prepareWait has the kernel wake nobody before the socket holds enough, if that is more than a byte.
-func (s *socket) prepareWait(fd uintptr, mayGather bool) (gathers bool) {
-	var g gathering
-	if mayGather {
-		g = s.gatherer.plan(time.Now())
+// gather has the kernel wake nobody before the socket holds enough. It returns false if
+// a wait for input has run its whole time.
+func (s *socket) gather(g gathering) (inTime bool) {
+	if g.bytes <= 0 {
+		return true
 	}
-	if bytes := max(g.bytes, 1); bytes != s.lowWater {
+	_ = s.SetReadDeadline(time.Now().Add(g.patience))
+	defer func() { _ = s.SetReadDeadline(time.Time{}) }()
+	s.patient.Store(g.forInput)
+	woken := false
+	err := s.raw.Read(func(fd uintptr) (done bool) {
+		s.setLowWater(fd, g.bytes)
+		done, woken = woken || unread(fd) >= g.bytes, true
+		return done
+	})
+	return !s.patient.Swap(false) || err == nil
+}
+
+func (s *socket) setLowWater(fd uintptr, bytes int) {
+	if bytes != s.lowWater {
 		s.lowWater = bytes
 		setOption(fd, unix.SOL_SOCKET, unix.SO_RCVLOWAT, int32(bytes))
 	}
-	if g.bytes > 0 {
-		_ = s.SetReadDeadline(time.Now().Add(g.patience))
-		s.patient.Store(g.forInput)
-	}
-	return g.bytes > 0
-}
-
-func (s *socket) endGathering() {
-	s.patient.Store(false)
-	_ = s.SetReadDeadline(time.Time{})
 }
 
 // hurry ends a gathering of input, from any goroutine.
@@ -119,6 +123,12 @@ func (s *socket) Write(data []byte) (written int, err error) {
 // setOption leaves an error for the next read to report.
 func setOption(fd, level, option uintptr, value int32) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, fd, level, option, uintptr(unsafe.Pointer(&value)), unsafe.Sizeof(value), 0)
+}
+
+func unread(fd uintptr) int {
+	var bytes int32
+	_, _, _ = unix.RawSyscall(unix.SYS_IOCTL, fd, unix.SIOCINQ, uintptr(unsafe.Pointer(&bytes)))
+	return int(bytes)
 }
 
 func transfer(call, fd uintptr, data []byte) (int, syscall.Errno) {
