@@ -24,7 +24,7 @@ const (
 	paceFor     = 20 * time.Second
 
 	// paceSlack lets a late timer be made up for, so that high rates are reached.
-	paceSlack = 2 * time.Millisecond
+	paceSlack = 3 * time.Millisecond
 )
 
 // pacer spaces sends out.

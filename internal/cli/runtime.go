@@ -12,7 +12,7 @@ var ballast []byte //nolint:unused // it only needs to be reachable
 
 // tuneCollector keeps a large heap close to what is live. A user's GOGC wins.
 func tuneCollector() {
-	const gcPercent, ballastSize = 10, 48 << 20
+	const gcPercent, ballastSize = 10, 36 << 20
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 		ballast = make([]byte, ballastSize)
