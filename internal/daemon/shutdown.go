@@ -71,7 +71,9 @@ func (d *daemon) awaitEchoes() {
 func (d *daemon) takeWhatWillNotComeAgain() {
 	now := d.clock.Now()
 	for in, found := d.inbox.Next(); found; in, found = d.inbox.Next() {
-		if in.QoS == 0 || !d.config.State.Enabled {
+		if in.Repeat {
+			d.saver.noteReceipt(&in) // so that it is skipped after the next start too
+		} else if in.QoS == 0 || !d.config.State.Enabled {
 			d.process(now, &in.Incoming)
 		}
 	}

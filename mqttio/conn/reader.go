@@ -41,7 +41,9 @@ func (r *reader) run() error {
 	for r.awaitRoom() {
 		n, packets, err := r.framer.read(c.stream, r.receiver.PayloadLimit)
 		c.options.Traffic.Received.Add(uint64(n))
-		c.watchdog.hear()
+		if c.watchdog.hear(); c.options.Broker.Address.WebSocket {
+			c.socket.confirmRead()
+		}
 		if routeErr := r.routeAll(packets); routeErr != nil {
 			return routeErr
 		}

@@ -48,7 +48,7 @@ func (s *socket) Read(into []byte) (n int, err error) {
 			s.setLowWater(fd, 1)
 			timedOut = false // a wait in which nothing came held nothing up
 		} else if n < len(into) {
-			setOption(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) // see ConfirmsPromptly
+			confirm(fd)
 			if timedOut && n > 0 {
 				// That lets go of what the broker has held back. An error shows again at the next read.
 				more, _ := transfer(unix.SYS_READ, fd, into[n:])
@@ -119,6 +119,16 @@ func (s *socket) Write(data []byte) (written int, err error) {
 	}
 	return written, err
 }
+
+// confirmRead is for a reader that goes around the socket, as paho's WebSocket does.
+func (s *socket) confirmRead() {
+	if s.raw != nil {
+		_ = s.raw.Control(confirm)
+	}
+}
+
+// confirm is what makes ConfirmsPromptly true. Linux forgets the option again by itself.
+func confirm(fd uintptr) { setOption(fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) }
 
 // setOption leaves an error for the next read to report.
 func setOption(fd, level, option uintptr, value int32) {

@@ -15,4 +15,5 @@ type socket struct {
 
 func newSocket(c net.Conn) *socket { return &socket{Conn: c} }
 
-func (*socket) hurry() {}
+func (*socket) hurry()       {}
+func (*socket) confirmRead() {}
