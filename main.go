@@ -12,7 +12,13 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args[1:], cli.Process{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, CatchSignals: catchSignals}))
+	os.Exit(cli.Main(os.Args[1:], cli.Process{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, CatchSignals: catchSignals, Restart: restart}))
+}
+
+func restart() {
+	if program, err := os.Executable(); err == nil {
+		_ = syscall.Exec(program, os.Args, os.Environ())
+	}
 }
 
 func catchSignals() (stopping context.Context, reloads <-chan os.Signal) {

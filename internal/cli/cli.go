@@ -27,6 +27,8 @@ type Process struct {
 	Out, Err io.Writer
 	// CatchSignals is called by the verbs that stop cleanly, once.
 	CatchSignals func() (stopping context.Context, reloads <-chan os.Signal)
+	// Restart, if set, replaces the process with a new start of the same command. It returns only if it cannot.
+	Restart func()
 }
 
 // failure is an error of a command that was used rightly. Any other is wrong usage.

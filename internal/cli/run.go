@@ -17,6 +17,7 @@ func runCommand(p Process) *cobra.Command {
 		Long:  "Run the daemon. SIGHUP reloads the configuration; SIGTERM or Ctrl-C stops it cleanly.",
 		Args:  cobra.NoArgs,
 		RunE: failsWith(func([]string) error {
+			slackenTimers(p.Restart)
 			stopping, reloads := p.CatchSignals()
 			useOneThread()
 			tuneCollector()
