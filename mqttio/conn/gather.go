@@ -3,15 +3,15 @@ package conn
 import "time"
 
 const (
-	// A connection is busy from this many messages in a period: 2,000 a second.
-	busyMessages = 40
+	// A connection is busy from this many messages in a period: 150 a second.
+	busyMessages = 3
 	busyPeriod   = 20 * time.Millisecond
 	// A read of a busy connection waits for up to gatherBytes, and for maxGathering at most.
 	gatherBytes  = 64 << 10
 	maxGathering = 20 * time.Millisecond
-	// A wait for QoS 0 that brings less than fewMessages suggests a sender who waits for Weir's
+	// A wait that brings less than fewMessages suggests a sender who waits for Weir's
 	// output, so reads then rest from waiting.
-	fewMessages  = 4
+	fewMessages  = 2
 	restAfterFew = 200 * time.Millisecond
 	// A broker that holds messages back is remembered for heldBackFor. If it does so
 	// backlogAfter times in a row, it has a backlog.
@@ -110,7 +110,7 @@ func (g *gatherer) review(now time.Time) {
 		if g.heldBack++; g.heldBack >= backlogAfter {
 			g.restUntil = now.Add(busyPeriod)
 		}
-	case w.timedOut && w.messages < fewMessages && w.asked == 0:
+	case w.timedOut && w.messages < fewMessages:
 		g.restUntil = now.Add(restAfterFew)
 	case w.asked > 0:
 		g.heldBack = 0

@@ -22,8 +22,8 @@ func TestWhatAReadWaitsFor(t *testing.T) {
 		answers, room int
 		want          gathering
 	}{
-		"a quiet link":              {messages: 39},
-		"a busy one":                {messages: 40, want: gathering{gatherBytes, maxGathering, true}},
+		"a quiet link":              {messages: 2},
+		"a busy one":                {messages: 3, want: gathering{gatherBytes, maxGathering, true}},
 		"what the broker allows":    {messages: 200, qos: 1, room: 20, want: gathering{1950, 8 * time.Millisecond, true}},
 		"a broker that allows 1":    {messages: 200, qos: 1, room: 1, want: gathering{50, 400 * time.Microsecond, true}},
 		"a few answers are awaited": {messages: 200, answers: 1},
