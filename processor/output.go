@@ -53,7 +53,8 @@ func safeLength(spec *Spec) int {
 		names := form.Texts(template.References())
 		fixed := len(template.Sketch(func(*ref.Reference) string { return "" }))
 		unknown := func(name string) bool {
-			return name != "topic" && !slices.ContainsFunc(spec.GroupBy, func(k Key) bool { return k.String() == name })
+			isRequired := func(k Key) bool { return k.Field != nil && !k.Optional && k.Field.String() == name }
+			return name != "topic" && !slices.ContainsFunc(spec.GroupBy, isRequired)
 		}
 		if fixed == 0 || slices.ContainsFunc(names, unknown) {
 			return 0
