@@ -21,15 +21,37 @@ type Incoming struct {
 	// Reminder marks a retained replay that Weir asked for, to learn what is retained. It is no data.
 	Reminder bool
 	// Oversize marks a message whose payload was too large to be read.
-	Oversize bool
+	Oversize  bool
+	Suspicion Suspicion
 }
+
+// Suspicion says why a message may be a second copy of one that Weir has taken. It may
+// as well be new, so it is taken too. The values are stored.
+type Suspicion uint8
+
+// The suspicions, from the weakest.
+const (
+	Unsuspected Suspicion = iota
+	// SameBytes marks a message with the topic and payload of one taken before a fault.
+	SameBytes
+	// LikelyCopy marks such a message that also looks resent, or that Weir itself has sent twice.
+	LikelyCopy
+)
 
 // Outgoing is a message to publish.
 type Outgoing struct {
 	Message
-	QoS      byte
-	Retain   bool
-	Pipeline string
+	QoS    byte
+	Retain bool
+	// Suspicion is that of the message that this was made from.
+	Suspicion Suspicion
+	Pipeline  string
+}
+
+// Queued is a message in an outbox, which numbers them in order.
+type Queued struct {
+	Number uint64
+	Outgoing
 }
 
 // Properties are the MQTT 5 properties that travel with a message.

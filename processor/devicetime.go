@@ -21,15 +21,15 @@ type DeviceTime struct {
 	Zone form.Zone     `json:"timezone"`
 }
 
-// timeOf returns m's own time, or else that of its arrival.
-func (p *pipeline) timeOf(m *message.Message) clock.Steady {
+// timeOf returns m's own time or, if that is not readable, that of its arrival.
+func (p *pipeline) timeOf(m *message.Message) (_ clock.Steady, readable bool) {
 	own := p.spec.Time
 	value := p.engine.fields.Value(&own.Field, m)
 	at, readable := clock.ParseTime(value.Text, own.Zone.Location, own.Unit)
 	if p.doubts.noteTime(value, readable); !readable {
 		at = p.engine.now.Wall()
 	}
-	return clock.Steady(at.UnixNano())
+	return clock.Steady(at.UnixNano()), readable
 }
 
 // deviceClock is one step's clock for one group. It moves when a message comes, or

@@ -21,6 +21,9 @@ const (
 	hasTime
 	isQueued
 	hasProperties
+	isSameReading
+	// The two bits from suspicionShift hold the suspicion.
+	suspicionShift = iota
 )
 
 // pack starts with the payload, whose length is all that is needed of most items.
@@ -28,8 +31,11 @@ func pack(out *wire.Encoder, m *step.Item) {
 	out.Text(m.Payload)
 	out.Text(m.Topic)
 	flags := len(out.Bytes)
-	out.Uint(0)
+	out.Uint(uint64(m.Suspicion) << suspicionShift)
 	out.Uint(m.Arrival)
+	if m.SameReading {
+		out.Bytes[flags] |= isSameReading
+	}
 	if m.Urgent {
 		out.Bytes[flags] |= isUrgent
 	}
@@ -76,6 +82,7 @@ func (p packed) unpack() step.Item {
 func readHead(in *wire.Decoder) (m step.Item, flags uint64) {
 	flags = in.Uint()
 	m.Arrival, m.Urgent = in.Uint(), flags&isUrgent != 0
+	m.Suspicion, m.SameReading = message.Suspicion(flags>>suspicionShift), flags&isSameReading != 0
 	if flags&hasTime != 0 {
 		m.Time = clock.Steady(in.Int())
 	}

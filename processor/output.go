@@ -7,24 +7,26 @@ import (
 	"weir/message/form"
 	"weir/message/ref"
 	"weir/message/topic"
+	"weir/processor/step"
 )
 
 // publish takes a message that has passed checkTopics for the same templates.
 // Topics are filled in twice so that a held message need not keep them.
-func (p *pipeline) publish(kind Kind, templates []ref.Template, m *message.Message) {
+func (p *pipeline) publish(kind Kind, templates []ref.Template, m *step.Item) {
 	e := p.engine
 	for i := range templates {
-		e.scratch, _ = templates[i].Topic(e.scratch, &e.fields, m)
-		effect := p.report(kind, m)
+		e.scratch, _ = templates[i].Topic(e.scratch, &e.fields, &m.Message)
+		effect := p.report(kind, &m.Message)
+		effect.Suspicion = m.Suspicion
 		effect.Topic, effect.QoS, effect.Retain = string(e.scratch), p.spec.QoS, p.spec.Retain && kind == PublishOutput
 	}
 }
 
 // publishIfPossible publishes to those topics that can be filled in, and reports
 // whether there was one.
-func (p *pipeline) publishIfPossible(kind Kind, templates []ref.Template, m *message.Message) (published bool) {
+func (p *pipeline) publishIfPossible(kind Kind, templates []ref.Template, m *step.Item) (published bool) {
 	for i := range templates {
-		if one := templates[i : i+1]; !p.checkTopics(kind, one, m).Failed() {
+		if one := templates[i : i+1]; !p.checkTopics(kind, one, &m.Message).Failed() {
 			p.publish(kind, one, m)
 			published = true
 		}

@@ -66,13 +66,15 @@ func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 	p.counters.Received++
 	p.counters.BytesIn += uint64(len(in.Payload))
 	e.sequence++
-	m := step.Item{Message: in.Message, Arrival: e.sequence}
+	m := step.Item{Message: in.Message, Arrival: e.sequence, Suspicion: in.Suspicion}
 	if fault := p.admit(in); fault.Failed() {
 		p.fail(&m, Place{}, fault)
 		return ""
 	}
 	if p.spec.Time != nil {
-		m.Time = p.timeOf(&m.Message)
+		var readable bool
+		m.Time, readable = p.timeOf(&m.Message)
+		m.SameReading = readable && m.Suspicion != message.Unsuspected
 	}
 	p.trace(Received, &m, Place{}, "")
 	p.groups.run(e.key, &m, in.QoS > 0 || in.Retained)
@@ -153,14 +155,14 @@ func (p *pipeline) pass(m *step.Item) step.Fate {
 	p.counters.BytesPassed += uint64(len(m.Payload))
 	p.counters.BytesOut += uint64(len(m.Payload))
 	p.trace(Passed, m, Place{}, cmp.Or(m.Why, "no step stops it"))
-	p.publish(PublishOutput, p.spec.To, &m.Message)
+	p.publish(PublishOutput, p.spec.To, m)
 	return step.Passed
 }
 
 func (p *pipeline) block(m *step.Item, place Place, reason string) step.Fate {
 	p.counters.countBlocked(len(m.Payload))
 	p.trace(Blocked, m, place, reason)
-	p.publish(PublishSide, p.spec.BlockedTo, &m.Message)
+	p.publish(PublishSide, p.spec.BlockedTo, m)
 	return step.Blocked
 }
 
@@ -172,8 +174,8 @@ func (p *pipeline) fail(failed *step.Item, place Place, fault ref.Fault) step.Fa
 	if fault.Cause == oversize {
 		return step.Failed
 	}
-	p.publishIfPossible(PublishSide, p.spec.ErrorsTo, m)
-	if p.spec.PassErrors && p.publishIfPossible(PublishOutput, p.spec.To, m) {
+	p.publishIfPossible(PublishSide, p.spec.ErrorsTo, failed)
+	if p.spec.PassErrors && p.publishIfPossible(PublishOutput, p.spec.To, failed) {
 		p.counters.PassedErrors++
 		p.counters.BytesOut += uint64(len(m.Payload))
 	}

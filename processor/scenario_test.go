@@ -90,6 +90,7 @@ func drawScenario(t *rapid.T, limits, urgency []string) scenario {
 	for n := range rapid.IntRange(1, 50).Draw(t, "events") {
 		seconds += oneOf(t, "gap", 0.0, 0, 1, 1, 2, 3, 7)
 		in := message.Incoming{QoS: oneOf[byte](t, "qos", 0, 1), Retained: oneOf(t, "replay", false, false, false, false, true)}
+		in.Suspicion = oneOf(t, "suspicion", message.Unsuspected, message.Unsuspected, message.Unsuspected, message.SameBytes, message.LikelyCopy)
 		if in.Topic = oneOf(t, "topic", "in/a", "in/a", "in/a", "in/b", "in/b", "in/c", "control"); in.Topic == "control" {
 			in.Payload = oneOf(t, "control", "open", "closed")
 		} else {

@@ -23,6 +23,8 @@ type stage struct {
 	calendar *window.Cron
 	// clocks is set if the step goes by the messages' own times.
 	clocks *deviceClocks
+	// suspect is the suspected copy that the step is taking, if it is.
+	suspect suspect
 }
 
 // slot is a group's held messages and timer in one stage.
@@ -79,11 +81,16 @@ func (s *stage) take(m *step.Item) step.Fate {
 	for e.timers.dueBy(e.now.Steady) && s.Timing() && s.timer().at <= e.now.Steady {
 		s.ring()
 	}
+	if fate, spared := s.spareCopy(m); spared {
+		return fate
+	}
 	if s.clocks != nil {
 		s.reach(m.Time)
 	}
 	before := s.Size(row)
+	s.suspect = suspect{Suspicion: m.Suspicion}
 	fate := s.Take(s, row, *m)
+	s.suspect = suspect{}
 	s.recharge(before)
 	if s.clocks != nil && s.remembers() {
 		s.Changed()

@@ -41,12 +41,13 @@ func (s *stage) Fail(m step.Item, fault ref.Fault) step.Fate {
 func (s *stage) Alarm(m step.Item) {
 	p := s.table.pipeline
 	p.counters.Urgent++
-	p.publishIfPossible(PublishUrgent, p.spec.UrgentTo, &m.Message)
+	p.publishIfPossible(PublishUrgent, p.spec.UrgentTo, &m)
 }
 
 func (s *stage) Copied() { s.table.pipeline.counters.Copies++ }
 
 func (s *stage) Hold(i int, m step.Item) step.Fate {
+	s.suspect.clearIfStandingIn(&m)
 	s.table.pipeline.trace(Held, &m, s.place, "")
 	s.putIn(i, s.engine.packer.pack(&m))
 	return step.Held
@@ -64,6 +65,7 @@ func (s *stage) Unhold(i int) step.Item {
 
 func (s *stage) BlockHeld(i int, why string) {
 	p := s.table.pipeline
+	s.suspect.displace(s.slot().held.at(i))
 	if s.engine.options.Trace || len(p.spec.BlockedTo) > 0 {
 		s.Block(s.Unhold(i), why)
 		return

@@ -31,6 +31,8 @@ type Traits struct {
 	CountsSilence bool
 	// DrawsLines says that it thins for a consumer that joins readings with lines.
 	DrawsLines bool
+	// Counts says that one message too many changes all that it selects from then on.
+	Counts bool
 	// Schedule is set if its deadlines follow the calendar.
 	Schedule *window.Schedule
 	// Control is a topic that sets the step, and is no data.

@@ -20,7 +20,10 @@ type Item struct {
 	Copies int32
 	Urgent bool
 	// Replay marks the broker's replay of a retained message, for Replays.
-	Replay bool
+	Replay    bool
+	Suspicion message.Suspicion
+	// SameReading marks a suspect whose own time is readable. Copy or not, it tells nothing new.
+	SameReading bool
 	// Why is the last reason that a step gave for passing it.
 	Why string
 }

@@ -88,7 +88,7 @@ func (s windowSpec) Describe() string {
 }
 
 func (s windowSpec) Traits() Traits {
-	traits := Traits{ByGroup: true, FollowsTime: s.Length == 0 || s.Timeout > 0}
+	traits := Traits{ByGroup: true, FollowsTime: s.Length == 0 || s.Timeout > 0, Counts: s.Length > 0 && !s.Select.Has(selection.All)}
 	if s.Cron != nil {
 		traits.Schedule = s.Cron.In(s.Zone.Location)
 	}
