@@ -16,7 +16,7 @@ import (
 
 var brokerDefaults = map[string]string{
 	"url": "tcp://localhost:1883", "client_id": "", "username": "", "password": "", "password_file": "",
-	"keepalive": "30s", "version": "3.1.1", "max_rate": "",
+	"keepalive": "30s", "version": "3.1.1", "max_rate": "", "ack_batch": "16",
 	"tls.ca_file": "", "tls.cert_file": "", "tls.key_file": "", "tls.server_name": "", "tls.alpn": "",
 }
 
@@ -53,6 +53,7 @@ func (s *settings) broker(prefix string) Broker {
 		KeepAlive: form.Parsed(get("keepalive"), parseKeepAlive),
 		MQTT5:     strings.HasPrefix(get("version").Word("3.1.1", "5", "5.0"), "5"),
 		Pace:      form.Parsed(get("max_rate"), form.ParseRate),
+		AckBatch:  int(get("ack_batch").Integer(1, 1000, 0)),
 	}
 	form.Parsed(get("url"), func(text string) (struct{}, error) { return struct{}{}, setURL(&b, text) })
 	if username := get("username"); username.Present() {

@@ -81,3 +81,9 @@ func (m Message) Size() int {
 	}
 	return size
 }
+
+// SizeInOutbox returns what the message counts against limits.outbox.
+func (m Message) SizeInOutbox() int64 {
+	const overhead = 64
+	return int64(m.Size()) + overhead
+}

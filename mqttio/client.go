@@ -1,223 +1,312 @@
-// Package mqttio keeps Weir connected to brokers. A Client subscribes, filling an Inbox;
-// or publishes, draining queues; or does both over one connection.
 package mqttio
 
 import (
-	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
-
-	"go.uber.org/zap"
 
 	"weir/message/clock"
 	"weir/mqttio/conn"
+	"weir/mqttio/liveness"
+	"weir/mqttio/packet"
+	"weir/mqttio/subscription"
 )
 
 const (
-	minBackoff = 100 * time.Millisecond
-	maxBackoff = 5 * time.Second
-	// A connection that lasted this long starts the backoff afresh.
-	steadyAfter = time.Second
+	// loginTimeout bounds a dial, and again the answer to a login.
+	loginTimeout = 20 * time.Second
+	// Before it disconnects, a client waits finishTimeout for what is under way, and then closeTimeout for the broker to close.
+	finishTimeout, closeTimeout = 5 * time.Second, 2 * time.Second
 	// maxKeepAlive is about the most that MQTT can express.
 	maxKeepAlive = 18 * time.Hour
 )
 
-// Broker says how to reach a broker.
-type Broker = conn.Broker
+// state is where a client is in the life of a connection. Each may also end in down.
+type state uint8
 
-// Options describe a client. It needs an Input, an Output or both.
-type Options struct {
-	// Broker must have a ClientID.
-	Broker Broker
-	// Persistent asks the broker to keep the session while the client is away.
-	Persistent bool
-	Input      *Input
-	Output     *Output
-	// Now gives the time that message expiry is kept in.
-	Now func() clock.Steady
-	Log *zap.Logger
+const (
+	down state = iota
+	dialling
+	loggingIn
+	up
+	// finishing publishes nothing more, and waits for answers and for its input to be acknowledged.
+	finishing
+	// disconnected has said so, and lets the broker close first. Closing a socket with unread
+	// input resets it, and the broker may then drop the last acknowledgements.
+	disconnected
+)
+
+// client drives one connection after another, for one role.
+type client struct {
+	side *Side
+	// role is in force, and wanted is what it is to become, or nil if the client is to end.
+	role   Role
+	wanted *Role
+	health health
+	// keepAlive is longer than the configured one after a large message has outlasted that.
+	keepAlive time.Duration
+
+	state state
+	// since is when the state began.
+	since clock.Steady
+	// These belong to the present connection. The subscriber is nil if it takes no input.
+	link          Link
+	terms         *packet.Terms
+	subscriber    *subscription.Subscriber
+	watchdog      liveness.Watchdog
+	connected     clock.Steady
+	lastPublished clock.Steady
+	reading       bool
 }
 
-// Client is one MQTT client of one broker, through any number of connections.
-type Client struct {
-	// Subscriber is nil without an Input.
-	Subscriber *Subscriber
-	publisher  *publisher // nil without an Output
-	health     *health
-
-	options   conn.Options
-	keepAlive time.Duration // as configured
-	dial      func(context.Context, conn.Options) (*conn.Conn, error)
-}
-
-// NewClient returns a client to Run.
-func NewClient(options Options) *Client {
-	h := newHealth(&options.Broker, options.Log)
-	c := &Client{
-		health: h, keepAlive: options.Broker.KeepAlive, dial: conn.Dial,
-		options: conn.Options{Broker: options.Broker, Persistent: options.Persistent, Now: options.Now, Traffic: &h.traffic},
-	}
-	if options.Input != nil {
-		c.Subscriber = newSubscriber(&options, h)
-	}
-	if options.Output != nil {
-		c.publisher = newPublisher(options.Output, options.Broker.Pace, h)
-	}
+func newClient(side *Side, role Role) *client {
+	giveUp := func(cause error) bool { return side.giveUp != nil && side.giveUp(cause) }
+	c := &client{side: side, health: newHealth(role.Name, giveUp)}
+	c.assume(role)
 	return c
 }
 
-// Status may be called from any goroutine.
-func (c *Client) Status() Status { return c.health.status() }
+func (c *client) assume(role Role) {
+	c.role, c.keepAlive = role, role.Broker.KeepAlive
+	c.health.turnTo(&role.Broker, c.side.Log)
+}
 
-// Run connects again and again until ctx ends. It then waits a little for what is in
-// flight, so that a clean stop sends nothing twice, and disconnects.
-func (c *Client) Run(ctx context.Context) {
-	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		ended := c.runConnection(ctx)
-		if ended.worked {
-			backoff = minBackoff
-		}
-		if ended.retryIn == 0 {
-			ended.retryIn = backoff/2 + rand.N(backoff/2)
-		}
-		if !sleep(ctx, ended.retryIn) {
+func (c *client) become(now clock.Steady, next state) {
+	c.state, c.since, c.side.changed = next, now, true
+}
+
+func (c *client) outdated() bool { return c.wanted == nil || *c.wanted != c.role }
+
+func (c *client) isLeaving() bool { return c.state > up || (c.state == up && c.outdated()) }
+
+func (c *client) logins() *liveness.Logins { return c.side.loginsOf(c.role.Broker.ClientID) }
+
+func (c *client) dialIfDue(now clock.Steady) {
+	if c.state != down {
+		return
+	}
+	if c.outdated() {
+		c.assume(*c.wanted)
+	}
+	if now >= c.logins().Next() {
+		c.link = c.side.Dial(c.role.Broker)
+		c.become(now, dialling)
+	}
+}
+
+func (c *client) send(now clock.Steady, packets ...packet.Packet) {
+	for i := 0; i < len(packets) && c.link != nil; i++ {
+		p := &packets[i]
+		size, err := c.link.Send(p)
+		if err != nil {
+			c.end(now, err)
 			return
 		}
-	}
-}
-
-// ending is what the end of one connection means for the next.
-type ending struct {
-	// worked says that the connection was of use, so that the next is tried soon.
-	worked bool
-	// busy says that Weir had just sent something which the broker may have taken offence at.
-	busy bool
-	// retryIn is set if the end was foreseen, and replaces the backoff.
-	retryIn time.Duration
-}
-
-func (c *Client) runConnection(ctx context.Context) ending {
-	connection, welcome, err := c.connect(ctx)
-	if err != nil {
-		if _, refused := errors.AsType[conn.LoginRefusal](err); refused {
-			c.options.Broker.KeepAlive = c.keepAlive
+		c.health.current.Sent += uint64(size)
+		c.watchdog.Sent(now, p, size)
+		if p.Kind == packet.Ping && c.subscriber != nil {
+			c.side.Inbox.Pinged(now)
 		}
-		if ctx.Err() == nil {
-			c.health.failedToConnect(err)
-		}
-		return ending{}
 	}
-	started := time.Now()
-	c.health.connected(welcome, c.Subscriber != nil)
-	err = c.serve(ctx, connection, welcome)
-	if ctx.Err() != nil {
-		connection.Leave()
-	} else {
-		connection.Close()
-	}
-	ended := c.conclude(connection, err)
-	lasted := time.Since(started)
-	ended.worked = ended.worked || lasted >= steadyAfter
-	if ctx.Err() == nil {
-		c.health.lost(err, lasted, ended)
-	}
-	return ended
 }
 
-func (c *Client) connect(ctx context.Context) (connection *conn.Conn, welcome conn.Welcome, err error) {
-	if connection, err = c.dial(ctx, c.options); err != nil {
-		return nil, welcome, err
+func (c *client) publish(now clock.Steady) {
+	if c.state != up && c.state != finishing {
+		return
 	}
-	if c.Subscriber != nil {
-		welcome, err = c.Subscriber.login(ctx, connection)
-	} else {
-		welcome, err = connection.Login(ctx, noInput{})
-	}
-	if err != nil {
-		connection.Close()
-	}
-	return connection, welcome, err
-}
-
-// serve returns why the connection is of no more use, or anything once ctx has ended.
-func (c *Client) serve(ctx context.Context, connection *conn.Conn, welcome conn.Welcome) error {
-	if c.Subscriber == nil {
-		return c.publisher.serve(ctx, connection, welcome)
+	sender := c.side.Sender
+	if sender.AwaitsWriting() && c.link.Written() {
+		sender.Written(now)
 	}
 	// Subscribing comes first and alone, so that it is clear what a broker closes the connection on.
-	if err := c.Subscriber.join(ctx, welcome); err != nil {
-		return err
+	sender.Hold(c.isLeaving() || c.side.holdOutput || (c.subscriber != nil && !c.subscriber.Listening()))
+	out := sender.Poll(now)
+	if len(out) > 0 {
+		c.lastPublished = now
 	}
-	if c.publisher == nil {
-		return c.Subscriber.serve(ctx, connection)
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	subscribed := make(chan struct{})
-	go func() {
-		defer close(subscribed)
-		cancel(c.Subscriber.serve(ctx, connection))
-	}()
-	cancel(c.publisher.serve(ctx, connection, welcome))
-	<-subscribed
-	return context.Cause(ctx)
+	c.send(now, out...)
+	clear(out)
 }
 
-// conclude draws the conclusions from a connection that is closed.
-func (c *Client) conclude(connection *conn.Conn, cause error) (ended ending) {
-	overran := connection.Overran()
-	if keepAlive := &c.options.Broker.KeepAlive; overran {
-		*keepAlive = min(2**keepAlive, maxKeepAlive)
-	} else {
-		*keepAlive = c.keepAlive
+func (c *client) maintain(now clock.Steady) {
+	switch {
+	case c.state == down:
+		return
+	case c.state < up && c.outdated():
+		c.close(now)
+	case c.state < up && now >= c.deadline(), c.state == disconnected && now >= c.since.Add(closeTimeout):
+		c.end(now, conn.ErrNoAnswer)
+	case c.state == up:
+		c.keepUp(now)
 	}
-	if c.publisher != nil {
-		ended = c.publisher.conclude(mayRefuse(cause) && !overran)
+	if c.state == finishing && (c.finished() || now >= c.since.Add(finishTimeout)) {
+		c.disconnect(now)
 	}
-	if c.Subscriber != nil && c.Subscriber.conclude() {
-		ended.worked, ended.busy = true, true // it has shown something about a filter
-	}
-	return ended
-}
-
-// mayRefuse reports whether the end of a connection may be the broker's way to say no.
-func mayRefuse(cause error) bool {
-	hangup, ok := errors.AsType[*conn.Hangup](cause)
-	return ok && hangup.MayRefuse()
-}
-
-// noInput is the receiver of a connection that subscribes to nothing.
-type noInput struct{}
-
-func (noInput) Begin(bool)                       {}
-func (noInput) PayloadLimit() int64              { return 0 }
-func (noInput) Accepts(bool) bool                { return true }
-func (noInput) Allowance() int                   { return 0 }
-func (noInput) Room() <-chan struct{}            { return nil }
-func (noInput) Receive([]conn.Publication) error { return nil }
-
-// sleep returns false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
+	if c.link != nil && c.state != dialling {
+		c.link.Flush()
+		c.listen(now)
 	}
 }
 
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+func (c *client) keepUp(now clock.Steady) {
+	if !c.reading { // silence says nothing while Weir does not read
+		c.watchdog.Heard(now)
+	}
+	ping, dead := c.watchdog.Poll(now)
+	if dead {
+		c.end(now, conn.ErrNoAnswer)
+		return
+	}
+	if c.outdated() || c.wantsNewConnection(now) {
+		c.become(now, finishing)
+		return
+	}
+	if c.subscriber != nil {
+		c.subscribe(now)
+	}
+	if ping || (c.subscriber != nil && c.side.needsCatchUp() && c.side.Inbox.CanCatchUp()) {
+		c.send(now, packet.Packet{Kind: packet.Ping})
 	}
 }
 
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
+func (c *client) wantsNewConnection(now clock.Steady) bool {
+	if c.subscriber != nil && c.side.Inbox.WantsReconnect() && now >= c.logins().Next() {
+		c.health.log.Info("reconnecting, so that the broker sends again what Weir had no room for")
 		return true
-	default:
-		return false
 	}
+	losesInput := c.role.Subscribes && !c.role.Persistent
+	if sender := c.side.Sender; c.role.Publishes && (sender.Wedged() || (sender.Deaf() && !losesInput)) {
+		c.health.complain(now, "the broker does not answer publishes; reconnecting")
+		return true
+	}
+	return false
+}
+
+func (c *client) subscribe(now clock.Steady) {
+	wasListening := c.subscriber.Listening()
+	out, unanswered := c.subscriber.Poll(now, c.side.Inbox.CaughtUp())
+	c.side.changed = c.side.changed || c.subscriber.Listening() != wasListening
+	c.send(now, out...)
+	if unanswered {
+		c.health.complain(now, "the broker does not answer a subscription; reconnecting")
+		c.become(now, finishing)
+	}
+	if c.subscriber == nil {
+		return
+	}
+	news := c.subscriber.TakeNews()
+	c.health.tellOfSubscriptions(now, &news)
+	if news.Session != nil {
+		c.side.session, c.side.changed = news.Session, true
+	}
+}
+
+func (c *client) finished() bool {
+	return (!c.role.Publishes || c.side.Sender.Idle()) && (c.subscriber == nil || c.side.Inbox.Settled())
+}
+
+// disconnect pings first. The answer shows that the acknowledgements have arrived, and so that nothing will be resent.
+func (c *client) disconnect(now clock.Steady) {
+	if c.subscriber != nil {
+		c.send(now, packet.Packet{Kind: packet.Ping})
+	}
+	if c.subscriber != nil && c.subscriber == c.side.subscriber { // the same session goes on
+		c.side.Inbox.PassOver()
+	}
+	c.send(now, packet.Packet{Kind: packet.Disconnect})
+	if c.link != nil {
+		c.become(now, disconnected)
+	}
+}
+
+func (c *client) listen(now clock.Steady) {
+	expected := conn.Expectation{PayloadLimit: c.side.PayloadLimit, Answers: c.watchdog.Awaited()}
+	if c.state != up {
+		expected.Answers = 1
+	}
+	if c.subscriber != nil {
+		awaitsAnswer := c.state != up || !c.subscriber.Settled() || (c.role.Publishes && !c.side.Sender.Idle())
+		if !c.reading && !c.side.Inbox.WantsInput(awaitsAnswer) {
+			return
+		}
+		expected.Messages, expected.Bytes = c.side.Inbox.Room()
+	}
+	if !c.reading {
+		c.watchdog.Heard(now)
+	}
+	c.reading = true
+	c.link.Listen(expected)
+}
+
+func (c *client) deadline() clock.Steady {
+	switch c.state {
+	case down:
+		return c.logins().Next()
+	case dialling, loggingIn:
+		return c.since.Add(loginTimeout)
+	case disconnected:
+		return c.since.Add(closeTimeout)
+	}
+	deadline := c.since.Add(finishTimeout)
+	if c.state == up {
+		deadline = c.watchdog.Deadline()
+	}
+	if c.state == up && c.subscriber != nil {
+		deadline = min(deadline, c.subscriber.Deadline())
+		if c.side.Inbox.WantsReconnect() {
+			deadline = min(deadline, c.logins().Next())
+		}
+	}
+	if !c.role.Publishes {
+		return deadline
+	}
+	if c.side.Sender.AwaitsWriting() && c.link.Written() {
+		return 0
+	}
+	return min(deadline, c.side.Sender.Deadline())
+}
+
+// end draws the conclusions from a connection that is of no more use.
+func (c *client) end(now clock.Steady, cause error) {
+	const offenceTime = 100 * time.Millisecond // how soon after a QoS 0 publish a close may be the answer to it
+	was := c.state
+	if was < up {
+		if _, refused := errors.AsType[conn.LoginRefusal](cause); refused {
+			c.keepAlive = c.role.Broker.KeepAlive
+		}
+		c.close(now)
+		c.logins().Failed(now)
+		c.health.failedToConnect(now, cause)
+		return
+	}
+	overran := c.watchdog.Overran(now)
+	if overran {
+		c.keepAlive = min(2*c.keepAlive, maxKeepAlive)
+	} else {
+		c.keepAlive = c.role.Broker.KeepAlive
+	}
+	var refusal *packet.Reason
+	if hangup, ok := errors.AsType[*conn.Hangup](cause); ok && hangup.MayRefuse() && !overran && was != disconnected {
+		refusal = &hangup.Reason
+	}
+	busy := now.Sub(c.lastPublished) < offenceTime
+	if c.role.Publishes {
+		busy = busy || !c.side.Sender.Idle()
+		c.side.Sender.Disconnect(now, refusal)
+	}
+	if c.subscriber != nil {
+		busy = c.subscriber.Disconnect(now, refusal != nil) || busy
+		c.side.Inbox.Disconnect()
+	}
+	c.close(now)
+	if was == disconnected {
+		c.health.left()
+	} else {
+		c.health.lost(now, cause, now.Sub(c.connected), busy)
+	}
+}
+
+func (c *client) close(now clock.Steady) {
+	c.link.Close()
+	c.link, c.terms, c.subscriber, c.reading, c.watchdog = nil, nil, nil, false, liveness.Watchdog{}
+	c.become(now, down)
 }

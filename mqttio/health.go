@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"weir/message/clock"
 	"weir/mqttio/conn"
+	"weir/mqttio/outbound"
+	"weir/mqttio/packet"
+	"weir/mqttio/subscription"
 )
 
 const (
@@ -36,6 +39,7 @@ func Troubles() []Trouble { return []Trouble{SessionLost, SessionShortened, Gran
 
 // Status is a client's state.
 type Status struct {
+	Role string
 	// Broker is the address, without credentials.
 	Broker    string
 	Connected bool
@@ -50,123 +54,150 @@ type Status struct {
 	Sent, Received uint64
 }
 
-// health keeps a client's status, and logs its changes. It is safe for concurrent use.
+// health keeps a client's status, and logs its changes.
 type health struct {
-	log     *zap.Logger
-	traffic conn.Traffic
+	log *zap.Logger
 	// giveUp is told why a connection could not be made, or a subscription was refused.
 	// It returns true if it stops the client over that, and so does the reporting.
 	giveUp func(error) bool
 
-	mutex      sync.Mutex
 	current    Status
-	complaints map[string]time.Time
+	complaints map[string]clock.Steady
 	drops      int
+	// filters are those that were last logged.
+	filters []string
 }
 
-func newHealth(broker *Broker, log *zap.Logger) *health {
-	address := broker.Address.String()
-	return &health{
-		log:        log.With(zap.String("broker", address), zap.String("client_id", broker.ClientID)),
-		giveUp:     func(error) bool { return false },
-		current:    Status{Broker: address, Problem: "connecting", Troubles: map[Trouble]uint64{}},
-		complaints: map[string]time.Time{},
-	}
+func newHealth(role string, giveUp func(error) bool) health {
+	return health{giveUp: giveUp, current: Status{Role: role, Troubles: map[Trouble]uint64{}}, complaints: map[string]clock.Steady{}}
 }
 
 func (h *health) status() Status {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
 	status := h.current
 	status.Warnings, status.Troubles = slices.Clone(status.Warnings), maps.Clone(status.Troubles)
-	status.Sent, status.Received = h.traffic.Sent.Load(), h.traffic.Received.Load()
 	return status
 }
 
-func (h *health) update(change func(*Status)) {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	change(&h.current)
+// turnTo starts on a broker, or on new settings for it.
+func (h *health) turnTo(broker *Broker, log *zap.Logger) {
+	h.current.Broker, h.current.Problem = broker.Address.String(), "connecting"
+	h.log = log.With(zap.String("role", h.current.Role), zap.String("broker", h.current.Broker), zap.String("client_id", broker.ClientID))
 }
 
-func (h *health) setProblem(problem string) { h.update(func(s *Status) { s.Problem = problem }) }
-
-func (h *health) connected(welcome conn.Welcome, subscribes bool) {
-	h.update(func(s *Status) {
-		s.Connected, s.Problem = true, ""
-		if s.Connects++; subscribes {
-			s.Problem = "subscribing"
-		}
-	})
+func (h *health) connected(now clock.Steady, role *Role, welcome *packet.Welcome) {
+	h.current.Connected, h.current.Problem, h.filters = true, "", nil
+	h.current.Connects++
 	h.log.Info("connected")
-	if welcome.Shortened {
-		h.trouble(SessionShortened, fmt.Sprintf("the broker has shortened Weir's session to %v: after a longer absence, what it has queued is lost", welcome.SessionLimit))
+	if role.Subscribes {
+		h.current.Problem = "subscribing"
+	}
+	if role.Persistent && welcome.Shortened {
+		h.trouble(now, SessionShortened, fmt.Sprintf("the broker has shortened Weir's session to %v: after a longer absence, what it has queued is lost", welcome.SessionLimit))
+	}
+	if role.Publishes && welcome.NoQoS1 {
+		h.trouble(now, GrantedQoS0, "the broker takes only QoS 0 and so acknowledges nothing: output that is under way when a connection ends is lost")
 	}
 }
 
-func (h *health) failedToConnect(cause error) {
-	h.update(func(s *Status) { s.Problem, s.Warnings, h.drops = cause.Error(), nil, 0 })
+func (h *health) failedToConnect(now clock.Steady, cause error) {
+	h.current.Problem, h.drops = cause.Error(), 0
 	if h.giveUp(cause) {
 		return
 	}
 	if refusal, refused := errors.AsType[conn.LoginRefusal](cause); refused {
-		h.complain(string(refusal) + "; trying again until it works")
+		h.complain(now, refusal.Error()+"; trying again until it works")
 	} else {
-		h.complain("cannot connect; trying again until it works", zap.Error(cause))
+		h.complain(now, "cannot connect; trying again until it works", zap.Error(cause))
 	}
 }
 
-func (h *health) lost(cause error, lasted time.Duration, ended ending) {
+// left follows a connection that Weir has closed on purpose.
+func (h *health) left() {
+	h.current.Connected, h.current.Problem, h.current.Warnings = false, "connecting", nil
+}
+
+// lost follows any other end. Busy says that Weir had just sent something which the broker may have taken offence at.
+func (h *health) lost(now clock.Steady, cause error, lasted time.Duration, busy bool) {
 	hangup, hungUp := errors.AsType[*conn.Hangup](cause)
-	var drops int
-	h.update(func(s *Status) {
-		s.Connected, s.Problem, s.Warnings = false, "connection lost: "+cause.Error(), nil
-		if h.drops++; lasted >= shortLived || ended.busy || !hungUp || hangup.Code != 0 {
-			h.drops = 0
-		}
-		if drops = h.drops; lasted >= shortLived {
-			clear(h.complaints)
-		}
-	})
-	if ended.retryIn > 0 {
-		h.complain("the broker closes the connection on publishes; trying them one at a time, to find those that it refuses", zap.Error(cause))
-		return
+	h.left()
+	h.current.Problem = "connection lost: " + cause.Error()
+	h.drops++
+	if lasted >= shortLived || busy || !hungUp || hangup.Cause == nil {
+		h.drops = 0
 	}
 	h.log.Warn("connection lost; reconnecting", zap.Error(cause))
-	if drops >= suspiciousDrops || (hungUp && hangup.TakenOver()) {
-		h.complain("disconnected for no fault of Weir's: is this a duplicate client id? Each client needs its own client_id")
+	if h.drops >= suspiciousDrops || (hungUp && hangup.Reason.Code == packet.TakenOver) {
+		h.complain(now, "disconnected for no fault of Weir's: is this a duplicate client id? Each client needs its own client_id")
 	}
 }
 
-func (h *health) trouble(kind Trouble, text string) {
-	h.update(func(s *Status) { s.Troubles[kind]++ })
-	h.warn(text)
+func (h *health) tellOfSubscriptions(now clock.Steady, news *subscription.News) {
+	const maxLogged = 8
+	if news.SessionLost {
+		h.trouble(now, SessionLost, "the broker has lost Weir's session, and with it any messages that were queued; it needs persistence, and sessions that last")
+	}
+	for _, filter := range news.OnlyQoS0 {
+		h.trouble(now, GrantedQoS0, fmt.Sprintf("the broker grants only QoS 0 for %q, so what comes while Weir is away or behind is lost", filter))
+	}
+	if news.Session == nil {
+		return
+	}
+	for _, warning := range news.Warnings {
+		h.warn(now, warning)
+	}
+	switch h.current.Problem = news.Problem; {
+	case news.Problem != "" && !h.giveUp(errors.New(news.Problem)):
+		h.complain(now, news.Problem)
+	case news.Problem == "" && !slices.Equal(news.Filters, h.filters):
+		h.filters = news.Filters
+		h.log.Info("subscribed", zap.Strings("filters", h.filters[:min(len(h.filters), maxLogged)]), zap.Int("count", len(h.filters)))
+	}
+}
+
+func (h *health) tellOfOutput(now clock.Steady, event *outbound.Event) {
+	const rejected = "the broker rejects a message; it is set aside, and the rest go on"
+	m := &event.Messages[0]
+	fields := []zap.Field{zap.String("pipeline", m.Pipeline), zap.String("topic", m.Topic), zap.Int("bytes", len(m.Payload)), zap.String("reason", event.Reason)}
+	switch event.Kind {
+	case outbound.Retried:
+		h.complain(now, "the broker does not take a message for now; Weir slows down, and sends it again", fields...)
+	case outbound.Parked:
+		h.complain(now, "the broker does not take a message; its topic waits on disk and is tried again, and the others go on", fields...)
+	case outbound.Rejected:
+		if h.claim(now, rejected, time.Second) {
+			h.log.Error(rejected, append(fields, zap.Int("messages", len(event.Messages)))...)
+		}
+	case outbound.RetainDropped:
+		h.warn(now, "the broker keeps no retained messages, so output is published without retain")
+	}
+}
+
+func (h *health) trouble(now clock.Steady, kind Trouble, text string) {
+	h.current.Troubles[kind]++
+	h.warn(now, text)
 }
 
 // warn logs a warning, and shows it in the status until the connection ends.
-func (h *health) warn(text string) {
-	h.update(func(s *Status) {
-		if !slices.Contains(s.Warnings, text) {
-			s.Warnings = append(s.Warnings, text)
-		}
-	})
-	h.complain(text)
+func (h *health) warn(now clock.Steady, text string) {
+	if !slices.Contains(h.current.Warnings, text) {
+		h.current.Warnings = append(h.current.Warnings, text)
+	}
+	h.complain(now, text)
 }
 
 // complain logs a warning, unless it has just logged the same.
-func (h *health) complain(text string, fields ...zap.Field) {
-	if h.claim(text, repeatWarningAfter) {
+func (h *health) complain(now clock.Steady, text string, fields ...zap.Field) {
+	if h.claim(now, text, repeatWarningAfter) {
 		h.log.Warn(text, fields...)
 	}
 }
 
 // claim takes the right to log text, which one caller gets in each period of that length.
-func (h *health) claim(text string, after time.Duration) bool {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	if last, said := h.complaints[text]; said && time.Since(last) < after {
+func (h *health) claim(now clock.Steady, text string, period time.Duration) bool {
+	if now < h.complaints[text] {
 		return false
 	}
-	h.complaints[text] = time.Now()
+	maps.DeleteFunc(h.complaints, func(_ string, until clock.Steady) bool { return until <= now })
+	h.complaints[text] = now.Add(period)
 	return true
 }

@@ -8,70 +8,68 @@ import (
 
 	"weir/message"
 	"weir/message/clock"
+	"weir/mqttio/conn"
+	"weir/mqttio/inbound"
+	"weir/mqttio/subscription"
 )
 
 // maxPayload is the most that MQTT can carry.
 const maxPayload = 256 << 20
 
-// Listen hands the messages on filters to take, whole and retained ones too, and acknowledges each
-// batch after it. It uses a clean session, publishes nothing, and reconnects by itself. It returns
-// nil when ctx ends, and an error if take or the first login fails, or a filter is refused.
-func Listen(ctx context.Context, broker Broker, filters []string, log *zap.Logger, take func([]message.Incoming) error) error {
-	work, failure := make(chan struct{}, 1), make(chan error, 1)
-	inbox := NewInbox(func() { signal(work) }, SpoolPlace{})
-	defer inbox.Close()
-	inbox.SetPayloadLimit(maxPayload)
-	client := NewClient(Options{Broker: broker, Input: &Input{Inbox: inbox}, Log: log, Now: func() clock.Steady { return clock.At(time.Now()).Steady }})
-	client.Subscriber.Subscribe(NewPlan(filters, filters), nil)
-	running, stop := context.WithCancel(ctx)
-	client.health.giveUp = func(cause error) bool {
-		if status := client.Status(); (status.Connects == 0 || status.Connected) && running.Err() == nil {
-			failure <- cause
-			stop()
-		}
-		return running.Err() != nil
-	}
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		client.Run(running)
-	}()
-	defer func() {
-		stop()
-		<-stopped
-	}()
-	for {
-		select {
-		case <-work:
-			if err := drain(inbox, take); err != nil {
-				return err
-			}
-		case <-stopped:
-			if len(failure) > 0 {
-				return <-failure
-			}
-			return drain(inbox, take)
-		}
+// Wakeup gives a value when another goroutine has work for the one that receives from it.
+type Wakeup chan struct{}
+
+// NewWakeup returns one that nobody has notified.
+func NewWakeup() Wakeup { return make(Wakeup, 1) }
+
+// Notify never blocks.
+func (w Wakeup) Notify() {
+	select {
+	case w <- struct{}{}:
+	default:
 	}
 }
 
-func drain(inbox *Inbox, take func([]message.Incoming) error) error {
-	const maxBatch = 1024
-	for {
+// Listen hands the messages on filters to take, whole and retained ones too, and acknowledges each
+// batch after it. It uses a clean session, publishes nothing, and reconnects by itself. It returns
+// nil when ctx ends, and an error if take or the first login fails, or a filter is refused.
+func Listen(ctx context.Context, broker Broker, filters []string, log *zap.Logger, take func([]message.Incoming) error) (failure error) {
+	wake, now := NewWakeup(), clock.NewSystem(clock.Instant{}, clock.Machine()).Steady
+	side := &Side{
+		Inbox: inbound.New(inbound.DefaultMemory), Log: log, PayloadLimit: maxPayload,
+		Dial: func(b Broker) Link { return conn.Dial(b, now, wake.Notify) },
+	}
+	side.giveUp = func(cause error) bool {
+		if status := side.Status()[0]; failure == nil && (status.Connects == 0 || status.Connected) {
+			failure = cause
+		}
+		return failure != nil
+	}
+	side.Configure([]Role{{Name: "subscriber", Broker: broker, Subscribes: true}})
+	side.Subscribe(subscription.Session{}, subscription.NewPlan(filters, filters), nil)
+	for done := ctx.Done(); ; {
+		side.Receive(now())
 		var batch []message.Incoming
-		for len(batch) < maxBatch {
-			d, ok := inbox.Next()
-			if !ok {
-				break
-			}
-			batch = append(batch, d.Incoming)
+		for m, found := side.Inbox.Take(); found; m, found = side.Inbox.Take() {
+			batch = append(batch, m)
 		}
-		if len(batch) == 0 {
-			return nil
+		if len(batch) > 0 && failure == nil {
+			failure = take(batch)
 		}
-		if err := take(batch); err != nil {
-			return err
+		side.Acknowledge(now())
+		side.Maintain(now())
+		if failure != nil || done == nil {
+			side.Configure(nil)
+			side.Maintain(now())
 		}
-		inbox.Acknowledge()
+		if side.Closed() {
+			return failure
+		}
+		select {
+		case <-wake:
+		case <-time.After(side.Deadline().Sub(now())):
+		case <-done:
+			done = nil
+		}
 	}
 }

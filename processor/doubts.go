@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"weir/message"
+	"weir/message/clock"
 	"weir/message/form"
 	"weir/message/ref"
 	"weir/processor/step"
@@ -221,7 +222,7 @@ func (d *doubts) notice(unmet *doubt) (notice Notice, likely bool) {
 
 // noticeIdleness tells of the pipelines that have taken nothing in their first minute.
 func (e *Engine) noticeIdleness() {
-	e.idleDue = never
+	e.idleDue = clock.Never
 	for _, p := range e.pipelines {
 		p.doubts.idle = true
 		p.doubts.tell()

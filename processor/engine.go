@@ -79,7 +79,7 @@ type Engine struct {
 
 // New returns an engine with no pipelines.
 func New(options Options) *Engine {
-	return &Engine{options: options, idleDue: never, journal: journal{on: options.Durable}}
+	return &Engine{options: options, idleDue: clock.Never, journal: journal{on: options.Durable}}
 }
 
 // SetTrace turns Options.Trace on or off.
@@ -120,7 +120,7 @@ func (e *Engine) Advance(now clock.Instant) {
 func (e *Engine) FireNext(now clock.Instant) bool {
 	e.followWallClock(now)
 	if !e.timers.dueBy(now.Steady) {
-		if e.now.Steady = max(e.now.Steady, now.Steady); e.idleDue == never || e.idleDue > now.Steady {
+		if e.now.Steady = max(e.now.Steady, now.Steady); e.idleDue == clock.Never || e.idleDue > now.Steady {
 			return false
 		}
 		e.noticeIdleness()
@@ -149,7 +149,7 @@ func (e *Engine) NextDeadline() (at clock.Steady, pending bool) {
 	if at = e.idleDue; len(e.timers) > 0 {
 		at = min(at, e.timers[0].at)
 	}
-	return at, at != never
+	return at, at != clock.Never
 }
 
 // Effects returns, in order, what happened since the last call. The slice is valid

@@ -1,14 +1,10 @@
 package processor
 
 import (
-	"math"
 	"slices"
 
 	"weir/message/clock"
 )
-
-// never is the deadline of a timer that stands still.
-const never clock.Steady = math.MaxInt64
 
 // StopListening says that no input has reached the engine since the given time, nor
 // will until StartListening. A device is not silent just because nobody hears it, so

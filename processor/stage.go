@@ -3,6 +3,7 @@ package processor
 import (
 	"unsafe"
 
+	"weir/message/clock"
 	"weir/processor/paged"
 	"weir/processor/step"
 	"weir/window"
@@ -104,7 +105,7 @@ func (s *stage) recharge(before int) { s.engine.heldBytes += int64(s.Size(s.tabl
 // ring is called when the timer has run out.
 func (s *stage) ring() {
 	if s.engine.deaf && s.heedsSilence() {
-		s.placeTimer(never, s.timer().order)
+		s.placeTimer(clock.Never, s.timer().order)
 		return
 	}
 	s.expire()

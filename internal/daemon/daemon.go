@@ -1,15 +1,18 @@
 // Package daemon drives the engine with live messages. One goroutine and one timer take each
-// message from the inbox through the engine and the store to an outbox.
+// message from a broker through the engine and the store to a broker.
 //
-// The loop, in turn.go, calls on parts that each own their state: outboxes route output and push
-// back on input, the saver decides when to write, sync and acknowledge, brokers keeps the MQTT
-// clients in line with the configuration, and the board answers for the status.
+// The Loop, whose turn is in turn.go, calls on parts that each own their state: brokers keeps the
+// two sides in line with the configuration, outboxes route output, pressure decides when input stops
+// and echoes pace chained output for it, and the saver decides when to write, sync and acknowledge.
+// The Loop reaches the outside only through its World, so the simulator runs it as Run does.
 package daemon
 
 import (
 	"context"
+	"crypto/rand"
 	"io"
 	"os"
+	"runtime"
 	"time"
 
 	"go.uber.org/zap"
@@ -20,7 +23,7 @@ import (
 	"weir/internal/daemon/watch"
 	"weir/message/clock"
 	"weir/mqttio"
-	"weir/processor"
+	"weir/mqttio/conn"
 )
 
 // Options connect a daemon to its surroundings. Only Log is required.
@@ -33,33 +36,8 @@ type Options struct {
 	// Started is called once nothing can fail the start any more. The address is
 	// empty when HTTP is off.
 	Started func(httpAddress string, status admin.Source)
-	// Wall and Disk stand in for the system clock and the state directory.
-	Wall func() time.Time
+	// Disk stands in for the state directory.
 	Disk store.Disk
-}
-
-type daemon struct {
-	options Options
-	config  *config.Config
-	log     *logger
-	clock   *clock.System
-	engine  *processor.Engine
-	store   *store.Store
-	inbox   *mqttio.Inbox
-	watch   *watch.Server // may be nil
-
-	outboxes *outboxes
-	saver    *saver
-	brokers  *brokers
-	board    *board
-	troubles troubles
-
-	wake     wakeup
-	alarm    alarm
-	lastTurn clock.Steady
-
-	started, loaded time.Time
-	reloadFailed    bool
 }
 
 // Run serves cfg until ctx ends, then stops cleanly. It waits for brokers that
@@ -79,7 +57,13 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 		return err
 	}
 	defer server.Close()
-	d, err := newDaemon(cfg, options)
+	wake := mqttio.NewWakeup()
+	d, err := NewLoop(cfg, World{
+		Version: options.Version, Log: options.Log, Clock: clock.Machine(), Disk: options.Disk, RandomText: rand.Text,
+		Dial: func(broker mqttio.Broker, now func() clock.Steady) mqttio.Link {
+			return conn.Dial(broker, now, wake.Notify)
+		},
+	})
 	if err != nil {
 		return err
 	}
@@ -89,59 +73,39 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 		}
 		defer d.watch.Close()
 	}
-	d.configure(cfg)
 	server.Start(admin.Handler(d.board.status, d.saver.syncTime), d.log.Logger)
 	if options.Started != nil {
 		options.Started(server.Address(), d.board.status)
 	}
-	d.serve(ctx)
-	return d.shutDown()
+	d.serve(ctx, wake, &options)
+	return d.Close()
 }
 
-// newDaemon opens the state. A configure must follow.
-func newDaemon(cfg *config.Config, options Options) (d *daemon, err error) {
-	if options.Wall == nil {
-		options.Wall = time.Now
-	}
-	d = &daemon{
-		options: options, log: newLogger(options.Log, cfg.Log), wake: newWakeup(), alarm: newAlarm(), started: time.Now(),
-		engine: processor.New(processor.Options{Durable: cfg.State.Enabled, Live: true, Expected: cfg.Pipelines}),
-	}
-	var spool mqttio.SpoolPlace
-	if cfg.State.Enabled {
-		d.store, err = store.Open(options.Disk, d.engine, d.wake.notify)
-		spool = mqttio.SpoolPlace{Dir: options.Disk.Path(""), Spare: d.store.Spare}
-	} else {
-		d.store = store.InMemory(d.wake.notify)
-	}
-	if err != nil {
-		return nil, err
-	}
-	d.log.Info("starting", zap.String("version", options.Version), zap.Int("pipelines", len(cfg.Pipelines)))
-	d.clock = clock.NewSystem(d.store.Saved, options.Wall)
-	d.engine.StopListening(d.store.Saved.Steady)
-	d.inbox = mqttio.NewInbox(d.wake.notify, spool)
-	d.outboxes = newOutboxes(d.store, d.inbox.Echoes(), d.log)
-	d.saver = newSaver(d.store, d.engine, d.inbox, d.log, d.wake)
-	d.brokers = &brokers{store: d.store, inbox: d.inbox, log: d.log.Logger, now: d.clock.Steady}
-	d.board = newBoard(&d.saver.disk)
-	return d, nil
-}
-
-func (d *daemon) serve(ctx context.Context) {
-	for {
-		d.turn()
+// serve takes turns until the loop has stopped.
+func (d *Loop) serve(ctx context.Context, wake mqttio.Wakeup, options *Options) {
+	timer, setFor := time.NewTimer(time.Hour), clock.Steady(0)
+	defer timer.Stop()
+	for done := ctx.Done(); !d.Stopped(); {
+		next := d.Turn()
+		if wait := next.Sub(d.Now()); wait <= 0 || d.Stopped() {
+			wake.Notify()
+			runtime.Gosched() // the links may share this thread
+		} else if next != setFor {
+			setFor = next
+			timer.Reset(wait)
+		}
 		select {
-		case <-d.wake:
-		case <-d.alarm.C:
-			d.alarm.rang()
+		case <-wake:
+		case <-timer.C:
+			setFor = 0
 		case reply := <-d.board.requests:
-			d.turn()
-			reply <- d.snapshot()
-		case <-d.options.Reloads:
-			d.reload()
-		case <-ctx.Done():
-			return
+			d.Turn()
+			reply <- d.Status()
+		case <-options.Reloads:
+			d.Reload(options.Load())
+		case <-done:
+			done = nil
+			d.Stop()
 		}
 	}
 }

@@ -23,6 +23,8 @@ import (
 	"weir/internal/dev/testbed"
 )
 
+const holdAll = "window: {length: 1000000, select: all}"
+
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func check(t *testing.T, err error) {
@@ -38,7 +40,6 @@ type rig struct {
 	t       *testing.T
 	address string
 	client  *testbed.Client
-	options Options
 	disk    *storetest.Disk
 	log     testbed.Log
 	source  admin.Source
@@ -46,9 +47,8 @@ type rig struct {
 	hangups chan os.Signal
 	files   chan string
 
-	// onAck is called as the broker gets each of the subscriber's acknowledgements.
-	onAck func(count int)
-	acks  atomic.Int64
+	// acks counts the subscriber's acknowledgements.
+	acks atomic.Int64
 
 	mutex sync.Mutex
 	heard []string
@@ -58,7 +58,6 @@ func (*rig) Provides(event byte) bool { return event == mochi.OnQosComplete }
 
 func (r *rig) OnQosComplete(client *mochi.Client, _ packets.Packet) {
 	if client.ID == "weir" {
-		r.onAck(int(r.acks.Load()) + 1)
 		r.acks.Add(1)
 	}
 }
@@ -66,7 +65,7 @@ func (r *rig) OnQosComplete(client *mochi.Client, _ packets.Packet) {
 func newRig(t *testing.T) *rig {
 	t.Helper()
 	t.Parallel()
-	r := &rig{t: t, address: testbed.FreeAddress(), disk: storetest.New(nil), onAck: func(int) {}}
+	r := &rig{t: t, address: testbed.FreeAddress(), disk: storetest.New(nil)}
 	server := mochi.New(&mochi.Options{Logger: slog.New(slog.DiscardHandler)})
 	check(t, server.AddHook(new(auth.AllowHook), nil))
 	check(t, server.AddHook(r, nil))
@@ -108,7 +107,7 @@ func (r *rig) run(configuration string) *rig {
 	check(r.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	started, ended := make(chan admin.Source, 1), make(chan error, 1)
-	options := r.options
+	var options Options
 	r.hangups, r.files = make(chan os.Signal), make(chan string)
 	options.Reloads, options.Load = r.hangups, func() (*config.Config, error) { return r.parse(<-r.files) }
 	options.Log, options.Disk, options.Started = &r.log, r.disk, func(_ string, source admin.Source) { started <- source }

@@ -4,17 +4,17 @@ import (
 	"slices"
 
 	"weir/config"
-	"weir/mqttio"
+	"weir/mqttio/subscription"
 	"weir/processor"
 )
 
 // planFor returns what the pipelines need from the broker.
-func planFor(cfg *config.Config) mqttio.Plan {
+func planFor(cfg *config.Config) subscription.Plan {
 	var filters []string
 	for i := range cfg.Pipelines {
 		filters = append(filters, cfg.Pipelines[i].Filters()...)
 	}
-	return mqttio.NewPlan(filters, newlyRetained(nil, cfg))
+	return subscription.NewPlan(filters, newlyRetained(nil, cfg))
 }
 
 // newlyRetained returns the filters whose retained messages cfg needs and old, which may be nil,

@@ -2,19 +2,21 @@ package daemon
 
 import (
 	"strings"
-	"time"
 
 	"go.uber.org/zap"
 
 	"weir/config"
+	"weir/internal/daemon/store"
 )
 
 // groupsPerSave bounds memory while changed pipelines release what they hold.
 const groupsPerSave = 4096
 
-// reload changes nothing unless the file loads, after which nothing can fail.
-func (d *daemon) reload() {
-	cfg, err := d.options.Load()
+// Reload takes what came of loading the file again. It changes nothing after an error, and otherwise cannot fail.
+func (d *Loop) Reload(cfg *config.Config, err error) {
+	if d.stop.phase != running {
+		return
+	}
 	if d.reloadFailed = err != nil; err != nil {
 		for problem := range strings.Lines(err.Error()) {
 			d.log.Error("the reload is refused, and the old configuration stays in force", zap.String("problem", strings.TrimSpace(problem)))
@@ -42,16 +44,16 @@ func keep[T comparable](log *zap.Logger, key string, setting *T, inForce T) {
 }
 
 // configure puts cfg in force.
-func (d *daemon) configure(cfg *config.Config) {
+func (d *Loop) configure(cfg *config.Config) {
 	now, old, released := d.clock.Now(), d.config, 0
-	d.config, d.saver.state, d.loaded = cfg, cfg.State, time.Now()
+	d.config, d.saver.state, d.loaded = cfg, cfg.State, d.world.Clock.Wall()
 	d.log.configure(cfg.Log)
-	d.inbox.SetPayloadLimit(cfg.Limits.Payload)
+	d.pressure.limits = cfg.Limits
 	d.outboxes.prepare(cfg)
 	d.engine.Configure(now, cfg.Plan(), func() {
 		d.dispatch(now, d.engine.Effects())
 		if released++; released%groupsPerSave == 0 {
-			d.saver.checkpoint(now)
+			d.saver.commit(now, store.Pressing)
 		}
 	})
 	d.dispatch(now, d.engine.Effects())
@@ -63,7 +65,7 @@ func (d *daemon) configure(cfg *config.Config) {
 	if stranded := d.outboxes.stranded(); stranded > 0 {
 		d.log.Warn(strandedWarning(stranded))
 	}
-	d.brokers.storeSession()
 	d.brokers.configure(old, cfg, func() { d.saver.secure(now) })
-	d.board.pin(d.snapshot())
+	d.echoes.followSubscriptions()
+	d.board.pin(d.Status())
 }

@@ -33,17 +33,14 @@ const (
 type saver struct {
 	store  *store.Store
 	engine *processor.Engine
-	inbox  *mqttio.Inbox
+	source *mqttio.Side
+	clock  *clock.System
 	log    *logger
-	wake   wakeup
 	state  config.State
 
-	saveDue, syncDue, acknowledgeDue deadline
+	saveDue, syncDue deadline
 	// tidyFrom is the earliest time for the next piece of tidying.
 	tidyFrom clock.Steady
-	// mustWrite says that the next commit is needed even if only the time or a receipt is new.
-	mustWrite bool
-	hasOutput bool
 
 	// failure is set from a failed write until a sync succeeds. No input may be taken meanwhile.
 	failure  error
@@ -57,84 +54,65 @@ type saver struct {
 type deadline struct{ at clock.Steady }
 
 func (d *deadline) keepIf(needed bool, at clock.Steady) {
-	if d.at = min(d.at, at); !needed {
-		d.at = never
+	d.at = min(d.at, at)
+	if !needed {
+		d.at = clock.Never
 	}
 }
 
-func newSaver(s *store.Store, engine *processor.Engine, inbox *mqttio.Inbox, log *logger, wake wakeup) *saver {
+func newSaver(s *store.Store, engine *processor.Engine, source *mqttio.Side, system *clock.System, log *logger) *saver {
 	return &saver{
-		store: s, engine: engine, inbox: inbox, log: log, wake: wake, syncTime: admin.NewSyncHistogram(),
-		saveDue: deadline{never}, syncDue: deadline{never}, acknowledgeDue: deadline{never},
+		store: s, engine: engine, source: source, clock: system, log: log, syncTime: admin.NewSyncHistogram(),
+		saveDue: deadline{clock.Never}, syncDue: deadline{clock.Never},
 	}
 }
 
-// nextDue returns when save next has work of its own.
+// nextDue returns when the saver next has work of its own.
 func (s *saver) nextDue() clock.Steady {
-	next := min(s.saveDue.at, s.syncDue.at, s.acknowledgeDue.at)
+	next := min(s.saveDue.at, s.syncDue.at)
+	if s.failure == nil {
+		next = min(next, s.source.AcknowledgeBy())
+	}
 	if s.store.WantsTidying() {
-		return min(next, s.tidyFrom)
+		next = min(next, s.tidyFrom)
 	}
 	return next
 }
 
-// noteReceipt has a message's receipt stored with its effects. Those of a repeat are stored
-// already, so its receipt cannot wait for a change.
-func (s *saver) noteReceipt(in *mqttio.Delivery) {
-	if in.Receipt.ID != 0 {
-		s.store.AddReceipt(store.Receipt(in.Receipt))
-		s.mustWrite = s.mustWrite || in.Repeat
-	}
-}
+// plan is what one turn must do to the disk.
+type plan struct{ syncs, acknowledges bool }
 
-// noteOutput has the next save commit and release it.
-func (s *saver) noteOutput() { s.hasOutput = true }
-
-// save ends each turn.
-func (s *saver) save(now clock.Instant) {
-	s.disk.enter()
-	defer s.disk.leave()
+// write stores what must be stored before this turn's output leaves, and says what is to follow.
+func (s *saver) write(now clock.Instant) (p plan) {
 	saves, syncsAlways := now.Steady >= s.saveDue.at, s.state.Enabled && s.state.Sync == 0
-	acknowledgeBy, owes := s.inbox.AcknowledgeBy()
-	acknowledges := owes && (!syncsAlways || !time.Now().Before(acknowledgeBy))
-	syncs := now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || acknowledges))
-	if scope := s.scope(now, saves); scope > store.Pressing || acknowledges || syncs || s.hasOutput || s.store.HasSettled() {
+	p.acknowledges = s.source.Inbox.Owes() && s.failure == nil && (!syncsAlways || now.Steady >= s.source.AcknowledgeBy())
+	p.syncs = now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges))
+	if scope := s.scope(now, saves); scope > store.Pressing || p.acknowledges || p.syncs || s.store.WantsCommit() {
 		s.commit(now, scope)
 	}
-	if syncs {
-		s.sync(now.Steady)
-	}
-	if s.acknowledgeDue.at = never; s.failure == nil && (acknowledges || syncs) {
-		s.inbox.Acknowledge()
-	} else if s.failure == nil && owes {
-		s.acknowledgeDue.at = now.Steady.Add(max(0, time.Until(acknowledgeBy)))
-	}
-	s.spendReceipts(now)
-	s.tidy(now)
-	s.schedule(now.Steady)
+	return p
 }
 
-// secure makes all so far survive a power cut, and acknowledges it.
+// acknowledge finishes a plan, once the output is on its way.
+func (s *saver) acknowledge(now clock.Steady, p plan) {
+	if p.syncs {
+		s.sync(now)
+	}
+	if s.failure == nil && (p.acknowledges || p.syncs) {
+		s.source.Acknowledge(now)
+	}
+}
+
+// secure makes all so far survive a power cut.
 func (s *saver) secure(now clock.Instant) {
-	s.disk.enter()
-	defer s.disk.leave()
 	s.commit(now, store.Everything)
-	if s.sync(now.Steady); s.failure == nil {
-		s.inbox.Acknowledge()
-	}
-}
-
-// checkpoint writes the changes so far, in the midst of a long piece of work.
-func (s *saver) checkpoint(now clock.Instant) {
-	s.disk.enter()
-	defer s.disk.leave()
-	s.commit(now, store.Pressing)
+	s.sync(now.Steady)
 }
 
 func (s *saver) scope(now clock.Instant, saves bool) store.Scope {
 	// A step of the clock must be stored, or a restart would take it for downtime.
 	switch _, timing := s.engine.NextDeadline(); {
-	case s.mustWrite || (timing && s.state.Enabled && now.Skew != s.store.Saved.Skew):
+	case timing && s.state.Enabled && now.Skew != s.store.Saved.Skew:
 		return store.Clock
 	case saves:
 		return store.Everything
@@ -145,28 +123,30 @@ func (s *saver) scope(now clock.Instant, saves bool) store.Scope {
 // commit lets output leave even if the write fails or is not synced yet: a crash
 // can then only make Weir publish it again.
 func (s *saver) commit(now clock.Instant, scope store.Scope) {
+	s.disk.enter()
+	defer s.disk.leave()
 	if _, err := s.store.Commit(now, scope); err != nil {
 		s.fail(now.Steady, err)
 	}
-	s.store.Release()
-	if s.hasOutput = false; scope >= store.Everything {
-		s.saveDue.at, s.mustWrite = never, false
+	if scope >= store.Everything {
+		s.saveDue.at = clock.Never
 	}
 }
 
 func (s *saver) sync(now clock.Steady) {
-	s.syncDue.at = never
+	s.disk.enter()
+	defer s.disk.leave()
+	s.syncDue.at = clock.Never
 	if !s.store.Durable() {
-		started := time.Now()
+		started := s.clock.Steady()
 		if err := s.store.Sync(); err != nil {
 			s.fail(now, err)
 			return
 		}
-		s.syncTime.Observe(time.Since(started).Seconds())
+		s.syncTime.Observe(s.clock.Steady().Sub(started).Seconds())
 	}
 	if s.failure != nil {
 		s.failure = nil
-		s.wake.notify()
 		s.log.Info("the state can be written again; input goes on")
 	}
 }
@@ -178,37 +158,23 @@ func (s *saver) fail(now clock.Steady, err error) {
 	s.log.warn(now, "cannot write the state, so input and acknowledgements have stopped; is the disk full?", zap.Error(err))
 }
 
-// spendReceipts hands the last connection's receipts to the one that is about to log in. They
-// leave the disk first, since they are true of only one: a broker may renumber after that.
-func (s *saver) spendReceipts(now clock.Instant) {
-	session, waits := s.inbox.AwaitsReceipts()
-	if !waits {
-		return
-	}
-	var receipts []mqttio.Receipt
-	if stored := s.store.Receipts(); stored.Link == session {
-		for _, receipt := range stored.List {
-			receipts = append(receipts, mqttio.Receipt(receipt))
-		}
-	}
-	s.store.ResetReceipts(session)
-	s.commit(now, store.Pressing)
-	s.sync(now.Steady)
-	s.inbox.Resume(receipts)
-}
-
 // tidy goes on while the disk is full, since it is what frees it.
 func (s *saver) tidy(now clock.Instant) {
 	if now.Steady < s.tidyFrom || !s.store.WantsTidying() {
 		return
 	}
+	s.disk.enter()
+	defer s.disk.leave()
 	if err := s.store.Tidy(now); err != nil {
 		s.failures++
 		s.tidyFrom = now.Steady.Add(retryDiskAfter)
 		s.log.warn(now.Steady, "cannot tidy the state, so it keeps growing; is the disk full?", zap.Error(err))
+	} else if s.failure != nil {
+		s.syncDue.at = now.Steady // it may have made room
 	}
 }
 
+// schedule ends each turn.
 func (s *saver) schedule(now clock.Steady) {
 	interval := s.state.Sync
 	if interval == 0 {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"weir/internal/daemon/admin"
+	"weir/mqttio"
 )
 
 const (
@@ -17,41 +18,52 @@ const (
 	stalledAfter = 2 * time.Second
 )
 
-// snapshot is the loop's part of the status. The clients tell their own.
-type snapshot struct {
-	admin.Status
-	clients []*client
-}
-
-func (d *daemon) snapshot() *snapshot {
-	s := &snapshot{clients: d.brokers.clients, Status: admin.Status{
-		Version: d.options.Version, Started: d.started, Loaded: d.loaded, ReloadFailed: d.reloadFailed,
+// Status returns a copy of the present state.
+func (d *Loop) Status() *admin.Status {
+	inbox := d.brokers.source.Inbox
+	s := &admin.Status{
+		Version: d.world.Version, Started: d.started, Loaded: d.loaded, ReloadFailed: d.reloadFailed,
 		Pipelines: d.engine.Stats(), Specs: d.config.Pipelines, Limits: d.config.Limits,
 		Faults: d.troubles.listFaults(), Warnings: slices.Clone(d.troubles.damage),
-		HeldBytes: d.engine.HeldBytes(), StateBytes: d.store.Size(),
-		Paused: d.outboxes.paused, Pauses: d.outboxes.pauses,
+		HeldBytes: d.engine.HeldBytes(), InputBytes: int64(inbox.WaitingBytes()), StateBytes: d.store.Size(),
+		Paused: d.pressure.full, Pauses: d.pressure.pauses,
 		DiskErrors: d.saver.failures, Damaged: d.troubles.damaged,
-		Repeats: d.inbox.Repeats.Load(), Shed: d.inbox.Shed.Load(),
-	}}
-	addOutbox := func(name string, to destination) {
-		messages, bytes := to.size(d.store)
-		s.Outboxes = append(s.Outboxes, admin.Outbox{Broker: name, Messages: messages, Bytes: bytes})
+		Repeats: inbox.Skipped, Suspects: inbox.Suspected, Shed: inbox.Shed,
 	}
-	addOutbox("broker", toBroker)
 	stranded := d.outboxes.stranded()
 	if stranded > 0 {
 		s.Warnings = append(s.Warnings, strandedWarning(stranded))
 	}
-	if stranded > 0 || d.config.OutputBroker != nil {
-		addOutbox("output_broker", toUplink)
+	for _, side := range d.brokers.sides {
+		s.Connections = append(s.Connections, side.Status()...)
+		if side == d.brokers.source || stranded > 0 || d.config.OutputBroker != nil {
+			messages, bytes := side.size()
+			s.Outboxes = append(s.Outboxes, admin.Outbox{Broker: side.name, Messages: messages, Bytes: bytes})
+		}
+		if topics, messages := side.parked(); topics > 0 {
+			s.Warnings = append(s.Warnings, fmt.Sprintf("%s does not take some topics for now; they wait, and the log says why (topics: %d, messages: %d)", side.name, topics, messages))
+		}
 	}
+	for _, c := range s.Connections {
+		s.Warnings = append(s.Warnings, c.Warnings...)
+	}
+	s.NotReady = d.whyNotReady(s.Connections)
+	return s
+}
+
+func (d *Loop) whyNotReady(connections []mqttio.Status) string {
 	switch {
 	case d.saver.failure != nil:
-		s.NotReady = "cannot write the state: " + d.saver.failure.Error()
-	case d.outboxes.paused:
-		s.NotReady = "input has stopped, because the outbox is at limits.outbox"
+		return "cannot write the state: " + d.saver.failure.Error()
+	case d.pressure.full:
+		return "input has stopped, because the outbox is at limits.outbox"
 	}
-	return s
+	for _, c := range connections {
+		if c.Problem != "" {
+			return c.Role + " on " + c.Broker + ": " + c.Problem
+		}
+	}
+	return ""
 }
 
 func strandedWarning(messages int) string {
@@ -60,19 +72,19 @@ func strandedWarning(messages int) string {
 
 // board gives the status to other goroutines: from the loop or, while that waits for the disk, as it last was.
 type board struct {
-	requests chan chan<- *snapshot
-	latest   atomic.Pointer[snapshot]
+	requests chan chan<- *admin.Status
+	latest   atomic.Pointer[admin.Status]
 	disk     *diskWatch
 }
 
 func newBoard(disk *diskWatch) *board {
-	return &board{requests: make(chan chan<- *snapshot), disk: disk}
+	return &board{requests: make(chan chan<- *admin.Status), disk: disk}
 }
 
-func (b *board) pin(s *snapshot) { b.latest.Store(s) }
+func (b *board) pin(s *admin.Status) { b.latest.Store(s) }
 
 func (b *board) status(ctx context.Context) (*admin.Status, error) {
-	requests, reply := b.requests, make(chan *snapshot, 1)
+	requests, reply := b.requests, make(chan *admin.Status, 1)
 	patience := time.NewTicker(statusPatience)
 	defer patience.Stop()
 	for {
@@ -81,10 +93,10 @@ func (b *board) status(ctx context.Context) (*admin.Status, error) {
 			requests = nil
 		case s := <-reply:
 			b.pin(s)
-			return s.complete(0), nil
+			return s, nil
 		case <-patience.C:
 			if busy := b.disk.busyFor(); busy >= statusPatience {
-				return b.latest.Load().complete(busy), nil
+				return whileWaiting(*b.latest.Load(), busy), nil
 			}
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -92,19 +104,11 @@ func (b *board) status(ctx context.Context) (*admin.Status, error) {
 	}
 }
 
-func (s *snapshot) complete(diskBusy time.Duration) *admin.Status {
-	status := s.Status
-	status.Connections, status.Warnings = connections(s.clients), slices.Clip(status.Warnings)
-	for _, c := range status.Connections {
-		status.Warnings = append(status.Warnings, c.Warnings...)
+func whileWaiting(last admin.Status, diskBusy time.Duration) *admin.Status {
+	if diskBusy >= stalledAfter {
+		last.NotReady = fmt.Sprintf("the disk has not answered for %v", diskBusy.Truncate(time.Second))
 	}
-	switch {
-	case diskBusy >= stalledAfter:
-		status.NotReady = fmt.Sprintf("the disk has not answered for %v", diskBusy.Truncate(time.Second))
-	case status.NotReady == "":
-		status.NotReady = connectionProblem(status.Connections)
-	}
-	return &status
+	return &last
 }
 
 // diskWatch tells other goroutines how long the loop has been waiting for the disk.

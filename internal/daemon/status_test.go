@@ -33,7 +33,7 @@ func TestNoticesAndErrorsReachTheLogAndTheStatus(t *testing.T) {
 	r := newRig(t).run("pipelines: [{name: p, from: in, steps: [deadband: {field: celcius, change: 1}], to: 'out/{id}'}]")
 	r.send(1, slices.Repeat([]string{`{"id":1,"celsius":20}`}, 150)...)
 	r.send(1, `{"celsius":20}`)
-	r.awaitReceived("p", 151)
+	r.awaitAcks(151)
 	status, log := r.status(), r.log.String()
 	if len(status.Pipelines[0].Notices) != 1 || strings.Count(log, "celcius") != 1 || !strings.Contains(log, "celsius") {
 		t.Errorf("notices: %+v; the log:\n%s", status.Pipelines[0].Notices, log)

@@ -1,7 +1,7 @@
 package daemon
 
 import (
-	"runtime"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -9,6 +9,7 @@ import (
 	"weir/internal/daemon/admin"
 	"weir/message"
 	"weir/message/clock"
+	"weir/mqttio/outbound"
 	"weir/processor"
 )
 
@@ -26,51 +27,61 @@ const (
 	busySlack = 3 * time.Millisecond
 )
 
-// turn does all that can be done now. The order is the delivery guarantee: a
-// message is acknowledged only after its effects are stored.
-func (d *daemon) turn() {
+// Turn does all that can be done now, and returns when the next turn is due if no link has news before.
+// The order is the delivery guarantee: a message is acknowledged only after its effects are stored.
+func (d *Loop) Turn() (next clock.Steady) {
 	now := d.clock.Now()
 	d.engine.SetTrace(d.watch.Watched())
-	d.takeNews(now)
+	d.brokers.receive(now.Steady)
+	d.echoes.now = now.Steady
 	d.followListening(now)
 	taken := 0
 	if d.fireTimers(now) {
 		taken = d.takeInput(now)
 	}
-	d.saver.save(now)
-	d.inbox.SetPaused(!d.takesInput())
+	d.publish(now)
+	plan := d.saver.write(now)
+	d.brokers.flush()
+	d.saver.acknowledge(now.Steady, plan)
+
+	later := d.clock.Steady() // a sync may have taken long
+	d.pressure.update(later)
+	d.continueStop(later)
+	d.brokers.maintain(later)
+	d.saver.tidy(now)
+	d.saver.schedule(now.Steady)
+	d.takeNews(now)
 	d.followListening(now)
 	d.lastTurn = now.Steady
-	d.setAlarm(now.Steady, taken)
+	return d.nextDue(now.Steady, taken)
 }
 
-// takeNews collects what other goroutines have done since the last turn.
-func (d *daemon) takeNews(now clock.Instant) {
-	for _, pipeline := range d.store.TakeRejected() {
-		d.engine.CountError(pipeline, admin.Rejected)
-		d.troubles.noteFault(pipeline, rejected, now)
-	}
+// takeNews collects what the turn has come upon.
+func (d *Loop) takeNews(now clock.Instant) {
 	for _, damage := range d.store.TakeDamage() {
 		d.troubles.noteDamage(damage, d.log)
 	}
+	d.readAgain = clock.Never
 	if err := d.store.TakeReadFailure(); err != nil {
+		d.readAgain = now.Steady.Add(retryDiskAfter)
 		d.log.warn(now.Steady, "cannot read waiting output; trying again", zap.Error(err))
 	}
-	d.troubles.noteShed(d.inbox.Shed.Load(), now.Steady, d.log)
-	d.brokers.storeSession()
-	d.outboxes.measure(now.Steady)
+	d.troubles.noteShed(d.brokers.source.Inbox.Shed, now.Steady, d.log)
+	d.outboxes.warnOfGrowth(now.Steady)
+	if d.brokers.changed() {
+		d.echoes.followSubscriptions()
+		d.board.pin(d.Status())
+	}
 }
 
-func (d *daemon) takesInput() bool { return d.saver.failure == nil && d.outboxes.allowInput() }
-
 // followListening tells the engine whether a device's silence is real.
-func (d *daemon) followListening(now clock.Instant) {
+func (d *Loop) followListening(now clock.Instant) {
 	if at, pending := d.engine.NextDeadline(); pending && now.Steady.Sub(at) > catchUpLimit && now.Steady.Sub(d.lastTurn) > catchUpLimit {
 		// The process was frozen, or the disk stalled.
 		d.engine.StopListening(max(d.lastTurn, at-clock.Steady(readingTime)))
 		d.lastTurn = now.Steady
 	}
-	if d.brokers.listening() && d.saver.failure == nil && !d.outboxes.paused {
+	if d.brokers.listening() && d.pressure.state() == flowing {
 		d.engine.StartListening(now)
 	} else {
 		d.engine.StopListening(now.Steady)
@@ -78,12 +89,12 @@ func (d *daemon) followListening(now clock.Instant) {
 }
 
 // fireTimers reports whether all that is due has been done.
-func (d *daemon) fireTimers(now clock.Instant) bool {
+func (d *Loop) fireTimers(now clock.Instant) bool {
 	if at, pending := d.engine.NextDeadline(); pending && now.Steady.Sub(at) > catchUpLimit {
 		d.engine.Skip(now)
 	}
 	for range workPerTurn {
-		if !d.outboxes.allowTimers() {
+		if !d.pressure.allowsTimers() {
 			return false
 		}
 		if !d.engine.FireNext(now) {
@@ -91,36 +102,36 @@ func (d *daemon) fireTimers(now clock.Instant) bool {
 		}
 		d.dispatch(now, d.engine.Effects())
 	}
-	d.yield()
 	return false
 }
 
 // takeInput processes as many messages as it may, and returns how many.
-func (d *daemon) takeInput(now clock.Instant) (taken int) {
-	for ; d.takesInput(); taken++ {
-		if taken == workPerTurn {
-			d.yield()
-			break
-		}
-		in, found := d.inbox.Next()
+func (d *Loop) takeInput(now clock.Instant) (taken int) {
+	for ; taken < workPerTurn && d.pressure.takesInput(); taken++ {
+		in, found := d.brokers.source.Inbox.Take()
 		if !found {
 			break
 		}
-		if d.saver.noteReceipt(&in); !in.Repeat {
-			d.outboxes.charge(&in.Message)
-			d.process(now, &in.Incoming)
-		}
+		d.pressure.takeMessage(&in)
+		d.process(now, &in)
 	}
+	d.pressure.endInput()
 	return taken
 }
 
-// yield asks for another turn, after the clients that may share this thread.
-func (d *daemon) yield() {
-	d.wake.notify()
-	runtime.Gosched()
+func (d *Loop) publish(now clock.Instant) {
+	d.echoes.beginOutput()
+	for _, side := range d.brokers.sides {
+		for _, event := range side.Publish(now.Steady) {
+			for i := 0; i < len(event.Messages) && event.Kind == outbound.Rejected; i++ {
+				d.engine.CountError(event.Messages[i].Pipeline, admin.Rejected)
+				d.troubles.noteFault(event.Messages[i].Pipeline, rejected, now)
+			}
+		}
+	}
 }
 
-func (d *daemon) process(now clock.Instant, in *message.Incoming) {
+func (d *Loop) process(now clock.Instant, in *message.Incoming) {
 	if d.log.debugging() {
 		d.log.Debug("received", topicField(in.Topic), zap.Int("bytes", len(in.Payload)), zap.Bool("retained", in.Retained))
 	}
@@ -129,15 +140,14 @@ func (d *daemon) process(now clock.Instant, in *message.Incoming) {
 }
 
 // dispatch carries out the engine's effects.
-func (d *daemon) dispatch(now clock.Instant, effects []processor.Effect) {
+func (d *Loop) dispatch(now clock.Instant, effects []processor.Effect) {
 	d.watch.Show(effects)
 	for i := range effects {
 		switch effect := &effects[i]; {
 		case effect.Publishes():
-			d.outboxes.add(effect, now.Steady)
-			d.saver.noteOutput()
+			d.pressure.add(now.Steady, d.outboxes.add(effect))
 		case effect.Kind == processor.ControlHeard:
-			d.brokers.remind(effect.Topic)
+			d.brokers.source.Subscriber().Remind(strings.Clone(effect.Topic))
 		case effect.Kind == processor.Failed:
 			d.troubles.noteFault(effect.Pipeline, effect.Fault, now)
 			fallthrough
@@ -147,9 +157,12 @@ func (d *daemon) dispatch(now clock.Instant, effects []processor.Effect) {
 	}
 }
 
-func (d *daemon) setAlarm(now clock.Steady, taken int) {
-	next := d.saver.nextDue()
-	if at, pending := d.engine.NextDeadline(); pending && d.outboxes.allowTimers() {
+func (d *Loop) nextDue(now clock.Steady, taken int) clock.Steady {
+	if d.brokers.source.Inbox.HasWaiting() && d.pressure.takesInput() {
+		return now
+	}
+	next := min(d.saver.nextDue(), d.brokers.deadline(), d.echoes.wake, d.stop.deadline, d.readAgain)
+	if at, pending := d.engine.NextDeadline(); pending && d.pressure.allowsTimers() {
 		if taken >= busyBatch {
 			at = max(at, now.Add(busySlack))
 		}
@@ -158,5 +171,5 @@ func (d *daemon) setAlarm(now clock.Steady, taken int) {
 	if d.engine.FollowsWallClock() {
 		next = min(next, now.Add(wallCheck))
 	}
-	d.alarm.set(next, d.clock)
+	return next
 }

@@ -11,12 +11,15 @@ import (
 // on across restarts, so it can be stored.
 type Steady int64
 
+// Never is the deadline of something that is not due.
+const Never Steady = math.MaxInt64
+
 // Add returns s+d for d >= 0, saturating instead of overflowing.
 func (s Steady) Add(d time.Duration) Steady {
 	if sum := s + Steady(d); sum >= s {
 		return sum
 	}
-	return math.MaxInt64
+	return Never
 }
 
 // Sub returns the time from earlier to s.

@@ -20,7 +20,7 @@ func TestResume(t *testing.T) {
 func TestSettingTheClockMovesOnlyWallTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var set time.Duration
-		system := NewSystem(Instant{}, func() time.Time { return time.Now().Add(set) })
+		system := NewSystem(Instant{}, Source{Machine().Elapsed, func() time.Time { return time.Now().Add(set) }})
 		before := system.Now()
 		set = time.Millisecond
 		if system.Now() != before {

@@ -8,32 +8,43 @@ import (
 // stepThreshold separates a set clock from the jitter between reading two clocks.
 const stepThreshold = 20 * time.Millisecond
 
-// System reads the machine's clocks. It is safe for concurrent use.
-type System struct {
-	started time.Time
-	origin  Steady
-	skew    atomic.Int64
-	wall    func() time.Time
+// Source is a machine's two clocks.
+type Source struct {
+	// Elapsed is the time since any fixed moment. It never steps.
+	Elapsed func() time.Duration
+	Wall    func() time.Time
 }
 
-// NewSystem continues the timeline that was saved at the given instant; the zero
-// Instant starts a new one. Wall time comes from wall, normally time.Now.
-func NewSystem(saved Instant, wall func() time.Time) *System {
+// Machine returns this machine's clocks.
+func Machine() Source {
 	started := time.Now()
-	resumed := saved.Resume(wall())
-	s := &System{started: started, origin: resumed.Steady, wall: wall}
+	return Source{func() time.Duration { return time.Since(started) }, time.Now}
+}
+
+// System keeps Weir's timeline on a machine's clocks. It is safe for concurrent use.
+type System struct {
+	source Source
+	origin Steady
+	skew   atomic.Int64
+}
+
+// NewSystem continues the timeline that was saved at the given instant; the zero Instant starts a new one.
+func NewSystem(saved Instant, source Source) *System {
+	elapsed := source.Elapsed()
+	resumed := saved.Resume(source.Wall())
+	s := &System{source: source, origin: resumed.Steady - Steady(elapsed)}
 	s.skew.Store(int64(resumed.Skew))
 	return s
 }
 
 // Steady returns the present steady time.
-func (s *System) Steady() Steady { return s.origin.Add(time.Since(s.started)) }
+func (s *System) Steady() Steady { return s.origin.Add(s.source.Elapsed()) }
 
 // Now returns the present instant.
 func (s *System) Now() Instant {
 	for {
 		steady := s.Steady()
-		skew := time.Duration(s.wall().UnixNano() - int64(steady))
+		skew := time.Duration(s.source.Wall().UnixNano() - int64(steady))
 		known := time.Duration(s.skew.Load())
 		if (skew - known).Abs() < stepThreshold {
 			return Instant{Steady: steady, Skew: known}

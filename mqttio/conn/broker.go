@@ -18,6 +18,8 @@ type Broker struct {
 	MQTT5     bool
 	// Pace is the least time between two publishes, or zero.
 	Pace time.Duration
+	// AckBatch is the number of unacknowledged messages, and of KiB, at which Weir no longer waits for more.
+	AckBatch int
 }
 
 // Secret is text that formats as a placeholder. Convert it to string to use it.

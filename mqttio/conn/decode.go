@@ -1,133 +1,114 @@
 package conn
 
 import (
-	"strings"
+	"bytes"
+	"errors"
+	"math"
 	"time"
 
-	"weir/message"
+	v5 "github.com/eclipse/paho.golang/packets"
+
 	"weir/message/clock"
+	"weir/mqttio/packet"
 )
 
-// Publication is an incoming PUBLISH. Its topic may be any bytes.
-type Publication struct {
-	message.Incoming
-	// ID is zero at QoS 0.
-	ID uint16
-	// Dup is the broker's word that it may have sent this before.
-	Dup bool
+// codec turns packets into bytes and back, for one version of MQTT.
+type codec struct {
+	mqtt5 bool
+	// now gives the time that message expiry is kept in.
+	now func() clock.Steady
 }
 
-// fields reads the values in a packet's body. Past the end they are zero, and short is set.
-type fields struct {
-	rest  string
-	short bool
+// decode takes what fromBroker allows.
+func (c codec) decode(from frame) (p packet.Packet, err error) {
+	f := fields{rest: from.body}
+	switch p.Kind = kindOf(from.first); p.Kind {
+	case packet.Publish:
+		return c.decodePublish(from)
+	case packet.ConnectAck:
+		return c.decodeWelcome(from.body)
+	case packet.SubscribeAck:
+		return c.decodeGrants(from.body)
+	case packet.Pong:
+	case packet.Disconnect: // with an empty body, it is a normal one
+		p.Code, p.Details = decodeReason(f.rest, v5.DISCONNECT)
+	case packet.UnsubscribeAck:
+		p.ID = f.id()
+	default:
+		p.ID = f.id()
+		p.Code, p.Details = decodeReason(f.rest, byte(p.Kind))
+	}
+	if f.short {
+		return packet.Packet{}, errMalformed
+	}
+	return p, nil
 }
 
-func (f *fields) take(n int) string {
-	if n > len(f.rest) {
-		f.rest, f.short = "", true
-		return ""
+// decodeReason reads a reason code and its properties, either of which may be left out.
+func decodeReason(body string, kind byte) (packet.Code, *packet.Details) {
+	if body == "" {
+		return 0, nil
 	}
-	taken := f.rest[:n]
-	f.rest = f.rest[n:]
-	return taken
+	var properties v5.Properties
+	if len(body) > 1 && properties.Unpack(bytes.NewBufferString(body[1:]), kind) == nil && properties.ReasonString != "" {
+		return packet.Code(body[0]), &packet.Details{Text: properties.ReasonString}
+	}
+	return packet.Code(body[0]), nil
 }
 
-func (f *fields) number(bytes int) (n uint32) {
-	for _, b := range []byte(f.take(bytes)) {
-		n = n<<8 | uint32(b)
+func (c codec) decodeWelcome(body string) (packet.Packet, error) {
+	const sizeIn311 = 2
+	if len(body) < sizeIn311 {
+		return packet.Packet{}, errMalformed
 	}
-	return n
+	p := packet.Packet{Kind: packet.ConnectAck, Code: packet.Code(body[1]), Details: &packet.Details{}}
+	p.Welcome.SessionPresent = body[0]&1 != 0
+	if c.mqtt5 && len(body) == sizeIn311 && p.Code == 0 {
+		return packet.Packet{}, errors.New("the broker answers an MQTT 5 login as one of 3.1.1; try version: 3.1.1")
+	}
+	if !c.mqtt5 || len(body) == sizeIn311 {
+		return p, nil
+	}
+	var said v5.Properties
+	if said.Unpack(bytes.NewBufferString(body[sizeIn311:]), v5.CONNACK) != nil {
+		return packet.Packet{}, errMalformed
+	}
+	w := &p.Welcome
+	w.NoQoS1, w.NoQoS2 = valueOr(said.MaximumQOS, 2) < 1, valueOr(said.MaximumQOS, 2) < 2
+	w.NoRetain = valueOr(said.RetainAvailable, 1) == 0
+	w.NoWildcards, w.NoShares = valueOr(said.WildcardSubAvailable, 1) == 0, valueOr(said.SharedSubAvailable, 1) == 0
+	w.ReceiveMaximum = int(valueOr(said.ReceiveMaximum, 0))
+	w.MaxPacketSize = int(min(valueOr(said.MaximumPacketSize, 0), math.MaxInt32))
+	w.KeepAlive = time.Duration(valueOr(said.ServerKeepAlive, 0)) * time.Second
+	if expiry := valueOr(said.SessionExpiryInterval, forEver); expiry < forEver {
+		w.Shortened, w.SessionLimit = true, time.Duration(expiry)*time.Second
+	}
+	p.Text = said.ReasonString
+	return p, nil
 }
 
-func (f *fields) byte() byte   { return byte(f.number(1)) }
-func (f *fields) id() uint16   { return uint16(f.number(2)) }
-func (f *fields) text() string { return f.take(int(f.number(2))) }
-
-func (f *fields) varint() (n int) {
-	for shift := 0; shift < 28; shift += 7 {
-		b := f.byte()
-		if n |= int(b&0x7F) << shift; b < 0x80 {
-			return n
-		}
+func valueOr[T byte | uint16 | uint32](value *T, absent T) T {
+	if value == nil {
+		return absent
 	}
-	f.short = true
-	return 0
+	return *value
 }
 
-// The properties of MQTT 5 that a PUBLISH or its answer may have.
-const (
-	propertyPayloadFormat   = 0x01
-	propertyExpiry          = 0x02
-	propertyContentType     = 0x03
-	propertyResponseTopic   = 0x08
-	propertyCorrelationData = 0x09
-	propertySubscriptionID  = 0x0B
-	propertyReasonString    = 0x1F
-	propertyUser            = 0x26
-)
-
-func decodePublish(p packet, mqtt5 bool, now func() clock.Steady) (m Publication, err error) {
-	const retainFlag, dupFlag = 1, 8
-	f := fields{rest: p.body}
-	m.Topic, m.QoS, m.Retained, m.Dup, m.Oversize = f.text(), qosOf(p.first), p.first&retainFlag != 0, p.first&dupFlag != 0, p.cut
-	if m.QoS > 0 {
-		m.ID = f.id()
-	}
-	if !p.cut {
-		if mqtt5 {
-			m.Properties = decodeProperties(f.take(f.varint()), now)
-		}
-		m.Payload = f.rest
-	}
-	if f.short || (m.QoS > 0 && m.ID == 0) {
-		return Publication{}, errMalformed
-	}
-	return m, nil
-}
-
-// decodeProperties stops at one that it cannot read. To fail would end all input,
-// since the broker would send the message again on each connection. The result shares
-// no memory with the read.
-func decodeProperties(encoded string, now func() clock.Steady) *message.Properties {
-	if encoded == "" {
-		return nil
-	}
-	p := &message.Properties{}
-	for f := (fields{rest: strings.Clone(encoded)}); f.rest != ""; {
-		switch f.byte() {
-		case propertyPayloadFormat:
-			p.UTF8 = f.byte() == 1
-		case propertyExpiry:
-			p.Expires = now().Add(time.Duration(f.number(4)) * time.Second)
-		case propertyContentType:
-			p.ContentType = f.text()
-		case propertyResponseTopic:
-			p.ResponseTopic = f.text()
-		case propertyCorrelationData:
-			p.CorrelationData = f.text()
-		case propertySubscriptionID:
-			f.varint()
-		case propertyUser:
-			p.User = append(p.User, message.UserProperty{Name: f.text(), Value: f.text()})
-		default:
-			return p
-		}
-	}
-	return p
-}
-
-// decodeAnswer reads a PUBACK, PUBREC, PUBREL or PUBCOMP.
-func decodeAnswer(body string) (id uint16, refusal *Refusal) {
+func (c codec) decodeGrants(body string) (packet.Packet, error) {
 	f := fields{rest: body}
-	id = f.id()
-	code := f.byte()
-	if code < firstFailure {
-		return id, nil
+	p := packet.Packet{Kind: packet.SubscribeAck, ID: f.id(), Details: &packet.Details{}}
+	if c.mqtt5 {
+		answer := v5.Suback{Properties: &v5.Properties{}}
+		if answer.Unpack(bytes.NewBufferString(body)) != nil {
+			return packet.Packet{}, errMalformed
+		}
+		f.rest, p.Text = string(answer.Reasons), answer.Properties.ReasonString
 	}
-	refusal = &Refusal{Code: code}
-	if f.varint(); f.byte() == propertyReasonString {
-		refusal.Detail = f.text()
+	for _, code := range []byte(f.rest) {
+		p.Grants = append(p.Grants, packet.Code(code))
 	}
-	return id, refusal
+	if len(p.Grants) == 0 {
+		return packet.Packet{}, errMalformed
+	}
+	return p, nil
 }

@@ -3,51 +3,43 @@ package conn
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 
-	mqtt "github.com/eclipse/paho.mqtt.golang"
+	"github.com/gorilla/websocket"
 )
 
-// Dial reaches the broker, and sends no MQTT packet yet.
-func Dial(ctx context.Context, options Options) (*Conn, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, ErrNoAnswer)
-	defer cancel()
-	address := options.Broker.Address
-	secure, err := options.Broker.tlsConfig()
+// dial returns the stream of MQTT packets. Adopt is given the TCP connection, which it must come to close.
+func dial(ctx context.Context, broker *Broker, adopt func(*net.TCPConn) net.Conn) (io.ReadWriter, error) {
+	secure, err := broker.tlsConfig()
 	if err != nil {
 		return nil, err
 	}
-	if address.WebSocket {
-		stream, err := dialWebSocket(ctx, address.URL(), secure)
+	dialTCP := func(ctx context.Context, network, address string) (net.Conn, error) {
+		// MQTT has a keepalive of its own, and TCP's would cost bytes on a metered link.
+		tcp, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, network, address)
 		if err != nil {
 			return nil, err
 		}
-		return newConn(stream, newSocket(underlying(stream)), options), nil
+		return adopt(tcp.(*net.TCPConn)), nil
 	}
-	// MQTT has a keepalive of its own, and TCP's would cost bytes on a metered link.
-	tcp, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", address.HostPort())
-	if err != nil {
-		return nil, err
+	if broker.Address.WebSocket {
+		return dialWebSocket(ctx, broker.Address.URL(), &websocket.Dialer{
+			NetDialContext: dialTCP, Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, Subprotocols: []string{"mqtt"},
+		})
 	}
-	socket := newSocket(tcp)
-	if secure == nil {
-		return newConn(socket, socket, options), nil
+	plain, err := dialTCP(ctx, "tcp", broker.Address.HostPort())
+	if err != nil || secure == nil {
+		return plain, err
 	}
-	stream := tls.Client(socket, secure)
+	stream := tls.Client(plain, secure)
 	if err := stream.HandshakeContext(ctx); err != nil {
-		_ = socket.Close()
 		return nil, fmt.Errorf("the TLS handshake failed: %w", err)
 	}
-	return newConn(stream, socket, options), nil
-}
-
-// underlying returns the connection beneath any WebSocket and TLS.
-func underlying(c net.Conn) net.Conn {
-	if layered, ok := c.(interface{ NetConn() net.Conn }); ok {
-		return underlying(layered.NetConn())
-	}
-	return c
+	return stream, nil
 }
 
 // tlsConfig returns nil for a broker without TLS.
@@ -60,27 +52,38 @@ func (b *Broker) tlsConfig() (secure *tls.Config, err error) {
 	return secure, err
 }
 
-// dialWebSocket lets ctx interrupt paho's dialler, which takes only a timeout.
-func dialWebSocket(ctx context.Context, url string, secure *tls.Config) (net.Conn, error) {
-	type result struct {
-		conn net.Conn
-		err  error
+func dialWebSocket(ctx context.Context, url string, dialer *websocket.Dialer) (io.ReadWriter, error) {
+	socket, response, err := dialer.DialContext(ctx, url, nil) //nolint:bodyclose // gorilla's needs no closing
+	if errors.Is(err, websocket.ErrBadHandshake) && response != nil {
+		return nil, fmt.Errorf("the server answered the WebSocket request with HTTP %d %s; check the URL's path, and any token in it",
+			response.StatusCode, http.StatusText(response.StatusCode))
 	}
-	done := make(chan result)
-	go func() {
-		conn, err := mqtt.NewWebsocket(url, secure, requestTimeout, nil, nil)
-		select {
-		case done <- result{conn, err}:
-		case <-ctx.Done():
-			if err == nil {
-				_ = conn.Close()
+	if err != nil {
+		return nil, err
+	}
+	return &webSocket{Conn: socket}, nil
+}
+
+// webSocket joins a WebSocket's messages into one stream.
+type webSocket struct {
+	*websocket.Conn
+	message io.Reader // nil between two
+}
+
+func (w *webSocket) Read(into []byte) (n int, err error) {
+	for n == 0 && err == nil {
+		if w.message == nil {
+			if _, w.message, err = w.NextReader(); err != nil {
+				return 0, err
 			}
 		}
-	}()
-	select {
-	case r := <-done:
-		return r.conn, r.err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		if n, err = w.message.Read(into); errors.Is(err, io.EOF) {
+			w.message, err = nil, nil
+		}
 	}
+	return n, err
+}
+
+func (w *webSocket) Write(data []byte) (int, error) {
+	return len(data), w.WriteMessage(websocket.BinaryMessage, data)
 }

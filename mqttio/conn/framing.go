@@ -4,23 +4,8 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
-)
 
-// The types of packet, as in the top half of their first byte.
-const (
-	typeConnectAck     = 2
-	typePublish        = 3
-	typePublishAck     = 4
-	typeReceived       = 5
-	typeRelease        = 6
-	typeComplete       = 7
-	typeSubscribe      = 8
-	typeSubscribeAck   = 9
-	typeUnsubscribe    = 10
-	typeUnsubscribeAck = 11
-	typePingRequest    = 12
-	typePingResponse   = 13
-	typeDisconnect     = 14
+	"weir/mqttio/packet"
 )
 
 const (
@@ -32,8 +17,8 @@ const (
 	headerAllowance = 128 << 10
 )
 
-// packet is an MQTT packet, less its length.
-type packet struct {
+// frame is an MQTT packet, less its length.
+type frame struct {
 	first byte
 	body  string
 	// cut says that body is only the start of a PUBLISH that is too large.
@@ -59,20 +44,24 @@ func measure(data []byte) (bodyAt, end int, err error) {
 
 // fromBroker reports whether a broker may start a packet with that byte.
 func fromBroker(first byte) bool {
-	switch first {
-	case typeConnectAck << 4, typePublishAck << 4, typeReceived << 4, typeRelease<<4 | 2, typeComplete << 4,
-		typeSubscribeAck << 4, typeUnsubscribeAck << 4, typePingResponse << 4, typeDisconnect << 4:
-		return true
+	switch flags := first & 0x0F; kindOf(first) {
+	case packet.Publish:
+		return qosOf(first) <= 2
+	case packet.Release:
+		return flags == releaseFlags
+	case packet.ConnectAck, packet.PublishAck, packet.Received, packet.Complete, packet.SubscribeAck, packet.UnsubscribeAck, packet.Pong, packet.Disconnect:
+		return flags == 0
+	default:
+		return false
 	}
-	return first>>4 == typePublish && qosOf(first) <= 2
 }
+
+// releaseFlags is the bottom half of a PUBREL's first byte.
+const releaseFlags = 2
+
+func kindOf(first byte) packet.Kind { return packet.Kind(first >> 4) }
 
 func qosOf(first byte) byte { return first >> 1 & 3 }
-
-// appendWithID appends a packet that holds only a packet id.
-func appendWithID(out []byte, first byte, id uint16) []byte {
-	return binary.BigEndian.AppendUint16(append(out, first, 2), id)
-}
 
 // framer splits a stream into packets. Its memory is bounded by the payload limit.
 type framer struct {
@@ -80,24 +69,24 @@ type framer struct {
 	buffer []byte
 	// discard counts the bytes still to come of a packet that was cut.
 	discard int
-	packets []packet
+	frames  []frame
 }
 
 // read reads once, and returns the number of bytes and the packets that they complete, even
 // with an error. The packets share one string, and the slice is valid until the next read.
-func (f *framer) read(source io.Reader, payloadLimit func() int64) (int, []packet, error) {
+func (f *framer) read(source io.Reader, payloadLimit int64) (int, []frame, error) {
 	if len(f.buffer) == cap(f.buffer) {
 		f.buffer = slices.Grow(f.buffer, max(readBufferSize, len(f.buffer)))
 	}
-	clear(f.packets)
+	clear(f.frames)
 	n, err := source.Read(f.buffer[len(f.buffer):cap(f.buffer)])
 	if n == 0 && err != nil {
-		return 0, nil, &Hangup{cause: err}
+		return 0, nil, &Hangup{Cause: err}
 	}
 	data := f.buffer[:len(f.buffer)+n]
 	dropped := min(f.discard, len(data))
 	f.discard -= dropped
-	rest, err := f.split(data[dropped:], payloadLimit())
+	rest, err := f.split(data[dropped:], payloadLimit)
 	switch {
 	case len(rest) == len(data):
 		f.buffer = data
@@ -106,17 +95,17 @@ func (f *framer) read(source io.Reader, payloadLimit func() int64) (int, []packe
 	default:
 		f.buffer = data[:copy(data, rest)]
 	}
-	return n, f.packets, err
+	return n, f.frames, err
 }
 
-// split sets packets to those that are whole in data, and returns what follows them.
+// split sets frames to those that are whole in data, and returns what follows them.
 func (f *framer) split(data []byte, payloadLimit int64) (rest []byte, err error) {
-	f.packets = f.packets[:0]
+	f.frames = f.frames[:0]
 	var text string
 	for at := 0; at < len(data); {
 		rest = data[at:]
 		bodyAt, end, err := measure(rest)
-		if err != nil || !fromBroker(rest[0]) || (end > headerAllowance && rest[0]>>4 != typePublish) {
+		if err != nil || !fromBroker(rest[0]) || (end > headerAllowance && kindOf(rest[0]) != packet.Publish) {
 			return nil, errMalformed
 		}
 		kept, cut := end, int64(end-bodyAt) > payloadLimit+headerAllowance
@@ -129,7 +118,7 @@ func (f *framer) split(data []byte, payloadLimit int64) (rest []byte, err error)
 		if text == "" {
 			text = string(data)
 		}
-		f.packets = append(f.packets, packet{rest[0], text[at+bodyAt : at+kept], cut})
+		f.frames = append(f.frames, frame{rest[0], text[at+bodyAt : at+kept], cut})
 		f.discard = max(0, end-len(rest))
 		at += end
 	}

@@ -35,10 +35,6 @@ type gathering struct {
 // gatherer lets input gather in the kernel while much is coming, since to wake up
 // costs far more than a message does. A quiet connection is read at once.
 type gatherer struct {
-	// answers gives the number that Weir waits for, and room how many more messages the
-	// broker can send before it waits for Weir.
-	answers, room func() int
-
 	// period is being counted, and last is the one before.
 	period, last  tally
 	restUntil     time.Time
@@ -75,27 +71,27 @@ func (g *gatherer) count(size int, qos byte) {
 }
 
 // plan returns the wait before the next read.
-func (g *gatherer) plan(now time.Time) gathering {
+func (g *gatherer) plan(now time.Time, expected Expectation) gathering {
 	g.review(now)
 	if g.period.length = now.Sub(g.period.start); g.period.length >= busyPeriod {
 		g.last, g.period = g.period, tally{start: now}
 	}
-	switch answers := g.answers(); {
+	switch answers := expected.Answers; {
 	case answers >= manyAnswers:
 		return gathering{answers * answerSize, answerGathering, false}
 	case answers > 0 || !g.last.isBusy() || now.Before(g.restUntil):
 		return gathering{}
 	case g.last.smallest == 0 && g.period.smallest == 0:
-		return gathering{gatherBytes, maxGathering, true}
+		return gathering{min(expected.Bytes, gatherBytes), maxGathering, true}
 	}
-	g.latest.asked = g.room()
+	g.latest.asked = expected.Messages
 	size, patience := max(g.last.smallest, 1), time.Duration(g.latest.asked)*g.last.length/time.Duration(g.last.messages)
 	if now.Before(g.heldBackUntil) {
 		patience /= 2
 	} else {
 		patience *= 4
 	}
-	return gathering{min(g.latest.asked*size-size/2, gatherBytes), min(patience, maxGathering), true}
+	return gathering{min(g.latest.asked*size-size/2, expected.Bytes, gatherBytes), min(patience, maxGathering), true}
 }
 
 // review keeps waiting from holding the senders up. If all that was asked for came only once the

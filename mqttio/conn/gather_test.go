@@ -6,13 +6,14 @@ import (
 	"time"
 )
 
+const allowedBytes = 16 << 10
+
 // planAfter returns the wait that follows a period in which that many messages of 100 bytes came.
 func planAfter(g *gatherer, messages int, qos byte, answers, room int) gathering {
 	for range messages {
 		g.count(100, qos)
 	}
-	g.answers, g.room = func() int { return answers }, func() int { return room }
-	return g.plan(g.period.start.Add(busyPeriod))
+	return g.plan(g.period.start.Add(busyPeriod), Expectation{Answers: answers, Messages: room, Bytes: allowedBytes})
 }
 
 func TestWhatAReadWaitsFor(t *testing.T) {
@@ -22,12 +23,13 @@ func TestWhatAReadWaitsFor(t *testing.T) {
 		answers, room int
 		want          gathering
 	}{
-		"a quiet link":              {messages: 2},
-		"a busy one":                {messages: 3, want: gathering{gatherBytes, maxGathering, true}},
-		"what the broker allows":    {messages: 200, qos: 1, room: 20, want: gathering{1950, 8 * time.Millisecond, true}},
-		"a broker that allows 1":    {messages: 200, qos: 1, room: 1, want: gathering{50, 400 * time.Microsecond, true}},
-		"a few answers are awaited": {messages: 200, answers: 1},
-		"many are":                  {messages: 200, answers: 20, want: gathering{80, answerGathering, false}},
+		"a quiet link":               {messages: 2},
+		"a busy one":                 {messages: 3, want: gathering{allowedBytes, maxGathering, true}},
+		"what the broker allows":     {messages: 200, qos: 1, room: 20, want: gathering{1950, 8 * time.Millisecond, true}},
+		"no more than ack_batch KiB": {messages: 200, qos: 1, room: 1000, want: gathering{allowedBytes, maxGathering, true}},
+		"a broker that allows 1":     {messages: 200, qos: 1, room: 1, want: gathering{50, 400 * time.Microsecond, true}},
+		"a few answers are awaited":  {messages: 200, answers: 1},
+		"many are":                   {messages: 200, answers: 20, want: gathering{80, answerGathering, false}},
 	} {
 		if got := planAfter(&gatherer{}, test.messages, test.qos, test.answers, test.room); got != test.want {
 			t.Errorf("%s: %+v, want %+v", name, got, test.want)

@@ -1,132 +1,110 @@
 package conn
 
 import (
-	"encoding/binary"
-	"errors"
 	"strings"
-	"sync/atomic"
 	"time"
-	"unicode/utf8"
 
 	"weir/message"
+	"weir/message/clock"
+	"weir/mqttio/packet"
 )
 
-// Ticket is the outcome of a publish. It may never be done.
-type Ticket struct {
-	Sent    time.Time
-	done    atomic.Bool
-	refusal *Refusal
-
-	// awaits is the type of the packet that comes next from the broker.
-	awaits   byte
-	size     int
-	position int64
+// fields reads the values in a packet's body. Past the end they are zero, and short is set.
+type fields struct {
+	rest  string
+	short bool
 }
 
-// Done reports whether the broker has answered or, at QoS 0, the message is written.
-func (t *Ticket) Done() bool { return t.done.Load() }
-
-// Refusal is nil for a ticket that is done and accepted.
-func (t *Ticket) Refusal() *Refusal { return t.refusal }
-
-func (t *Ticket) finish(refusal *Refusal) *Ticket {
-	t.refusal = refusal
-	t.done.Store(true)
-	return t
+func (f *fields) take(n int) string {
+	if n > len(f.rest) {
+		f.rest, f.short = "", true
+		return ""
+	}
+	taken := f.rest[:n]
+	f.rest = f.rest[n:]
+	return taken
 }
 
-// handover passes a ticket from Publish to where paho writes its packet.
-type handover struct {
-	ticket atomic.Pointer[Ticket]
-	taken  chan struct{}
+func (f *fields) number(bytes int) (n uint32) {
+	for _, b := range []byte(f.take(bytes)) {
+		n = n<<8 | uint32(b)
+	}
+	return n
 }
 
-// HasRoom reports whether the broker allows a publish beside those that await its answer.
-func (c *Conn) HasRoom() bool {
-	x := &c.exchanges
-	x.mutex.Lock()
-	defer x.mutex.Unlock()
-	return x.publishes[exactlyOnceID] == nil && len(x.publishes) < c.welcome.maxInFlight
-}
+func (f *fields) byte() byte   { return byte(f.number(1)) }
+func (f *fields) id() uint16   { return uint16(f.number(2)) }
+func (f *fields) text() string { return f.take(int(f.number(2))) }
 
-// fixesID reports whether QoS 2 publishes go one at a time, with exactlyOnceID. MQTT 3.1.1
-// needs that in any session: it does not tell the broker's limit on unfinished ones, and
-// Mosquitto acknowledges and drops what exceeds it.
-func (c *Conn) fixesID() bool { return c.options.Persistent || !c.options.Broker.MQTT5 }
-
-// Publish queues m for the next Flush. HasRoom must have said yes.
-func (c *Conn) Publish(m *message.Outgoing, now time.Time) *Ticket {
-	t := &Ticket{Sent: now}
-	if !utf8.ValidString(m.Topic) || strings.Contains(m.Topic, "\x00") {
-		return t.finish(&Refusal{Code: topicInvalid, Detail: "MQTT needs a topic to be UTF-8, without NUL"})
-	}
-	c.handover.ticket.Store(t)
-	err := c.protocol.publish(m)
-	if refusal, refused := errors.AsType[*Refusal](err); refused {
-		return t.finish(refusal)
-	}
-	if err != nil {
-		c.end(err)
-	}
-	select {
-	case <-c.handover.taken:
-		c.awaitAnswer()
-	case <-c.Lost():
-	}
-	return t
-}
-
-// sendPublish takes the packet that paho made for Publish.
-func (c *Conn) sendPublish(packet []byte) {
-	x, qos := &c.exchanges, qosOf(packet[0])
-	t := c.handover.ticket.Swap(nil)
-	if t == nil || c.Err() != nil {
-		return
-	}
-	defer signal(c.handover.taken)
-	if qos == 0 {
-		c.writer.add(packet, t)
-		return
-	}
-	if qos == 2 && c.welcome.SessionPresent && !c.finishedEarlier {
-		c.finishedEarlier = true
-		c.writer.add(appendWithID(nil, typeRelease<<4|2, exactlyOnceID), nil)
-	}
-	x.mutex.Lock()
-	defer x.mutex.Unlock()
-	id := x.newID()
-	if t.awaits = typePublishAck; qos == 2 {
-		if t.awaits = typeReceived; c.fixesID() {
-			id = exactlyOnceID
+func (f *fields) varint() (n int) {
+	for shift := 0; shift < 28; shift += 7 {
+		b := f.byte()
+		if n |= int(b&0x7F) << shift; b < 0x80 {
+			return n
 		}
 	}
-	bodyAt, _, _ := measure(packet)
-	topicLength := int(binary.BigEndian.Uint16(packet[bodyAt:]))
-	binary.BigEndian.PutUint16(packet[bodyAt+2+topicLength:], id)
-	x.publishes[id], t.size, t.position = t, len(packet), c.writer.add(packet, nil)
+	f.short = true
+	return 0
 }
 
-// takeAnswer ignores an answer that no publish waits for.
-func (c *Conn) takeAnswer(p packet) {
-	x, kind := &c.exchanges, p.first>>4
-	id, refusal := decodeAnswer(p.body)
-	x.mutex.Lock()
-	t := x.publishes[id]
-	awaited := t != nil && (t.awaits == kind || kind == typePublishAck) // a broker without QoS 2 may answer as at QoS 1
-	halfway := kind == typeReceived && refusal == nil
-	if awaited && !halfway {
-		delete(x.publishes, id)
+// The properties of MQTT 5 that a PUBLISH may have.
+const (
+	propertyPayloadFormat   = 0x01
+	propertyExpiry          = 0x02
+	propertyContentType     = 0x03
+	propertyResponseTopic   = 0x08
+	propertyCorrelationData = 0x09
+	propertySubscriptionID  = 0x0B
+	propertyUser            = 0x26
+)
+
+// decodePublish is Weir's own: it is the hot path, copies nothing, and takes any bytes for a topic.
+func (c codec) decodePublish(p frame) (packet.Packet, error) {
+	const retainFlag, dupFlag = 1, 8
+	f, m := fields{rest: p.body}, packet.Packet{Kind: packet.Publish}
+	m.Topic, m.QoS, m.Retained, m.Dup, m.Oversize = f.text(), qosOf(p.first), p.first&retainFlag != 0, p.first&dupFlag != 0, p.cut
+	if m.QoS > 0 {
+		m.ID = f.id()
 	}
-	x.mutex.Unlock()
-	if !awaited {
-		return
+	if !p.cut {
+		if c.mqtt5 {
+			m.Properties = decodeProperties(f.take(f.varint()), c.now)
+		}
+		m.Payload = f.rest
 	}
-	c.watchdog.confirm(t.position)
-	if halfway {
-		t.awaits = typeComplete
-		c.send(appendWithID(nil, typeRelease<<4|2, id))
-		return
+	if f.short || (m.QoS > 0 && m.ID == 0) {
+		return packet.Packet{}, errMalformed
 	}
-	t.finish(refusal)
-	signal(c.news)
+	return m, nil
+}
+
+// decodeProperties stops at one that it cannot read. To fail would end all input,
+// since the broker would send the message again on each connection. The result shares
+// no memory with the read.
+func decodeProperties(encoded string, now func() clock.Steady) *message.Properties {
+	if encoded == "" {
+		return nil
+	}
+	p := &message.Properties{}
+	for f := (fields{rest: strings.Clone(encoded)}); f.rest != ""; {
+		switch f.byte() {
+		case propertyPayloadFormat:
+			p.UTF8 = f.byte() == 1
+		case propertyExpiry:
+			p.Expires = now().Add(time.Duration(f.number(4)) * time.Second)
+		case propertyContentType:
+			p.ContentType = f.text()
+		case propertyResponseTopic:
+			p.ResponseTopic = f.text()
+		case propertyCorrelationData:
+			p.CorrelationData = f.text()
+		case propertySubscriptionID:
+			f.varint()
+		case propertyUser:
+			p.User = append(p.User, message.UserProperty{Name: f.text(), Value: f.text()})
+		default:
+			return p
+		}
+	}
+	return p
 }

@@ -1,151 +1,102 @@
 package conn
 
-// Receiver takes a connection's messages. Its methods are called from one goroutine,
-// and must not block.
-type Receiver interface {
-	// Begin is called once the login is accepted, before any message.
-	Begin(sessionPresent bool)
-	// PayloadLimit is the size far above which a message arrives as Oversize.
-	PayloadLimit() int64
-	// Accepts reports whether to read on. Needed says that an answer which Weir waits
-	// for can only be reached by reading. After a no, Room signals when to ask again.
-	Accepts(needed bool) bool
-	Room() <-chan struct{}
-	// Allowance is how many more messages above QoS 0 the broker is known to send before it needs an acknowledgement.
-	Allowance() int
-	// Receive takes the messages of each read, even if there are none. It must not keep the
-	// slice. An error ends the connection.
-	Receive(messages []Publication) error
-}
+import (
+	"bufio"
+	"context"
+	"net"
 
-// reader takes each packet from the broker to where it belongs.
+	"weir/mqttio/packet"
+)
+
+// reader dials, and then reads. It hands over what it has each time that it must go back to the
+// socket, so that one turn of the owner covers a whole read, whatever TLS or WebSocket make of it.
 type reader struct {
-	conn     *Conn
-	receiver Receiver
+	conn *Conn
+	life context.Context
+
 	framer   framer
 	gatherer gatherer
-	welcomed bool
-	messages []Publication
+	opened   bool
+	expected Expectation
+	arrival  Arrival
 }
 
-func newReader(c *Conn, receiver Receiver) *reader {
-	r := &reader{conn: c, receiver: receiver}
-	r.gatherer.answers = func() int { return int(c.requests.Load()) + c.exchanges.unanswered() }
-	r.gatherer.room, c.socket.gatherer = receiver.Allowance, &r.gatherer
-	return r
+func (r *reader) run(broker *Broker) {
+	stream, err := dial(r.life, broker, r.adopt)
+	if err == nil {
+		go r.conn.writer.run(r.life, stream, r.conn.notify)
+		r.opened, r.arrival = true, Arrival{Opened: true}
+		err = r.handOver()
+	}
+	for err == nil {
+		var n int
+		var frames []frame
+		n, frames, err = r.framer.read(stream, r.expected.PayloadLimit)
+		r.arrival.Bytes += n
+		if decodeErr := r.decode(frames); decodeErr != nil {
+			err = decodeErr
+		}
+	}
+	r.arrival.Err = err
+	_ = r.handOver() // it ends when the owner closes the connection
 }
 
-// run returns why the connection has ended.
-func (r *reader) run() error {
-	c := r.conn
-	for r.awaitRoom() {
-		n, packets, err := r.framer.read(c.stream, r.receiver.PayloadLimit)
-		c.options.Traffic.Received.Add(uint64(n))
-		if c.watchdog.hear(); c.options.Broker.Address.WebSocket {
-			c.socket.confirmRead()
-		}
-		if routeErr := r.routeAll(packets); routeErr != nil {
-			return routeErr
-		}
-		if err != nil {
+func (r *reader) decode(frames []frame) error {
+	for _, f := range frames {
+		p, err := r.conn.codec.decode(f)
+		switch {
+		case err != nil:
 			return err
+		case p.Kind == packet.Pong && r.conn.writer.takeOwnPing():
+			continue
+		case p.Kind == packet.Publish:
+			r.gatherer.count(len(f.body), p.QoS)
 		}
-	}
-	return c.Err()
-}
-
-// awaitRoom is where a full receiver pushes back on the broker. It returns false if the connection ends.
-func (r *reader) awaitRoom() bool {
-	c := r.conn
-	for r.welcomed && !r.receiver.Accepts(c.requests.Load() > 0 || c.exchanges.unanswered() > 0) {
-		c.watchdog.pause()
-		select {
-		case <-r.receiver.Room():
-		case <-c.asked:
-		case <-c.Lost():
-			return false
-		}
-		c.watchdog.hear()
-	}
-	return true
-}
-
-func (r *reader) routeAll(packets []packet) (err error) {
-	for i := 0; i < len(packets) && err == nil; i++ {
-		err = r.route(packets[i])
-	}
-	if last := len(r.messages) - 1; last >= 0 && r.messages[last].ID != 0 {
-		r.conn.exchanges.noteTheirs(r.messages[last].ID)
-	}
-	if receiveErr := r.receiver.Receive(r.messages); err == nil {
-		err = receiveErr
-	}
-	clear(r.messages)
-	r.messages = r.messages[:0]
-	return err
-}
-
-func (r *reader) route(p packet) error {
-	c, kind := r.conn, p.first>>4
-	if kind == typeDisconnect {
-		return &Hangup{Code: (&fields{rest: p.body}).byte()}
-	}
-	if r.welcomed == (kind == typeConnectAck) {
-		return errMalformed
-	}
-	switch kind {
-	case typeConnectAck:
-		return r.welcome(p)
-	case typePublish:
-		m, err := decodePublish(p, c.options.Broker.MQTT5, c.options.Now)
-		if err != nil {
-			return err
-		}
-		r.messages = append(r.messages, m)
-		r.gatherer.count(len(p.body), m.QoS)
-	case typePublishAck, typeReceived, typeComplete:
-		c.takeAnswer(p)
-	case typeRelease: // from a broker that ignores the QoS of the subscription
-		id, _ := decodeAnswer(p.body)
-		c.send(appendWithID(nil, typeComplete<<4, id))
-	case typePingResponse:
-		c.watchdog.answer()
-		signal(c.news)
-	default:
-		if body, awaited := c.exchanges.endRequest(p.body); awaited {
-			c.paho.deliver(p.first, body)
-		}
+		r.arrival.Packets = append(r.arrival.Packets, p)
 	}
 	return nil
 }
 
-func (r *reader) welcome(p packet) error {
-	f := fields{rest: p.body}
-	flags, code := f.byte(), f.byte()
-	switch {
-	case f.short:
-		return errMalformed
-	case code != 0:
-		return loginRefusal(code, r.conn.options.Broker.MQTT5)
+// handOver returns when the owner listens again.
+func (r *reader) handOver() error {
+	if r.life.Err() == nil {
+		r.conn.arrivals <- r.arrival
+		r.conn.notify()
 	}
-	r.welcomed = true
-	r.receiver.Begin(flags&1 != 0)
-	r.conn.paho.deliver(p.first, p.body)
+	select {
+	case <-r.conn.listen:
+	case <-r.life.Done():
+		return net.ErrClosed
+	}
+	clear(r.arrival.Packets)
+	r.arrival, r.expected = Arrival{Packets: r.arrival.Packets[:0]}, r.conn.expectation()
 	return nil
 }
 
-// Acknowledgement names a message that is safe.
-type Acknowledgement struct {
-	ID  uint16
-	QoS byte
+// adopt returns the connection to put TLS or WebSocket on.
+func (r *reader) adopt(tcp *net.TCPConn) net.Conn {
+	s := newSocket(tcp)
+	r.conn.socket.Store(s)
+	context.AfterFunc(r.life, func() { _ = s.Close() })
+	return buffered{s, bufio.NewReaderSize(r, readBufferSize/2)}
 }
 
-// Acknowledge queues the answer to a message, for the next Flush.
-func (c *Conn) Acknowledge(a Acknowledgement) {
-	first := byte(typePublishAck << 4)
-	if a.QoS == 2 {
-		first = typeReceived << 4
+// Read reads the socket.
+func (r *reader) Read(into []byte) (int, error) {
+	if r.opened && r.arrival.Heard {
+		if err := r.handOver(); err != nil {
+			return 0, err
+		}
 	}
-	var packet [4]byte
-	c.writer.add(appendWithID(packet[:0], first, a.ID), nil)
+	n, err := r.conn.socket.Load().read(into, &r.gatherer, r.expected)
+	r.arrival.Heard = n > 0
+	return n, err
 }
+
+// buffered is a socket that is read through its reader.
+type buffered struct {
+	*socket
+	in *bufio.Reader
+}
+
+func (b buffered) Read(into []byte) (int, error) { return b.in.Read(into) }

@@ -21,8 +21,7 @@ const ConfirmsPromptly = true
 // ordinary one would wake the Go runtime's monitor thread each time that the process has been idle.
 type socket struct {
 	net.Conn
-	raw      syscall.RawConn // nil unless it is TCP
-	gatherer *gatherer       // nil until the login
+	raw syscall.RawConn
 
 	lowWater int
 	// mayGather says that the last read has emptied the socket.
@@ -31,17 +30,14 @@ type socket struct {
 	patient atomic.Bool
 }
 
-// newSocket can be read and written only if c is TCP.
-func newSocket(c net.Conn) *socket {
-	s := &socket{Conn: c, lowWater: 1}
-	if tcp, isTCP := c.(*net.TCPConn); isTCP {
-		s.raw, _ = tcp.SyscallConn() // it fails only for a nil connection
-	}
-	return s
+func newSocket(tcp *net.TCPConn) *socket {
+	raw, _ := tcp.SyscallConn() // it fails only for a nil connection
+	return &socket{Conn: tcp, raw: raw, lowWater: 1}
 }
 
-func (s *socket) Read(into []byte) (n int, err error) {
-	timedOut := s.mayGather && s.gatherer != nil && !s.gather(s.gatherer.plan(time.Now()))
+// read may first let input gather.
+func (s *socket) read(into []byte, g *gatherer, expected Expectation) (n int, err error) {
+	timedOut := s.mayGather && !s.gather(g.plan(time.Now(), expected))
 	var errno syscall.Errno
 	read := func(fd uintptr) (done bool) {
 		if n, errno = transfer(unix.SYS_READ, fd, into); errno == unix.EAGAIN {
@@ -53,7 +49,7 @@ func (s *socket) Read(into []byte) (n int, err error) {
 				// That lets go of what the broker has held back. An error shows again at the next read.
 				more, _ := transfer(unix.SYS_READ, fd, into[n:])
 				n += more
-				s.gatherer.timeOut()
+				g.timeOut()
 			}
 		}
 		return errno != unix.EAGAIN
@@ -118,13 +114,6 @@ func (s *socket) Write(data []byte) (written int, err error) {
 		err = errno
 	}
 	return written, err
-}
-
-// confirmRead is for a reader that goes around the socket, as paho's WebSocket does.
-func (s *socket) confirmRead() {
-	if s.raw != nil {
-		_ = s.raw.Control(confirm)
-	}
 }
 
 // confirm is what makes ConfirmsPromptly true. Linux forgets the option again by itself.

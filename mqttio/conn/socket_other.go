@@ -8,12 +8,10 @@ import "net"
 const ConfirmsPromptly = false
 
 // socket is the connection as it is: only on Linux is it tuned.
-type socket struct {
-	net.Conn
-	gatherer *gatherer
-}
+type socket struct{ net.Conn }
 
-func newSocket(c net.Conn) *socket { return &socket{Conn: c} }
+func newSocket(tcp *net.TCPConn) *socket { return &socket{tcp} }
 
-func (*socket) hurry()       {}
-func (*socket) confirmRead() {}
+func (s *socket) read(into []byte, _ *gatherer, _ Expectation) (int, error) { return s.Read(into) }
+
+func (*socket) hurry() {}

@@ -1,92 +1,118 @@
 package conn
 
 import (
+	"context"
+	"io"
+	"runtime"
 	"sync"
 	"time"
+
+	"weir/mqttio/packet"
 )
 
-// writer queues packets, so that many leave in one write and a slow link blocks no caller.
-// The callers bound its size, by what they keep in flight.
+// writer lets many packets leave in one write, and keeps a slow link from blocking the owner, who
+// bounds its memory by what it keeps in flight. It sets no deadline.
 type writer struct {
-	flush chan struct{}
+	wake chan struct{}
 
 	mutex  sync.Mutex
-	queued batch
-	// total counts the bytes ever queued. A packet's position is the total with it.
-	total int64
+	queued []byte
+	// writing says that a write is under way, and awaited that the owner wants to hear of its end.
+	writing, awaited bool
+	// A ping of the writer's own follows maxQuiet without a write, unless that is zero. ownPings are unanswered.
+	maxQuiet time.Duration
+	ownPings int
 }
 
-type batch struct {
-	bytes []byte
-	// unanswerable are the QoS 0 publishes in bytes, which are done once written.
-	unanswerable []*Ticket
+// reusable empties a buffer, and lets it go if a large message has blown it up.
+func reusable(buffer []byte) []byte {
+	const maxIdle = 128 << 10
+	if cap(buffer) > maxIdle {
+		return nil
+	}
+	return buffer[:0]
 }
 
-func newWriter() *writer { return &writer{flush: make(chan struct{}, 1)} }
+func (w *writer) add(data []byte) {
+	w.change(func() { w.queued = append(w.queued, data...) })
+	runtime.Gosched() // on one thread, the write would otherwise wait for the owner's next sync
+}
 
-// add queues a packet, and returns its position. A ticket is done once it is written.
-func (w *writer) add(packet []byte, ticket *Ticket) int64 {
+func (w *writer) keepAlive(maxQuiet time.Duration) { w.change(func() { w.maxQuiet = maxQuiet }) }
+
+func (w *writer) change(do func()) {
 	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	w.queued.bytes = append(w.queued.bytes, packet...)
-	if ticket != nil {
-		w.queued.unanswerable = append(w.queued.unanswerable, ticket)
-	}
-	w.total += int64(len(packet))
-	return w.total
-}
-
-// swap returns what is queued, and goes on in the memory of a batch that is written.
-func (w *writer) swap(written batch) batch {
-	const maxIdleBuffer = 128 << 10
-	if cap(written.bytes) > maxIdleBuffer {
-		written.bytes = nil
-	}
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	queued := w.queued
-	w.queued = batch{written.bytes[:0], written.unanswerable[:0]}
-	return queued
-}
-
-// Flush starts to write all that was published or acknowledged.
-func (c *Conn) Flush() { signal(c.writer.flush) }
-
-func (c *Conn) send(packet []byte) (position int64) {
-	defer c.Flush()
-	return c.writer.add(packet, nil)
-}
-
-// write runs until the connection ends. It sets no deadline: that is the watchdog's job.
-func (c *Conn) write() {
-	var b batch
-	for {
-		select {
-		case <-c.writer.flush:
-		case <-c.Lost():
-			return
-		}
-		if b = c.writer.swap(b); len(b.bytes) == 0 {
-			continue
-		}
-		n, err := c.stream.Write(b.bytes)
-		if c.options.Traffic.Sent.Add(uint64(n)); err != nil {
-			c.failWriting(err)
-			return
-		}
-		for _, ticket := range b.unanswerable {
-			ticket.finish(nil)
-			signal(c.news)
-		}
-	}
-}
-
-// failWriting gives the reader time for the broker's last answers, and its reason for leaving.
-func (c *Conn) failWriting(err error) {
-	const lastWords = 100 * time.Millisecond
+	do()
+	w.mutex.Unlock()
 	select {
-	case <-c.Lost():
-	case <-time.After(lastWords):
-		c.end(&Hangup{cause: err})
+	case w.wake <- struct{}{}:
+	default:
 	}
+}
+
+func (w *writer) idle() bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.awaited = w.writing || len(w.queued) > 0
+	return !w.awaited
+}
+
+// takeOwnPing reports whether a ping's answer is to be kept from the owner. Answers are all alike,
+// so at worst the owner gets that of a later ping.
+func (w *writer) takeOwnPing() bool {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	own := w.ownPings > 0
+	if own {
+		w.ownPings--
+	}
+	return own
+}
+
+// run ends with the connection. After a failed write the reader fails too, once it has had the broker's last words.
+func (w *writer) run(life context.Context, stream io.Writer, notify func()) {
+	var data []byte
+	var quiet <-chan time.Time
+	for lastWrite := time.Now(); ; {
+		select {
+		case <-w.wake:
+		case <-quiet:
+			quiet = nil
+		case <-life.Done():
+			return
+		}
+		var maxQuiet time.Duration
+		if data, maxQuiet = w.begin(data, lastWrite); len(data) > 0 {
+			if _, err := stream.Write(data); err != nil {
+				return
+			}
+			lastWrite = time.Now()
+		}
+		if w.finish() {
+			notify()
+		}
+		if quiet == nil && maxQuiet > 0 {
+			quiet = time.After(maxQuiet - time.Since(lastWrite))
+		}
+	}
+}
+
+// begin returns what to write, and goes on in the memory of what has been written.
+func (w *writer) begin(written []byte, lastWrite time.Time) (data []byte, maxQuiet time.Duration) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if len(w.queued) == 0 && w.maxQuiet > 0 && time.Since(lastWrite) >= w.maxQuiet {
+		w.queued = append(w.queued, byte(packet.Ping)<<4, 0)
+		w.ownPings++
+	}
+	data, w.queued, w.writing = w.queued, reusable(written), true
+	return data, w.maxQuiet
+}
+
+// finish reports whether to tell the owner.
+func (w *writer) finish() (awaited bool) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	awaited, w.writing, w.awaited = w.awaited, false, false
+	return awaited
 }

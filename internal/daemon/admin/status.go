@@ -20,7 +20,7 @@ type Status struct {
 	Started time.Time
 	// NotReady is empty when the daemon is connected, subscribed and taking input.
 	NotReady    string
-	Connections []Connection
+	Connections []mqttio.Status
 	// Warnings are sentences about lasting troubles, which may leave the daemon ready.
 	Warnings []string
 	// Faults holds the latest error of each pipeline and cause.
@@ -31,25 +31,20 @@ type Status struct {
 	Outboxes  []Outbox
 	Limits    config.Limits
 
-	HeldBytes, StateBytes int64
+	// InputBytes is the memory of the messages that have arrived and are not yet taken.
+	HeldBytes, InputBytes, StateBytes int64
 	// Paused says that input has stopped at limits.outbox; Pauses counts such stops.
 	Paused bool
 	Pauses uint64
 	// DiskErrors counts the failed attempts to write the state, and Damaged the damaged files found in it.
 	DiskErrors, Damaged uint64
-	// Repeats counts the redelivered messages that were skipped, and Shed the QoS 0 ones
-	// that found no room while input was paused.
-	Repeats, Shed uint64
+	// Repeats counts the certain copies that were skipped, Suspects the likely ones that were taken,
+	// and Shed the QoS 0 messages that found no room while input was paused.
+	Repeats, Suspects, Shed uint64
 
 	ReloadFailed bool
 	// Loaded is when the configuration in force was loaded.
 	Loaded time.Time
-}
-
-// Connection is the state of one MQTT client.
-type Connection struct {
-	Role string
-	mqttio.Status
 }
 
 // Fault is a message that was an error.

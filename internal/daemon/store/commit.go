@@ -49,7 +49,6 @@ func (s *Store) Commit(now clock.Instant, scope Scope) (wrote bool, err error) {
 	}
 	if wrote {
 		err = s.log.write()
-		s.logSize.Store(s.log.size())
 	}
 	s.noteHeads()
 	s.bookmark.update()
@@ -65,7 +64,7 @@ func (s *Store) begin(kind byte) *wire.Encoder {
 // savePiece logs a piece of the engine's changes.
 func (s *Store) savePiece(waiting bool) (saved, more bool) {
 	more = true
-	for size := 0; more && size < s.sizes.piece; {
+	for size := 0; more && size < s.sizes.Piece; {
 		out := s.begin(recordEngine)
 		if more = s.state.Save(out, recordSize, waiting); len(out.Bytes) > 1 {
 			s.log.append(out.Bytes)
@@ -78,34 +77,61 @@ func (s *Store) savePiece(waiting bool) (saved, more bool) {
 
 // saveOwnChanges logs new output and the session, and reports whether a commit is called for.
 func (s *Store) saveOwnChanges() bool {
-	changed := s.sessionChanged || s.receipts.pressing()
+	_, changed := s.ledger.Unsaved()
 	if s.sessionChanged {
 		s.saveSession(s.log)
-		s.sessionChanged = false
+		s.sessionChanged, changed = false, true
 	}
 	for _, o := range s.outboxes {
-		if tail := o.waiting().end; tail > o.savedTail {
+		if o.tail > o.savedTail || len(o.parked.changed) > 0 {
+			s.saveParked(s.log, o, o.parked.takeChanged())
 			s.saveOutput(s.log, o, o.savedTail)
-			o.savedTail, changed = tail, true
+			o.savedTail, changed = o.tail, true
 		}
 	}
 	return changed
 }
 
+// saveOutput logs the messages in memory from a number on.
 func (s *Store) saveOutput(log *logFile, o *Outbox, first uint64) {
-	for e := range o.recentFrom(first) {
-		log.append(s.outputRecord(o.lane, e))
+	for _, entries := range [][]entry{from(o.parked.recent, first), from(o.recent, first)} {
+		for i := range entries {
+			if o.holds(&entries[i]) {
+				log.append(s.outputRecord(o.lane, &entries[i]))
+			}
+		}
 	}
 }
 
-// finishCommit adds the receipts of the messages whose effects are logged, and makes it all count.
+// saveParked logs the number of each topic's first parked message, plus one, or zero if it has none.
+func (s *Store) saveParked(log *logFile, o *Outbox, topics []string) {
+	for _, name := range topics {
+		out := s.begin(recordParked)
+		out.Uint(uint64(o.lane))
+		out.Text(name)
+		if t := o.parked.topics[name]; t != nil {
+			out.Uint(t.first + 1)
+		} else {
+			out.Uint(0)
+		}
+		log.append(out.Bytes)
+	}
+}
+
+// finishCommit adds the ledger's news of the messages whose effects are logged, and makes it all count.
 func (s *Store) finishCommit(now clock.Instant) {
-	if book := &s.receipts; book.wasReset || book.unsaved > 0 {
-		s.saveReceipts(s.log, book.wasReset)
-		book.markSaved()
+	if changed, _ := s.ledger.Unsaved(); changed {
+		s.saveLedger(s.log, false)
+		s.ledger.Saved()
 	}
 	s.saveCommit(s.log, now)
 	s.Saved = now
+}
+
+func (s *Store) saveLedger(log *logFile, whole bool) {
+	out := s.begin(recordLedger)
+	s.ledger.Save(out, whole)
+	log.append(out.Bytes)
 }
 
 func (s *Store) saveCommit(log *logFile, now clock.Instant) {
@@ -113,9 +139,11 @@ func (s *Store) saveCommit(log *logFile, now clock.Instant) {
 	out.Int(int64(now.Steady))
 	out.Int(int64(now.Skew))
 	for _, o := range s.outboxes {
-		waiting := o.waiting()
-		out.Uint(waiting.first)
-		out.Uint(uint64(waiting.count()))
+		out.Uint(o.head)
+		out.Uint(o.tail - o.head)
+	}
+	for _, o := range s.outboxes {
+		out.Uint(uint64(o.parked.messages))
 	}
 	log.append(out.Bytes)
 }
@@ -124,20 +152,25 @@ func decodeInstant(in *wire.Decoder) clock.Instant {
 	return clock.Instant{Steady: clock.Steady(in.Int()), Skew: time.Duration(in.Int())}
 }
 
+// noteHeads leaves out a head that has passed a newly parked topic, until the log is sure to tell of that.
 func (s *Store) noteHeads() {
 	for lane, o := range s.outboxes {
-		s.bookmark.heads[lane] = o.waiting().first
+		if !o.parked.unsynced {
+			s.bookmark.heads[lane] = o.head
+		}
 	}
 }
 
-// HasSettled reports whether messages have left an outbox since the last Commit.
-func (s *Store) HasSettled() bool {
-	for lane, o := range s.outboxes {
-		if s.disk != nil && o.waiting().first > s.bookmark.heads[lane] {
-			return true
-		}
+// WantsCommit reports whether the outboxes or the session have changed since the last Commit, or the ledger calls for one.
+func (s *Store) WantsCommit() bool {
+	if s.disk == nil {
+		return false
 	}
-	return false
+	_, wants := s.ledger.Unsaved()
+	for lane, o := range s.outboxes {
+		wants = wants || o.tail > o.savedTail || len(o.parked.changed) > 0 || (o.head > s.bookmark.heads[lane] && !o.parked.unsynced)
+	}
+	return wants || s.sessionChanged
 }
 
 // Durable reports whether every commit would survive a power cut.
@@ -148,13 +181,13 @@ func (s *Store) Sync() error {
 	if s.disk == nil {
 		return nil
 	}
-	s.logSize.Store(s.log.size())
 	if err := s.log.sync(); err != nil {
 		return err
 	}
 	s.bookmark.synced = uint64(s.log.synced)
 	for lane, o := range s.outboxes {
 		s.bookmark.tails[lane] = o.savedTail
+		o.parked.unsynced = o.parked.unsynced && len(o.parked.changed) > 0
 	}
 	s.bookmark.update()
 	return nil

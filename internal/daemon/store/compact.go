@@ -37,17 +37,7 @@ func (s *Store) liveSize() int64 { return s.state.StoredBytes() + s.recentBytes(
 func (s *Store) reserve() int64 {
 	const margin = 128 << 10
 	live := s.liveSize()
-	s.reserved.Store(live + live/4 + margin)
-	return s.reserved.Load()
-}
-
-// Spare returns how much more of the disk others may fill, and still let the log go on
-// without them. It may be negative. Any goroutine may call it.
-func (s *Store) Spare() int64 {
-	if s.disk == nil {
-		return unknownFree
-	}
-	return s.disk.Free() - 2*s.reserved.Load() - s.sizes.segment
+	return live + live/4 + margin
 }
 
 func (s *Store) wantsCompaction() bool {
@@ -56,7 +46,7 @@ func (s *Store) wantsCompaction() bool {
 	}
 	live := s.liveSize() + s.compaction.excess
 	history := s.log.size() - live
-	return history > live+s.sizes.slack || (s.log.cramped && history > live/8+s.sizes.slack/32)
+	return history > live+s.sizes.Slack || (s.log.cramped && history > live/8+s.sizes.Slack/32)
 }
 
 // compact does the next piece of a compaction, starting one if need be. After an
@@ -81,9 +71,9 @@ func (s *Store) compactPiece(now clock.Instant) error {
 		}
 	}
 	done := false
-	for goal := c.log.size() + int64(s.sizes.piece); !done && c.log.size() < goal; {
+	for goal := c.log.size() + int64(s.sizes.Piece); !done && c.log.size() < goal; {
 		out := s.begin(recordEngine)
-		done = c.snapshot(out, min(recordSize, s.sizes.piece))
+		done = c.snapshot(out, min(recordSize, s.sizes.Piece))
 		c.log.append(out.Bytes)
 	}
 	if done {
@@ -112,9 +102,10 @@ func (s *Store) startCompaction() error {
 // saveOwnState writes all that is neither the engine's nor in a segment.
 func (s *Store) saveOwnState(log *logFile) {
 	s.saveSession(log)
-	s.saveReceipts(log, true)
+	s.saveLedger(log, true)
 	for _, o := range s.outboxes {
 		s.saveHoles(log, o)
+		s.saveParked(log, o, o.ParkedTopics())
 		s.saveOutput(log, o, 0)
 	}
 }
@@ -138,7 +129,7 @@ func (s *Store) adopt(compacted *logFile) error {
 	}
 	compacted.name, compacted.nameUnsynced, compacted.reserve = logName, true, s.reserve
 	s.log = compacted
-	s.receipts.markSaved()
+	s.ledger.Saved()
 	s.compaction = compaction{excess: max(0, compacted.size()-s.liveSize())}
 	return s.Sync()
 }

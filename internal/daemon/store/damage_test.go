@@ -22,7 +22,7 @@ func backlog(tb testing.TB, count, size int) map[string][]byte {
 	r.SetSession(store.Session{ClientID: "id"})
 	for n := range count {
 		r.addNumber(n, 200)
-		r.AddReceipt(store.Receipt{ID: uint16(n)})
+		r.addReceipt(uint16(n))
 		r.commit()
 		r.tidy()
 	}
@@ -71,7 +71,7 @@ func TestAFlippedBitInAnyFileCostsOneMessageAtMost(t *testing.T) {
 			if losses += lost; lost > 1 || r.Session().ClientID != "id" {
 				t.Fatalf("byte %d of %s costs %d messages, and leaves the session %v", at, name, lost, r.Session())
 			}
-			if name == logName && len(r.Receipts().List) > 0 {
+			if name == logName && len(r.receipts()) > 0 {
 				t.Fatalf("byte %d leaves receipts whose effects may be lost", at)
 			}
 		}
@@ -137,7 +137,7 @@ func TestDamageCostsOnlyTheGroupsInItsRecord(t *testing.T) {
 	}
 }
 
-func TestEveryStepRunsOnAfterDamageToEitherFormat(t *testing.T) {
+func TestEveryStepRunsOnAfterDamageToAnOlderFormat(t *testing.T) {
 	config, err := os.ReadFile("testdata/format2/config.yaml")
 	check(t, err)
 	for _, files := range []map[string][]byte{{logName: format1Log(t)}, format2Files(t)} {

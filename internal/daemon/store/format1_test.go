@@ -35,11 +35,11 @@ func TestAFormat1DirectoryOpensWhole(t *testing.T) {
 	defer func() { check(t, disk.Unlock()) }()
 	config, err := os.ReadFile("testdata/format1/config.yaml")
 	check(t, err)
-	// The first start migrates, and the second reads format 2.
+	// The first start migrates, and the second reads the present format.
 	migrating, err := open(t, disk, usual)
 	check(t, err)
 	check(t, migrating.Close(monday))
-	if log, _ := os.ReadFile(disk.Path(logName)); !strings.HasPrefix(string(log), "weir-state 2\n") || len(migrating.TakeDamage()) > 0 {
+	if log, _ := os.ReadFile(disk.Path(logName)); !strings.HasPrefix(string(log), "weir-state 3\n") || len(migrating.TakeDamage()) > 0 {
 		t.Fatalf("the migration left %.20q", log)
 	}
 	r := start(t, disk, string(config), usual)

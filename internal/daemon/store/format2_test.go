@@ -1,8 +1,9 @@
 package store_test
 
 import (
-	"flag"
+	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -15,10 +16,8 @@ import (
 	"weir/message/clock"
 )
 
-// The fixture is what beforeFixture leaves. Once its format is released, it is never written again.
+// Format 2 wrote the fixture after what beforeFixture does. It is never written again.
 const format2Fixture = "testdata/format2/state"
-
-var writeFixture = flag.Bool("write-fixture", false, "write "+format2Fixture+" anew")
 
 func format2Files(t *testing.T) map[string][]byte {
 	names, err := os.ReadDir(format2Fixture)
@@ -55,20 +54,20 @@ func (r *rig) spread(n int) {
 
 func (r *rig) beforeFixture() {
 	r.SetSession(store.Session{ClientID: "weir-formattwo", Broker: "b", Filters: []string{"in/+", "control"}, Granted: []string{"in/+"}, Uplink: true})
-	r.ResetReceipts("link")
-	r.AddReceipt(store.Receipt{ID: 7, Hash: 1 << 63})
+	r.addReceipt(7)
 	r.add("control", "closed")
 	r.feed(0, 14)
 	r.commit()
 	r.tidy()
-	waiting(r.out)
-	r.out.Settle(2)
+	for _, m := range peek(r.out, 2) {
+		r.out.Settle(&m)
+	}
 	r.feed(14, 16)
 }
 
 type outcome struct {
 	session  store.Session
-	receipts store.Receipts
+	receipts []uint16
 	lanes    [][]message.Outgoing
 	damage   []store.Damage
 }
@@ -77,8 +76,7 @@ func (r *rig) afterFixture() outcome {
 	r.feed(16, 25)
 	r.engine.Advance(second(7200))
 	r.spread(0)
-	r.Release()
-	o := outcome{session: r.Session(), receipts: r.Receipts()}
+	o := outcome{session: r.Session(), receipts: r.receipts()}
 	for _, lane := range store.Lanes {
 		o.lanes = append(o.lanes, waiting(r.Outbox(lane)))
 	}
@@ -92,20 +90,26 @@ func TestAFormat2DirectoryGoesOnAsIfWeirHadNeverStopped(t *testing.T) {
 	disk := storetest.New(nil)
 	unstopped := start(t, disk, string(config), small)
 	unstopped.beforeFixture()
-	if *writeFixture {
-		check(t, unstopped.Close(second(15)))
-		check(t, os.RemoveAll(format2Fixture))
-		check(t, os.Mkdir(format2Fixture, 0o755))
-		for name, data := range disk.Files() {
-			check(t, os.WriteFile(filepath.Join(format2Fixture, name), data, 0o644))
-		}
-	}
 	files := format2Files(t)
 	if len(segmentsIn(files)) == 0 {
 		t.Error("the fixture has no segment")
 	}
-	restored := start(t, storetest.New(files), string(config), small)
-	if got, want := restored.afterFixture(), unstopped.afterFixture(); !reflect.DeepEqual(got, want) {
-		t.Errorf("got\n%+v\nwant\n%+v", got, want)
+	want, random := unstopped.afterFixture(), rand.New(rand.NewPCG(4, 4))
+	expect := func(when string, files map[string][]byte) {
+		if got := start(t, storetest.New(files), string(config), small).afterFixture(); !reflect.DeepEqual(got, want) {
+			t.Fatalf("%s: got\n%+v\nwant\n%+v", when, got, want)
+		}
 	}
+	migrating := storetest.New(files)
+	migrating.BeforeChange = func() {
+		for crash, files := range crashes(migrating, random) {
+			expect(fmt.Sprint(crash, " after ", migrating.Changes(), " changes"), files)
+		}
+	}
+	_, err = open(t, migrating, small)
+	check(t, err)
+	if log := migrating.SyncedFiles()[logName]; !bytes.HasPrefix(log, []byte("weir-state 3\n")) {
+		t.Errorf("the migration left %.20q", log)
+	}
+	expect("after the migration", migrating.SyncedFiles())
 }

@@ -7,9 +7,9 @@ import (
 
 // docs/state-format.md describes the format. A change needs a new version and a migration.
 const (
-	formatVersion = 2
+	formatVersion = 3
 	magic         = "weir-state "
-	logHeader     = magic + "2\n"
+	logHeader     = magic + "3\n"
 
 	frameSize     = 16
 	afterSyncFlag = 1 << 63
@@ -22,8 +22,10 @@ const (
 	recordEngine
 	recordOutput
 	recordSession
-	recordReceipts
+	recordFormat2Receipts
 	recordHole
+	recordLedger
+	recordParked
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

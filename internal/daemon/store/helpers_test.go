@@ -3,6 +3,7 @@ package store_test
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -14,6 +15,9 @@ import (
 	"weir/internal/daemon/store/storetest"
 	"weir/message"
 	"weir/message/clock"
+	"weir/message/wire"
+	"weir/mqttio/inbound"
+	"weir/mqttio/packet"
 	"weir/processor"
 )
 
@@ -38,16 +42,21 @@ type rig struct {
 	*store.Store
 	tb     testing.TB
 	engine *processor.Engine
+	inbox  *inbound.Inbox
 	out    *store.Outbox
 }
 
-// usual and small are sizes for OpenSmall.
+// usual and small are sizes of segments. With the second, a small state goes through every stage.
 const usual, small = 1 << 20, 4 << 10
 
 func open(tb testing.TB, disk store.Disk, size int, expected ...processor.Spec) (*rig, error) {
-	r := &rig{tb: tb, engine: processor.New(processor.Options{Durable: true, Expected: expected})}
+	r := &rig{tb: tb, inbox: inbound.New(0), engine: processor.New(processor.Options{Durable: true, Expected: expected})}
 	var err error
-	if r.Store, err = store.OpenSmall(disk, r.engine, size); err == nil {
+	r.Store, err = store.Open(store.Options{
+		Disk: disk, State: r.engine, Ledger: &r.inbox.Suspects, Wall: monday.Wall,
+		Sizes: store.Sizes{Segment: int64(size), Slack: int64(size), Piece: size / 4},
+	})
+	if err == nil {
 		r.out = r.Outbox(store.Broker)
 	}
 	return r, err
@@ -88,13 +97,44 @@ func (r *rig) commit() {
 	_, err := r.Commit(monday, store.Everything)
 	check(r.tb, err)
 	check(r.tb, r.Sync())
-	r.Release()
 }
 
-func waiting(outbox *store.Outbox) []message.Outgoing {
-	count, _ := outbox.Size()
-	messages := make([]message.Outgoing, count)
-	return messages[:outbox.Peek(0, messages)]
+// peek returns up to n messages from the head on.
+func peek(outbox *store.Outbox, n int) (messages []message.Queued) {
+	for next := uint64(0); len(messages) < n; {
+		m, found := outbox.Next(next)
+		if !found {
+			break
+		}
+		messages, next = append(messages, m), m.Number+1
+	}
+	return messages
+}
+
+func waiting(outbox *store.Outbox) (messages []message.Outgoing) {
+	for _, m := range peek(outbox, math.MaxInt) {
+		messages = append(messages, m.Outgoing)
+	}
+	return messages
+}
+
+// addReceipt has the ledger note a message with that packet id.
+func (r *rig) addReceipt(id uint16) {
+	r.inbox.Receive(monday.Steady, &packet.Packet{Incoming: message.Incoming{QoS: 1}, ID: id}, false)
+	r.inbox.Take()
+}
+
+// receipts returns the packet ids in the ledger.
+func (r *rig) receipts() (ids []uint16) {
+	var saved wire.Encoder
+	r.inbox.Suspects.Save(&saved, true)
+	in := wire.NewDecoder(saved.Bytes)
+	in.Bool()
+	for range in.Len() {
+		ids = append(ids, uint16(in.Uint()))
+		in.Fixed()
+	}
+	return ids
 }
 
 func (r *rig) tidy() {
@@ -106,11 +146,11 @@ func (r *rig) tidy() {
 
 // publish settles up to n waiting messages, and returns their numbers.
 func (r *rig) publish(n int) (numbers []int) {
-	messages := make([]message.Outgoing, n)
-	for _, m := range messages[:r.out.Peek(0, messages)] {
+	for _, m := range peek(r.out, n) {
 		numbers = append(numbers, numberOf(r.tb, m.Payload))
+		r.out.Settle(&m)
 	}
-	r.out.Settle(len(numbers))
+	r.out.Next(0) // it passes over what damage has taken from the end
 	return numbers
 }
 
@@ -118,7 +158,6 @@ func (r *rig) publish(n int) (numbers []int) {
 func (r *rig) all() []int {
 	r.engine.ReleaseAll(monday)
 	r.queue()
-	r.Release()
 	numbers := r.publish(r.OutboxMessages() + 1)
 	slices.Sort(numbers)
 	return numbers

@@ -10,7 +10,7 @@ import (
 func (l *loader) reportLoss(log *replay) (whole bool) {
 	var lost int64
 	for _, o := range l.outboxes {
-		lost += o.findHoles()
+		lost += o.findHoles() + int64(max(0, l.parked[o.lane]-o.parked.messages))
 		o.savedTail = o.tail
 	}
 	path := l.disk.Path(logName)
@@ -20,12 +20,12 @@ func (l *loader) reportLoss(log *replay) (whole bool) {
 	}
 	switch {
 	case log.damaged > 0:
-		// A message whose effects are lost must be taken again.
-		l.receipts = receiptBook{}
+		// A message whose effects are lost must not pass for a copy.
+		l.ledger.Forget()
 		l.report(Damage{File: path, Bytes: log.damaged, Messages: int(lost), loss: describeLoss(lost, log.unsureEnd)},
 			copyName(logName, l.names), io.NewSectionReader(log.file, 0, log.size))
 	case lost > 0:
-		l.news.postDamage(Damage{File: l.disk.Path(""), Messages: int(lost), loss: "outbox files are missing from it, and " + waitingMessages(lost) + " lost"})
+		l.damage = append(l.damage, Damage{File: l.disk.Path(""), Messages: int(lost), loss: "outbox files are missing from it, and " + waitingMessages(lost) + " lost"})
 	}
 	return log.damaged == 0 && lost == 0
 }
@@ -48,7 +48,7 @@ func (s *Store) report(d Damage, name string, content *io.SectionReader) {
 			d.Copy = s.disk.Path(name)
 		}
 	}
-	s.news.postDamage(d)
+	s.damage = append(s.damage, d)
 }
 
 // copyName returns a name for a damaged file's copy that is not among those taken.
@@ -61,7 +61,7 @@ func copyName(name string, taken []string) string {
 }
 
 // findHoles lists the numbers that should be waiting and are nowhere, and returns how
-// many of them are news. No publisher may be running.
+// many of them are news.
 func (o *Outbox) findHoles() (lost int64) {
 	known, next := o.holes, o.head
 	o.holes = nil
@@ -76,7 +76,7 @@ func (o *Outbox) findHoles() (lost int64) {
 		found(s.span)
 	}
 	for i := range o.recent {
-		found(span{o.recent[i].number, o.recent[i].number + 1})
+		found(span{o.recent[i].Number, o.recent[i].Number + 1})
 	}
 	found(span{o.tail, o.tail})
 	return lost
@@ -91,8 +91,7 @@ func overlap(s span, others []span) (count int64) {
 
 // saveHoles keeps the next start from reporting the same loss again.
 func (s *Store) saveHoles(log *logFile, o *Outbox) {
-	head := o.waiting().first
-	o.holes = slices.DeleteFunc(o.holes, func(hole span) bool { return hole.end <= head })
+	o.holes = slices.DeleteFunc(o.holes, func(hole span) bool { return hole.end <= o.head })
 	for _, hole := range o.holes {
 		out := s.begin(recordHole)
 		out.Uint(uint64(o.lane))

@@ -13,19 +13,15 @@ import (
 // ErrNewer stops a start, and leaves the files as they are.
 var ErrNewer = errors.New("was written by a newer Weir")
 
-// Open is InMemory for a store on disk. It restores what is there into a new state,
+// Open returns a store on disk. It restores what is there into a new state and ledger,
 // and migrates an older format.
 //
 // Damage does not fail it: TakeDamage tells of that. Nor does a full disk, on which
 // Sync fails until Tidy has found room.
-func Open(disk Disk, state State, notify func()) (*Store, error) {
-	return open(disk, state, notify, defaultSizes)
-}
-
-func open(disk Disk, state State, notify func(), sizes sizes) (*Store, error) {
-	s := InMemory(notify)
-	s.state, s.sizes = state, sizes
-	s.disk, s.bookmark.disk, s.rejected.disk = disk, disk, disk
+func Open(options Options) (*Store, error) {
+	s, disk := InMemory(), options.Disk
+	s.state, s.ledger, s.wall, s.sizes = options.State, options.Ledger, options.Wall, cmp.Or(options.Sizes, usualSizes)
+	s.disk, s.bookmark.disk = disk, disk
 	s.log = &logFile{disk: disk, name: logName, reserve: s.reserve}
 	if err := (&loader{Store: s}).load(); err != nil {
 		s.closeFiles()
@@ -38,7 +34,6 @@ func open(disk Disk, state State, notify func(), sizes sizes) (*Store, error) {
 		err = s.compact(s.Saved) // Sync repeats the error
 	}
 	_ = s.Sync()
-	s.Release()
 	return s, nil
 }
 
@@ -48,6 +43,8 @@ type loader struct {
 	names []string
 	// noRoom says that output must stay in memory.
 	noRoom bool
+	// parked counts each lane's parked messages, as of the last commit.
+	parked [laneCount]int
 }
 
 func (l *loader) load() (err error) {
@@ -72,8 +69,15 @@ func (l *loader) load() (err error) {
 	if err := log.run(); err != nil {
 		return err
 	}
+	// The bookmark is later than the log, which must first say which topics are parked.
+	for lane, o := range l.outboxes {
+		o.restoreBounds(span{l.bookmark.heads[lane], l.bookmark.tails[lane]})
+		if err := o.indexParked(); err != nil {
+			return err
+		}
+	}
 	if version == 1 {
-		l.session.Uplink = l.outboxes[Output].waiting().count() > 0 // format 1 did not say
+		l.session.Uplink = l.outboxes[Output].tail > l.outboxes[Output].head // format 1 did not say
 	}
 	if whole := l.reportLoss(&log); !whole || version != formatVersion {
 		l.log.synced, l.log.sealed = log.size, errSealed
@@ -97,7 +101,7 @@ func readHeader(log *replay) (version int, err error) {
 	switch {
 	case hasMagic && version > formatVersion:
 		return 0, fmt.Errorf("%w (format version %d; this one reads up to %d)", ErrNewer, version, formatVersion)
-	case strings.HasPrefix(string(data), logHeader), strings.HasPrefix(string(data), format1Header):
+	case version > 0 && strings.HasPrefix(string(data), fmt.Sprintln(magic+strconv.Itoa(version))):
 		return version, nil
 	case len(data) > len(format1Header) || !strings.HasPrefix(format1Header, strings.TrimRight(string(data), "\x00")):
 		log.damaged += int64(min(len(data), len(logHeader))) // only format 1 could leave half a header
@@ -119,7 +123,7 @@ func (l *loader) loadBookmark(log *replay, version int) error {
 		log.synced, log.unsure, log.padding = 0, true, "\x00"
 	case good:
 		log.padding += "\x00" // a power cut can leave a file longer than what was written
-	case version == formatVersion:
+	case version > 1:
 		size, err := l.bookmark.file.Size()
 		if err != nil {
 			return err
@@ -127,21 +131,22 @@ func (l *loader) loadBookmark(log *replay, version int) error {
 		l.report(Damage{File: l.disk.Path(bookmarkName), Bytes: size, loss: "it holds no messages, but some may be published again"},
 			copyName(bookmarkName, l.names), io.NewSectionReader(salvage{l.bookmark.file}, 0, size))
 	}
-	for lane, o := range l.outboxes {
-		o.restoreBounds(span{l.bookmark.heads[lane], l.bookmark.tails[lane]})
-	}
 	return nil
 }
 
 func (l *loader) loadSegments() {
-	var segments []segment
+	var segments []*segment
 	for _, name := range l.names {
 		if s, ok := parseSegmentName(name); ok {
-			segments = append(segments, s)
+			segments = append(segments, &s)
 		}
 	}
-	slices.SortFunc(segments, func(a, b segment) int { return cmp.Compare(a.first, b.first) })
+	slices.SortFunc(segments, func(a, b *segment) int { return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.bytes, b.bytes)) })
 	for _, s := range segments {
-		l.outboxes[s.lane].file(s)
+		if o := l.outboxes[s.lane]; len(o.segments) > 0 && o.segments[len(o.segments)-1].span == s.span {
+			o.drained = append(o.drained, s) // a crash has left it beside its thinned copy
+		} else {
+			o.file(s)
+		}
 	}
 }

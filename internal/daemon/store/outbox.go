@@ -1,58 +1,40 @@
 package store
 
 import (
-	"iter"
 	"sort"
 	"strings"
-	"sync"
 
 	"weir/message"
 )
 
-// outboxOverhead is what limits.outbox charges for a message beside its bytes.
-const outboxOverhead = 64
-
-// SizeInOutbox returns what m counts against limits.outbox.
-func SizeInOutbox(m *message.Message) int64 { return int64(m.Size()) + outboxOverhead }
-
-// Outbox is one lane's queue of messages to publish. The store's goroutine adds to
-// it, and one publisher at a time takes from it.
+// Outbox is one lane's queue of messages to publish.
 //
-// Its messages are numbered in order, with gaps only where damage took some. The
-// older ones lie in segments. The recent ones are in memory, and in the log.
+// Its messages are numbered in order, and those from head to tail are waiting, with gaps only where damage
+// took some. The older ones lie in segments. The recent ones are in memory, and in the log. Behind the
+// head, only the messages of parked topics still count; they stay where they are.
 type Outbox struct {
 	store *Store
 	lane  Lane
-	ready chan struct{}
 
-	// mutex is never held while the disk is used.
-	mutex sync.Mutex
-	// Messages from head to tail are waiting, and the publisher sees those before released.
-	head, released, tail uint64
-	segments             []segment
+	head, tail uint64
+	segments   []*segment
 	// filedMessages and filedBytes sum up segments.
 	filedMessages, filedBytes int64
+	recent                    []entry
+	recentBytes               int64
+	parked                    parking
+	// reading is the segment at the head, as far as that has been read.
+	reading cache
+
 	// drained lists the segments whose files are no longer needed.
-	drained     []segment
-	recent      []entry
-	recentBytes int64
-
-	// Only the store's goroutine uses these. Messages before savedTail are in the log,
-	// and holes are the gaps that the user has been told of.
-	savedTail uint64
-	holes     []span
-
-	// Only the publisher uses these. The window is what it has read and not settled,
-	// and next is the number to read on from.
-	window []entry
-	next   uint64
+	drained []*segment
+	// Messages before savedTail are in the log, and those before restored have been read from it or from a segment's name.
+	savedTail, restored uint64
+	// holes are the gaps that the user has been told of.
+	holes []span
 }
 
-// entry is a message with its number.
-type entry struct {
-	number uint64
-	message.Outgoing
-}
+type entry = message.Queued
 
 // span is the numbers from first up to, but without, end.
 type span struct{ first, end uint64 }
@@ -61,7 +43,12 @@ func (s span) count() int64 { return int64(s.end - s.first) }
 
 // from returns the entries numbered first or later.
 func from(entries []entry, first uint64) []entry {
-	return entries[sort.Search(len(entries), func(i int) bool { return entries[i].number >= first }):]
+	return entries[sort.Search(len(entries), func(i int) bool { return entries[i].Number >= first }):]
+}
+
+// reaching returns the position of the first segment that ends after a number.
+func reaching(segments []*segment, number uint64) int {
+	return sort.Search(len(segments), func(i int) bool { return segments[i].end > number })
 }
 
 // withoutFirst lets go of n entries, and of the array once it is empty.
@@ -73,11 +60,8 @@ func withoutFirst(entries []entry, n int) []entry {
 	return entries[n:]
 }
 
-// Add queues a copy of m, and returns what it counts against limits.outbox. The
-// next Commit stores it, and the publisher gets it after the next Release.
+// Add queues a copy of m, and returns what it counts against limits.outbox. The next Commit stores it.
 func (o *Outbox) Add(m message.Outgoing) int64 {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
 	// The strings may be part of a larger one. Several to topics and repeat's copies share a payload.
 	if last := len(o.recent) - 1; last >= 0 && o.recent[last].Payload == m.Payload {
 		m.Payload = o.recent[last].Payload
@@ -85,125 +69,104 @@ func (o *Outbox) Add(m message.Outgoing) int64 {
 		m.Payload = strings.Clone(m.Payload)
 	}
 	m.Topic = strings.Clone(m.Topic)
-	return o.push(entry{o.tail, m})
+	return o.push(entry{Number: o.tail, Outgoing: m})
 }
 
 func (o *Outbox) push(e entry) int64 {
-	size := SizeInOutbox(&e.Message)
-	o.recent, o.tail = append(o.recent, e), max(o.tail, e.number+1)
+	size := e.SizeInOutbox()
+	o.recent, o.tail = append(o.recent, e), max(o.tail, e.Number+1)
 	o.recentBytes += size
 	return size
 }
 
-// Size returns what is waiting to be published or acknowledged. Any goroutine may
-// call it. A segment's messages count as equal in size.
+// Size returns what is waiting to be published or acknowledged, parked messages too. Those of
+// the segment at the head count as equal in size.
 func (o *Outbox) Size() (messages int, bytes int64) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	messages, bytes = len(o.recent)+int(o.filedMessages), o.recentBytes+o.filedBytes
+	messages, bytes = len(o.recent)+int(o.filedMessages)+o.parked.messages, o.recentBytes+o.filedBytes+o.parked.bytes
 	if len(o.segments) > 0 && o.head > o.segments[0].first {
 		oldest := o.segments[0]
-		settled := int64(o.head - oldest.first)
-		messages, bytes = messages-int(settled), bytes-oldest.bytes*settled/oldest.count()
+		passed := int64(o.head - oldest.first)
+		messages, bytes = messages-int(passed), bytes-oldest.bytes*passed/oldest.count()
 	}
 	return messages, bytes
 }
 
-func (o *Outbox) release() {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	if o.released < o.tail {
-		o.released = o.tail
-		o.signalReady()
-	}
-}
+func (o *Outbox) bytesInMemory() int64 { return o.recentBytes + o.parked.recentBytes }
 
-func (o *Outbox) signalReady() {
-	select {
-	case o.ready <- struct{}{}:
+// holds reports whether a message is still waiting.
+func (o *Outbox) holds(e *entry) bool { return e.Number >= o.head || o.parked.holds(e) }
+
+// Next returns the first message numbered from there on that is not parked. It may read a
+// file. If that fails there is none for now, and TakeReadFailure says why.
+func (o *Outbox) Next(first uint64) (next message.Queued, found bool) {
+	atHead := first <= o.head
+	entries, readable := o.entriesFrom(max(first, o.head))
+	switch {
+	case len(entries) > 0:
+		next, found = entries[0], true
+	case !readable:
+		return next, false
 	default:
+		next.Number = o.tail
+	}
+	if atHead && next.Number > o.head { // damage has taken those between
+		o.advance(next.Number)
+	}
+	return next, found
+}
+
+func (o *Outbox) entriesFrom(first uint64) (entries []entry, readable bool) {
+	for _, s := range o.segments[reaching(o.segments, first):] {
+		if !o.load(&o.reading, s) {
+			return nil, false
+		}
+		if entries = from(o.reading.entries, first); len(entries) > 0 {
+			return entries, true
+		}
+	}
+	o.reading = cache{}
+	return from(o.recent, first), true
+}
+
+// Settle removes a message: the one at the head, or the first of a parked topic.
+func (o *Outbox) Settle(m *message.Queued) {
+	if m.Number >= o.head {
+		o.advance(m.Number + 1)
+	} else {
+		o.settleParked(m)
 	}
 }
 
-// waiting returns the numbers from head to tail.
-func (o *Outbox) waiting() span {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return span{o.head, o.tail}
-}
-
-// advance forgets the messages numbered below head.
+// advance moves the head on.
 func (o *Outbox) advance(head uint64) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
 	o.head, o.tail = max(o.head, head), max(o.tail, head)
 	o.dropRecent(o.head)
-	o.dropSegments()
+	for len(o.segments) > 0 && o.segments[0].end <= o.head {
+		oldest := o.segments[0]
+		o.segments, o.filedMessages, o.filedBytes = o.segments[1:], o.filedMessages-oldest.count(), o.filedBytes-oldest.bytes
+		if !o.parked.pins(oldest) {
+			o.drain(oldest)
+		}
+	}
+}
+
+func (o *Outbox) drain(s *segment) {
+	if !s.damaged {
+		o.drained = append(o.drained, s)
+	}
 }
 
 func (o *Outbox) dropRecent(before uint64) {
 	n := 0
-	for ; n < len(o.recent) && o.recent[n].number < before; n++ {
-		o.recentBytes -= SizeInOutbox(&o.recent[n].Message)
+	for ; n < len(o.recent) && o.recent[n].Number < before; n++ {
+		o.recentBytes -= o.recent[n].SizeInOutbox()
 	}
 	o.recent = withoutFirst(o.recent, n)
 }
 
-func (o *Outbox) dropSegments() {
-	for len(o.segments) > 0 && o.segments[0].end <= o.head {
-		oldest := o.segments[0]
-		o.filedMessages, o.filedBytes = o.filedMessages-oldest.count(), o.filedBytes-oldest.bytes
-		if o.segments = o.segments[1:]; !oldest.damaged {
-			o.drained = append(o.drained, oldest)
-		}
-	}
-}
-
 // file takes note of a new last segment, whose messages need no longer be in memory.
-func (o *Outbox) file(s segment) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	o.segments, o.tail = append(o.segments, s), max(o.tail, s.end)
+func (o *Outbox) file(s *segment) {
+	o.segments, o.tail, o.restored = append(o.segments, s), max(o.tail, s.end), max(o.restored, s.end)
 	o.filedMessages, o.filedBytes = o.filedMessages+s.count(), o.filedBytes+s.bytes
 	o.dropRecent(s.end)
-	o.dropSegments()
-}
-
-// copyRecent copies messages in memory, from a number on, and returns how many.
-func (o *Outbox) copyRecent(into []entry, first uint64) int {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return copy(into, from(o.recent, first))
-}
-
-// recentFrom yields the messages in memory from a number on. It holds no lock while it
-// yields, so the publisher may settle some meanwhile.
-func (o *Outbox) recentFrom(first uint64) iter.Seq[*entry] {
-	return func(yield func(*entry) bool) {
-		batch := o.store.batch[:]
-		defer clear(batch)
-		for n := o.copyRecent(batch, first); n > 0; n = o.copyRecent(batch, batch[n-1].number+1) {
-			for i := range n {
-				if !yield(&batch[i]) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// chores returns the bytes in memory, and whether any file can be removed.
-func (o *Outbox) chores() (recentBytes int64, hasDrained bool) {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	return o.recentBytes, len(o.drained) > 0
-}
-
-// takeDrained hands over the segments whose files can be removed.
-func (o *Outbox) takeDrained() []segment {
-	o.mutex.Lock()
-	defer o.mutex.Unlock()
-	drained := o.drained
-	o.drained = nil
-	return drained
 }

@@ -3,7 +3,6 @@ package store_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -13,31 +12,81 @@ import (
 	"weir/message"
 )
 
-func TestEachLaneIsAQueueThroughSegmentsAndRestarts(t *testing.T) {
+// model is what an outbox should hold.
+type model struct {
+	ahead  []message.Outgoing
+	parked map[string][]message.Outgoing
+}
+
+func (m *model) size() int {
+	size := len(m.ahead)
+	for _, messages := range m.parked {
+		size += len(messages)
+	}
+	return size
+}
+
+// passHead settles or parks the first n messages, and checks them.
+func (m *model) passHead(t *testing.T, outbox *store.Outbox, n int, parks func() bool) {
+	t.Helper()
+	got := peek(outbox, n)
+	if len(got) != min(n, len(m.ahead)) {
+		t.Fatalf("%d messages of %d are at the head", len(got), len(m.ahead))
+	}
+	for _, first := range got {
+		if first.Outgoing != m.ahead[0] {
+			t.Fatalf("the head is %.20q, want %.20q", first.Payload, m.ahead[0].Payload)
+		}
+		if len(m.parked[first.Topic]) > 0 || parks() {
+			outbox.Park(&first)
+			m.parked[first.Topic] = append(m.parked[first.Topic], first.Outgoing)
+		} else {
+			outbox.Settle(&first)
+		}
+		m.ahead = m.ahead[1:]
+	}
+}
+
+// settleParked settles up to n of a topic's parked messages, and checks them.
+func (m *model) settleParked(t *testing.T, outbox *store.Outbox, topic string, n int) {
+	t.Helper()
+	for range min(n, len(m.parked[topic])) {
+		numbers, _ := outbox.Parked(topic)
+		if len(numbers) != len(m.parked[topic]) {
+			t.Fatalf("%s has %d parked messages, want %d", topic, len(numbers), len(m.parked[topic]))
+		}
+		first, _ := outbox.ReadParked(numbers[0])
+		if first.Outgoing != m.parked[topic][0] {
+			t.Fatalf("the first of %s is %.20q, want %.20q", topic, first.Payload, m.parked[topic][0].Payload)
+		}
+		outbox.Settle(&first)
+		m.parked[topic] = m.parked[topic][1:]
+	}
+}
+
+func TestEachLaneAndEachParkedTopicIsAQueueThroughSegmentsAndRestarts(t *testing.T) {
+	const topics = 6
 	random := rand.New(rand.NewPCG(2, 2))
 	disk := storetest.New(nil)
 	r := start(t, disk, passAll, small)
-	var model [len(store.Lanes)][]message.Outgoing
-	for step := range 3000 {
-		lane := store.Lanes[random.IntN(len(store.Lanes))]
-		outbox, want := r.Outbox(lane), model[lane]
+	var models [len(store.Lanes)]model
+	for lane := range models {
+		models[lane].parked = map[string][]message.Outgoing{}
+	}
+	for step := range 20_000 {
+		lane, topic := store.Lanes[random.IntN(len(store.Lanes))], fmt.Sprint(random.IntN(topics))
+		outbox, want := r.Outbox(lane), &models[lane]
 		switch action := random.IntN(100); {
 		case action < 70:
-			m := message.Outgoing{QoS: byte(step % 3), Retain: step%2 == 0, Pipeline: lane.String()}
-			m.Topic, m.Payload = fmt.Sprint(step), strings.Repeat("\x00", random.IntN(900))
+			m := message.Outgoing{QoS: byte(step % 3), Retain: step%2 == 0, Pipeline: lane.String(), Suspicion: message.Suspicion(step % 3)}
+			m.Topic, m.Payload = topic, fmt.Sprint(step, strings.Repeat("\x00", random.IntN(900)))
 			outbox.Add(m)
-			model[lane] = append(want, m)
-		case action < 85:
-			r.Release()
-			skip, into := random.IntN(len(want)+1), make([]message.Outgoing, 1+random.IntN(20))
-			got := into[:outbox.Peek(skip, into)]
-			if !slices.Equal(got, want[skip:min(len(want), skip+len(into))]) {
-				t.Fatalf("step %d: %v gives %d wrong messages after %d of %d", step, lane, len(got), skip, len(want))
-			}
-			settled := random.IntN(len(got) + 1)
-			outbox.Settle(settled)
-			model[lane] = want[settled:]
-		case action < 98:
+			want.ahead = append(want.ahead, m)
+		case action < 80:
+			want.passHead(t, outbox, random.IntN(16), func() bool { return random.IntN(30) == 0 })
+		case action < 84:
+			want.settleParked(t, outbox, topic, random.IntN(30))
+		case action < 99:
 			check(t, r.Tidy(monday))
 		default:
 			_, err := r.Commit(monday, store.Pressing)
@@ -45,54 +94,69 @@ func TestEachLaneIsAQueueThroughSegmentsAndRestarts(t *testing.T) {
 			disk = storetest.New(disk.Files())
 			r = start(t, disk, passAll, small)
 		}
-		if count, _ := r.Outbox(lane).Size(); count != len(model[lane]) {
-			t.Fatalf("step %d: %v counts %d messages of %d", step, lane, count, len(model[lane]))
+		if count, _ := r.Outbox(lane).Size(); count != want.size() || len(r.TakeDamage()) > 0 {
+			t.Fatalf("step %d: %v counts %d messages of %d, or reports damage", step, lane, count, want.size())
 		}
 	}
-	r.Release()
 	for _, lane := range store.Lanes {
-		r.Outbox(lane).Settle(len(waiting(r.Outbox(lane))))
+		models[lane].passHead(t, r.Outbox(lane), models[lane].size(), func() bool { return false })
+		for topic := range topics {
+			models[lane].settleParked(t, r.Outbox(lane), fmt.Sprint(topic), models[lane].size())
+		}
 	}
 	r.tidy()
-	if left, damage := segmentsIn(disk.Files()), r.TakeDamage(); len(left) > 0 || r.OutboxBytes() != 0 || len(damage) > 0 {
-		t.Errorf("drained outboxes count %d bytes, and leave %v and %v", r.OutboxBytes(), left, damage)
+	if left := segmentsIn(disk.Files()); len(left) > 0 || r.OutboxBytes() != 0 {
+		t.Errorf("drained outboxes count %d bytes, and leave %v", r.OutboxBytes(), left)
 	}
 }
 
-func TestAPublisherDrainsWhileSegmentsAreWritten(t *testing.T) {
-	const count = 3000
-	r := start(t, storetest.New(nil), passAll, small)
-	published := make(chan []int)
-	go func() {
-		var numbers []int
-		for len(numbers) < count {
-			next := r.publish(7)
-			if numbers = append(numbers, next...); len(next) == 0 {
-				<-r.out.Ready()
-			}
-		}
-		published <- numbers
-	}()
+// parkEvery adds count messages, of which each nth is on a topic that is then parked, and publishes the others.
+func (r *rig) parkEvery(nth, count int) {
 	for n := range count {
-		if r.addNumber(n, 300); n%40 == 39 {
-			r.commit()
-			check(t, r.Tidy(monday))
+		m := message.Outgoing{Message: message.Message{Topic: "taken", Payload: fmt.Sprint(n, " ", strings.Repeat("x", 200))}}
+		if n%nth == 0 {
+			m.Topic = "refused"
+		}
+		r.out.Add(m)
+	}
+	r.commit()
+	r.tidy()
+	for _, m := range peek(r.out, count) {
+		if m.Topic == "refused" {
+			r.out.Park(&m)
+		} else {
+			r.out.Settle(&m)
 		}
 	}
-	if got := <-published; !slices.Equal(got, run(0, count)) {
-		t.Errorf("published %v", got)
+	r.commit()
+	r.tidy()
+}
+
+func TestAFewParkedMessagesDoNotKeepAWholeBacklogOnDisk(t *testing.T) {
+	disk := storetest.New(nil)
+	r := start(t, disk, passAll, small)
+	r.parkEvery(10, 1000)
+	size, files := 0, disk.Files()
+	for _, name := range segmentsIn(files) {
+		size += len(files[name])
+	}
+	if int64(size) > 2*r.OutboxBytes()+3*small || start(t, storetest.New(files), passAll, small).OutboxMessages() != 100 {
+		t.Errorf("%d parked messages of %d bytes keep %d", r.OutboxMessages(), r.OutboxBytes(), size)
 	}
 }
 
-func TestThePublisherSeesOnlyWhatIsReleased(t *testing.T) {
-	s := store.InMemory(func() {})
-	urgent, m := s.Outbox(store.OutputUrgent), message.Outgoing{Message: message.Message{Topic: "t", Properties: format1Properties}}
-	if urgent.Add(m); len(waiting(urgent)) > 0 {
-		t.Error("a message is out before its release")
-	}
-	s.Release()
-	if got := waiting(urgent); !reflect.DeepEqual(got, []message.Outgoing{m}) || len(s.Outbox(store.Output).Ready()) == 0 {
-		t.Errorf("after a release the lane holds %v, or its broker's publisher is not told", got)
+func TestDamageAmongParkedMessagesCostsOnlyThoseAndIsReported(t *testing.T) {
+	disk := storetest.New(nil)
+	start(t, disk, passAll, small).parkEvery(1, 100)
+	files := disk.Files()
+	name := segmentsIn(files)[1]
+	flipped := with(files, name, func(data []byte) []byte { data[100] ^= 1; return data })
+	delete(files, name)
+	for lost, files := range map[int]map[string][]byte{1: flipped, 15: files} {
+		r := start(t, storetest.New(files), passAll, small)
+		if damage := r.TakeDamage(); r.OutboxMessages() != 100-lost || !slices.ContainsFunc(damage, func(d store.Damage) bool { return d.Messages == lost }) {
+			t.Errorf("%d messages are left, and the report is %v", r.OutboxMessages(), damage)
+		}
 	}
 }
 
@@ -103,13 +167,12 @@ func TestRejectedMessagesAreKeptAsCaptureLines(t *testing.T) {
 		r.add("in/a", payload)
 	}
 	r.commit()
-	waiting(r.out)
-	check(t, r.out.SetAside(2, "too large"))
+	check(t, r.out.Reject(peek(r.out, 2), "too large"))
 	const want = `"topic":"out","qos":1,"retain":0,"payload":"refused","pipeline":"p","reason":"too large"}` + "\n"
 	if kept := string(disk.SyncedFiles()["rejected.jsonl"]); !strings.HasSuffix(kept, want) || strings.Count(kept, "\n") != 2 {
 		t.Errorf("rejected.jsonl holds %q", kept)
 	}
-	if rest, counted := waiting(r.out), r.TakeRejected(); len(rest) != 1 || rest[0].Payload != "last" || !slices.Equal(counted, []string{"p", "p"}) {
-		t.Errorf("the outbox holds %+v, and the rejected are %v", rest, counted)
+	if rest := waiting(r.out); len(rest) != 1 || rest[0].Payload != "last" {
+		t.Errorf("the outbox holds %+v", rest)
 	}
 }

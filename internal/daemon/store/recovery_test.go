@@ -11,6 +11,7 @@ import (
 
 	"weir/internal/daemon/store"
 	"weir/internal/daemon/store/storetest"
+	"weir/mqttio/inbound"
 )
 
 // shortLog returns a directory as it was before twelve messages, the log after them,
@@ -47,7 +48,7 @@ func TestAWriteCutAnywhereKeepsTheWholeCommitsAndGoesOn(t *testing.T) {
 }
 
 func TestANewerFormatStopsTheStartAndTouchesNothing(t *testing.T) {
-	files := map[string][]byte{logName: []byte("weir-state 3\nanything"), "state.new": nil}
+	files := map[string][]byte{logName: []byte("weir-state 4\nanything"), "state.new": nil}
 	disk := storetest.New(files)
 	_, err := open(t, disk, usual)
 	if !errors.Is(err, store.ErrNewer) || !strings.Contains(err.Error(), "upgrade Weir") || !reflect.DeepEqual(disk.Files(), files) {
@@ -102,50 +103,41 @@ func TestNoCrashLosesWhatWasAcknowledgedOrRaisesAFalseAlarm(t *testing.T) {
 func TestReceiptsSurviveWithTheirEffectsAndNoLonger(t *testing.T) {
 	disk := storetest.New(nil)
 	r := start(t, disk, threes, small)
-	r.ResetReceipts("link")
-	want := store.Receipts{Link: "link"}
-	const count = 2*store.MaxReceipts + 10
+	var want []uint16
+	const count = 2*inbound.Remembered + 10
 	for n := range count {
-		receipt := store.Receipt{ID: uint16(n), Hash: ^uint64(n)}
-		r.AddReceipt(receipt)
-		if want.List = append(want.List, receipt); n%1000 == 0 || n == count-1 {
+		r.addReceipt(uint16(n))
+		want = append(want, uint16(n))
+		if n%1000 == 0 || n == count-1 {
 			r.addNumber(n, 5)
 			r.commit()
 			r.tidy()
 		}
 	}
-	want.List = want.List[count-store.MaxReceipts:]
 	r.addNumber(count, 5)
-	r.AddReceipt(store.Receipt{ID: 1})
+	r.addReceipt(1)
 	_, err := r.Commit(monday, store.Pressing)
 	check(t, err)
-	if got := start(t, storetest.New(disk.SyncedFiles()), threes, small).Receipts(); !reflect.DeepEqual(got, want) {
-		t.Errorf("a power cut leaves %d receipts of %q", len(got.List), got.Link)
-	}
-	r.ResetReceipts("next")
-	r.commit()
-	if got := start(t, storetest.New(disk.SyncedFiles()), threes, small).Receipts(); got.Link != "next" || len(got.List) > 0 {
-		t.Errorf("a reset leaves %d receipts of %q", len(got.List), got.Link)
+	if got := start(t, storetest.New(disk.SyncedFiles()), threes, small).receipts(); !slices.Equal(got, want[count-inbound.Remembered:]) {
+		t.Errorf("a power cut leaves %d receipts", len(got))
 	}
 }
 
 func TestReceiptsAloneCostNoWriteAndAreStoredOnce(t *testing.T) {
 	disk := storetest.New(nil)
 	r := start(t, disk, passAll, small)
-	r.ResetReceipts("link")
 	r.commit()
-	r.ResetReceipts("link")
-	r.AddReceipt(store.Receipt{ID: 1})
+	r.addReceipt(1)
 	if wrote, _ := r.Commit(monday, store.Everything); wrote {
 		t.Error("a message without effects is written")
 	}
 	r.addNumber(0, 3*small)
 	r.commit()
 	r.publish(1)
-	r.AddReceipt(store.Receipt{ID: 2})
+	r.addReceipt(2)
 	r.tidy()
 	check(t, r.Close(monday))
-	if got := start(t, disk, passAll, small).Receipts().List; !slices.Equal(got, []store.Receipt{{ID: 1}, {ID: 2}}) {
+	if got := start(t, disk, passAll, small).receipts(); !slices.Equal(got, []uint16{1, 2}) {
 		t.Errorf("after a compaction the receipts are %v", got)
 	}
 }

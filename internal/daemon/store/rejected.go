@@ -2,40 +2,42 @@ package store
 
 import (
 	"errors"
-	"sync"
-	"time"
 
+	"weir/message"
 	"weir/message/jsonl"
 )
 
 // maxRejectedSize keeps a broker that refuses everything from filling the disk.
 const maxRejectedSize = 256 << 20
 
-// rejectedFile keeps the messages that a broker would not take, as a capture.
-type rejectedFile struct {
-	disk  Disk // nil when nothing is stored
-	mutex sync.Mutex
+// Reject settles messages that the broker will never take, once they are in the file of rejected ones, as a capture.
+func (o *Outbox) Reject(messages []message.Queued, reason string) error {
+	if err := o.store.keepRejected(messages, reason); err != nil {
+		return err
+	}
+	for i := range messages {
+		o.Settle(&messages[i])
+	}
+	return nil
 }
 
-func (r *rejectedFile) add(entries []entry, reason string) error {
-	if r.disk == nil {
+func (s *Store) keepRejected(messages []message.Queued, reason string) error {
+	if s.disk == nil {
 		return nil
 	}
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
 	var lines []byte
-	for i := range entries {
-		lines = append(lines, jsonl.Line{}.Publication(time.Now(), &entries[i].Outgoing).Text("reason", reason).End()...)
+	for i := range messages {
+		lines = append(lines, jsonl.Line{}.Publication(s.wall(), &messages[i].Outgoing).Text("reason", reason).End()...)
 	}
-	size, err := r.append(lines)
+	size, err := s.appendRejected(lines)
 	if err == nil && size > maxRejectedSize {
-		err = r.disk.Rename(rejectedName, oldRejectedName)
+		err = s.disk.Rename(rejectedName, oldRejectedName)
 	}
-	return errors.Join(err, r.disk.SyncNames())
+	return errors.Join(err, s.disk.SyncNames())
 }
 
-func (r *rejectedFile) append(lines []byte) (size int64, err error) {
-	file, err := r.disk.Open(rejectedName)
+func (s *Store) appendRejected(lines []byte) (size int64, err error) {
+	file, err := s.disk.Open(rejectedName)
 	if err != nil {
 		return 0, err
 	}

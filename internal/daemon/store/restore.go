@@ -16,6 +16,9 @@ func (l *loader) restore(r *record) error {
 			head := in.Uint()
 			o.restoreBounds(span{head, head + in.Uint()})
 		}
+		for lane := 0; lane < laneCount && in.More(); lane++ { // format 2 ends here
+			l.parked[lane] = int(in.Uint())
+		}
 	case recordEngine:
 		return l.state.Restore(in.Rest())
 	case recordOutput:
@@ -24,8 +27,12 @@ func (l *loader) restore(r *record) error {
 		}
 	case recordSession:
 		l.session = decodeSession(in)
-	case recordReceipts:
-		l.receipts.decode(in)
+	case recordFormat2Receipts:
+		l.ledger.RestoreFormat2(in)
+	case recordLedger:
+		l.ledger.Restore(in)
+	case recordParked:
+		l.outboxes[decodeLane(in)].parked.restore(in.Text(), in.Uint())
 	case recordHole:
 		o := l.outboxes[decodeLane(in)]
 		o.holes = append(o.holes, span{in.Uint(), in.Uint()})
@@ -38,27 +45,41 @@ func (l *loader) restore(r *record) error {
 // fileBacklog keeps the output of a long log, as format 1 had them, out of memory.
 func (l *loader) fileBacklog() {
 	for _, o := range l.outboxes {
-		for !l.noRoom && o.recentBytes >= 2*l.sizes.segment {
-			l.noRoom = l.writeSegment(l.nextSegment(o)) != nil
+		for !l.noRoom && o.bytesInMemory() >= 2*l.sizes.Segment {
+			l.noRoom = l.fileOldest(o) != nil
 		}
 	}
 }
 
-// restoreBounds takes note that the messages before waiting are settled, and that those in it were added.
+// restoreBounds takes note that the head has reached waiting, and that the messages in it were added.
+// What the head passes is kept as far as it may be parked, until indexParked.
 func (o *Outbox) restoreBounds(waiting span) {
+	for i := 0; i < len(o.recent) && o.recent[i].Number < waiting.first; i++ {
+		if o.parked.holds(&o.recent[i]) {
+			o.parked.keep(o.recent[i])
+		}
+	}
+	for _, s := range o.segments {
+		if s.first >= waiting.first {
+			break
+		}
+		o.parked.pin(s, 0)
+	}
 	o.advance(waiting.first)
 	o.tail = max(o.tail, waiting.end)
 }
 
 // restore adds a message from the log, unless it is settled or in a segment.
 func (o *Outbox) restore(e entry) {
-	next := o.head
-	if n := len(o.recent); n > 0 {
-		next = o.recent[n-1].number + 1
-	} else if n := len(o.segments); n > 0 {
-		next = o.segments[n-1].end
-	}
-	if e.number >= next {
+	switch {
+	case e.Number < o.restored:
+		return
+	case e.Number >= o.head:
 		o.push(e)
+	case o.parked.holds(&e):
+		o.parked.keep(e)
+	default:
+		return
 	}
+	o.restored = e.Number + 1
 }

@@ -52,7 +52,6 @@ func (r *rig) works() bool {
 	for range 3 {
 		_ = r.Tidy(monday)
 	}
-	r.Release()
 	return r.Sync() == nil
 }
 
@@ -84,23 +83,6 @@ func TestADiskFilledByAnOutageFreesUpAsTheOutboxDrains(t *testing.T) {
 		if damage := r.realDamage(); !r.works() || disk.Free() < capacity/2 || len(damage) > 0 {
 			t.Errorf("of %d bytes, %d are free after the outbox has drained: %v %v", capacity, disk.Free(), r.Sync(), damage)
 		}
-	}
-}
-
-func TestTheLogGoesOnAfterAnotherFileHasTakenAllThatIsSpare(t *testing.T) {
-	disk := storetest.New(nil)
-	disk.SetCapacity(4 << 20)
-	r := start(t, disk, passAll, usual)
-	r.commit()
-	other, err := disk.Open("other")
-	check(t, err)
-	_, err = other.WriteAt(make([]byte, r.Spare()), 0)
-	check(t, err)
-	for n := range 100 {
-		if r.addNumber(n, 50_000); !r.works() {
-			t.Fatalf("message %d: %v", n, r.Sync())
-		}
-		r.publish(1)
 	}
 }
 

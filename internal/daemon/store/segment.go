@@ -8,8 +8,8 @@ import (
 	"weir/message/wire"
 )
 
-// segment is a file of waiting messages, numbered without a gap. It gets its name once
-// it is whole, and never changes. The name says all that a start needs to know.
+// segment is a file of waiting messages. It gets its name once it is whole, and never changes. Ahead of
+// the outbox's head its numbers have no gap, so that its name says all that a start needs to know.
 type segment struct {
 	lane Lane
 	span
@@ -17,6 +17,8 @@ type segment struct {
 	bytes int64
 	// damaged says that it has been reported, and stays on disk after it has drained.
 	damaged bool
+	// parkedBytes is the part of bytes that is parked.
+	parkedBytes int64
 }
 
 func (s segment) name() string {
@@ -53,8 +55,8 @@ func (s segment) read(disk Disk) (entries []entry, unreadable int64, err error) 
 	for records.scan() {
 		in := wire.NewDecoder(records.record.body)
 		kind := in.Uint()
-		if lane, e := decodeOutput(in); in.Err() == nil && kind == recordOutput && lane == s.lane && e.number >= next && e.number < s.end {
-			entries, next = append(entries, e), e.number+1
+		if lane, e := decodeOutput(in); in.Err() == nil && kind == recordOutput && lane == s.lane && e.Number >= next && e.Number < s.end {
+			entries, next = append(entries, e), e.Number+1
 			unreadable -= records.record.end() - records.record.offset
 		}
 	}
@@ -65,16 +67,23 @@ func (s segment) read(disk Disk) (entries []entry, unreadable int64, err error) 
 func (s *Store) outputRecord(lane Lane, e *entry) []byte {
 	out := s.begin(recordOutput)
 	out.Uint(uint64(lane))
-	out.Uint(e.number)
+	out.Uint(e.Number)
 	out.Message(e.Message)
 	out.Uint(uint64(e.QoS))
 	out.Bool(e.Retain)
 	out.Text(e.Pipeline)
+	if e.Suspicion != message.Unsuspected {
+		out.Uint(uint64(e.Suspicion))
+	}
 	return out.Bytes
 }
 
 func decodeOutput(in *wire.Decoder) (Lane, entry) {
-	return decodeLane(in), entry{in.Uint(), decodeOutgoing(in)}
+	lane, e := decodeLane(in), entry{Number: in.Uint(), Outgoing: decodeOutgoing(in)}
+	if in.More() {
+		e.Suspicion = message.Suspicion(in.Uint())
+	}
+	return lane, e
 }
 
 func decodeOutgoing(in *wire.Decoder) message.Outgoing {

@@ -8,7 +8,7 @@
 package store
 
 import (
-	"sync/atomic"
+	"time"
 
 	"weir/message/clock"
 	"weir/message/wire"
@@ -30,53 +30,80 @@ type State interface {
 	RestoreFormat1(piece []byte) error
 }
 
-// Store is used by one goroutine, its outboxes aside.
+// Ledger is what tells second copies of messages. It is stored with the effects of those that it has seen.
+type Ledger interface {
+	// Unsaved reports whether it has changed since Saved, and whether that calls for a commit of its own.
+	Unsaved() (changed, pressing bool)
+	// Save appends those changes, or everything.
+	Save(out *wire.Encoder, whole bool)
+	Saved()
+	// Restore and RestoreFormat2 apply one record, and Forget undoes all of them.
+	Restore(in *wire.Decoder)
+	RestoreFormat2(in *wire.Decoder)
+	Forget()
+}
+
+// Options say what a store keeps, and where.
+type Options struct {
+	Disk   Disk
+	State  State
+	Ledger Ledger
+	// Wall gives the time at which a message is rejected.
+	Wall func() time.Time
+	// Sizes may be zero, for the usual ones.
+	Sizes Sizes
+}
+
+// Store is for one goroutine.
 type Store struct {
 	// Saved is the instant of the last commit, or zero.
 	Saved clock.Instant
 
 	state    State
+	ledger   Ledger
 	disk     Disk // nil when nothing is stored
+	wall     func() time.Time
 	log      *logFile
-	logSize  atomic.Int64
-	reserved atomic.Int64
 	bookmark bookmark
 	outboxes [laneCount]*Outbox
-	rejected rejectedFile
-	news     news
 
 	session        Session
 	sessionChanged bool
-	receipts       receiptBook
 	compaction     compaction
-	sizes          sizes
+	sizes          Sizes
 
-	// record and batch are scratch space.
+	damage      []Damage
+	readFailure error
+	// record is scratch space.
 	record wire.Encoder
-	batch  [64]entry
 }
 
-// InMemory returns a store that keeps nothing beyond the process. The publishers'
-// goroutines call notify when an outbox shrinks or has news; it must not block.
-func InMemory(notify func()) *Store {
-	s := &Store{news: news{notify: notify}}
+// InMemory returns a store that keeps nothing beyond the process.
+func InMemory() *Store {
+	s := &Store{}
 	for _, lane := range Lanes {
-		s.outboxes[lane] = &Outbox{store: s, lane: lane, ready: make(chan struct{}, 1)}
+		s.outboxes[lane] = &Outbox{store: s, lane: lane, parked: parking{topics: map[string]*parkedTopic{}}}
 	}
-	s.outboxes[BrokerUrgent].ready = s.outboxes[Broker].ready
-	s.outboxes[OutputUrgent].ready = s.outboxes[Output].ready
 	return s
 }
 
-// Outbox returns a lane's outbox. Any goroutine may call it.
+// Outbox returns a lane's outbox.
 func (s *Store) Outbox(lane Lane) *Outbox { return s.outboxes[lane] }
 
-// Release lets the publishers have all output so far. If that is before its commit
-// is durable, a crash can make Weir publish it again.
-func (s *Store) Release() {
-	for _, o := range s.outboxes {
-		o.release()
-	}
+// TakeDamage returns the damage found since the last call. Open checks the log, and
+// each segment is checked when its turn comes.
+func (s *Store) TakeDamage() []Damage {
+	damage := s.damage
+	s.damage = nil
+	return damage
+}
+
+// TakeReadFailure returns why an outbox could not be read since the last call, or nil.
+// Its messages wait until it is asked again.
+func (s *Store) TakeReadFailure() error {
+	err := s.readFailure
+	s.readFailure = nil
+	return err
 }
 
 // OutboxMessages counts the messages that wait in all lanes.
@@ -97,12 +124,12 @@ func (s *Store) OutboxBytes() (total int64) {
 	return total
 }
 
-// Size returns about how many bytes the log and the segments take. Any goroutine may call it.
+// Size returns about how many bytes the log and the segments take.
 func (s *Store) Size() int64 {
 	if s.disk == nil {
 		return 0
 	}
-	return s.logSize.Load() + s.OutboxBytes() - s.recentBytes()
+	return s.log.size() + s.OutboxBytes() - s.recentBytes()
 }
 
 // Close stores everything, even in the room that is kept for compaction.

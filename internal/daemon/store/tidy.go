@@ -8,17 +8,17 @@ import (
 	"weir/message/clock"
 )
 
-// sizes say when and in what steps the store is tidied. Tests make them small.
-type sizes struct {
-	// segment is how much of a lane may wait in memory, and so how large a segment is.
-	segment int64
-	// slack is the log's history that is not worth a compaction, unless the disk is nearly full.
-	slack int64
-	// piece is about how much one commit holds of a snapshot, or of changes that can wait.
-	piece int
+// Sizes say when and in what steps the store is tidied. Tests make them small.
+type Sizes struct {
+	// Segment is how much of a lane may wait in memory, and so how large a segment is.
+	Segment int64
+	// Slack is the log's history that is not worth a compaction, unless the disk is nearly full.
+	Slack int64
+	// Piece is about how much one commit holds of a snapshot, or of changes that can wait.
+	Piece int
 }
 
-var defaultSizes = sizes{segment: 1 << 20, slack: 2 << 20, piece: 256 << 10}
+var usualSizes = Sizes{Segment: 1 << 20, Slack: 2 << 20, Piece: 256 << 10}
 
 // segmentsPerTidy lets messages through while a large burst is filed.
 const segmentsPerTidy = 4
@@ -29,20 +29,19 @@ func (s *Store) WantsTidying() bool {
 		return false
 	}
 	return s.wantsCompaction() || slices.ContainsFunc(s.outboxes[:], func(o *Outbox) bool {
-		_, hasDrained := o.chores()
-		return hasDrained || s.overflows(o)
+		return len(o.drained) > 0 || s.overflows(o) || o.sparsest() != nil
 	})
 }
 
 // Tidy does a bounded piece of the work that keeps memory and the disk free: it removes
-// drained segments, writes new ones, and compacts the log. It commits and syncs as it
+// drained segments, writes new ones, thins out those kept for parked topics, and compacts the log. It commits and syncs as it
 // needs to. It is also what makes Sync work again on a disk that the store has filled.
 // An error loses nothing.
 func (s *Store) Tidy(now clock.Instant) error {
 	if s.disk == nil {
 		return nil
 	}
-	removeErr, fileErr := s.removeDrained(now), s.fileOverflow(now)
+	removeErr, fileErr := s.removeDrained(now), cmp.Or(s.fileOverflow(now), s.thinSparse(now))
 	// A compaction copies the output that is in memory, so that is filed first.
 	if s.wantsCompaction() && (fileErr != nil || !slices.ContainsFunc(s.outboxes[:], s.overflows)) {
 		return cmp.Or(s.compact(now), removeErr) // it may make the room that filing lacked
@@ -50,15 +49,11 @@ func (s *Store) Tidy(now clock.Instant) error {
 	return cmp.Or(removeErr, fileErr)
 }
 
-func (s *Store) overflows(o *Outbox) bool {
-	recentBytes, _ := o.chores()
-	return recentBytes >= s.sizes.segment
-}
+func (s *Store) overflows(o *Outbox) bool { return o.bytesInMemory() >= s.sizes.Segment }
 
 func (s *Store) recentBytes() (total int64) {
 	for _, o := range s.outboxes {
-		bytes, _ := o.chores()
-		total += bytes
+		total += o.bytesInMemory()
 	}
 	return total
 }
@@ -77,9 +72,9 @@ func (s *Store) checkpoint(now clock.Instant) error {
 }
 
 func (s *Store) removeDrained(now clock.Instant) (err error) {
-	var drained []segment
+	var drained []*segment
 	for _, o := range s.outboxes {
-		drained = append(drained, o.takeDrained()...)
+		drained, o.drained = append(drained, o.drained...), nil
 	}
 	if len(drained) > 0 && s.checkpoint(now) != nil {
 		s.noteHeads()
@@ -94,11 +89,10 @@ func (s *Store) removeDrained(now clock.Instant) (err error) {
 func (s *Store) fileOverflow(now clock.Instant) error {
 	for _, o := range s.outboxes {
 		for n := 0; n < segmentsPerTidy && s.overflows(o); n++ {
-			segment, content := s.nextSegment(o)
 			if err := s.checkpoint(now); err != nil {
 				return err
 			}
-			if err := s.writeSegment(segment, content); err != nil {
+			if err := s.fileOldest(o); err != nil {
 				return err
 			}
 		}
@@ -106,29 +100,38 @@ func (s *Store) fileOverflow(now clock.Instant) error {
 	return nil
 }
 
-// nextSegment encodes the oldest messages in memory.
-func (s *Store) nextSegment(o *Outbox) (next segment, content []byte) {
-	next.lane, content = o.lane, make([]byte, 0, s.sizes.segment)
-	for e := range o.recentFrom(0) {
-		if len(content) == 0 {
-			next.span = span{e.number, e.number}
-		} else if e.number != next.end || next.bytes >= s.sizes.segment {
-			break
-		}
-		content = appendRecord(content, s.outputRecord(o.lane, e), int64(len(content)), false)
-		next.end++
-		next.bytes += SizeInOutbox(&e.Message)
+// fileOldest moves the oldest messages in memory to a segment. Parked ones get one to themselves, since it has gaps.
+func (s *Store) fileOldest(o *Outbox) error {
+	o.parked.sweep()
+	entries, parked := o.recent, len(o.parked.recent) > 0
+	if parked {
+		entries = o.parked.recent
 	}
-	return next, content
-}
-
-func (s *Store) writeSegment(segment segment, content []byte) error {
-	if len(content) == 0 {
-		return nil // the publisher was quicker
+	n := 0
+	for bytes := int64(0); n < len(entries) && bytes < s.sizes.Segment && (parked || entries[n].Number == entries[0].Number+uint64(n)); n++ {
+		bytes += entries[n].SizeInOutbox()
 	}
-	if err := writeWhole(s.disk, segment.name(), bytes.NewReader(content)); err != nil {
+	if n == 0 {
+		return nil
+	}
+	segment, err := s.writeSegment(o.lane, span{entries[0].Number, entries[n-1].Number + 1}, entries[:n])
+	if err != nil {
 		return err
 	}
-	s.outboxes[segment.lane].file(segment)
+	if parked {
+		o.parked.file(segment, n)
+	} else {
+		o.file(segment)
+	}
+	o.restored = max(o.restored, segment.end)
 	return s.disk.SyncNames()
+}
+
+func (s *Store) writeSegment(lane Lane, numbers span, entries []entry) (*segment, error) {
+	next, content := &segment{lane: lane, span: numbers}, make([]byte, 0, s.sizes.Segment)
+	for i := range entries {
+		content = appendRecord(content, s.outputRecord(lane, &entries[i]), int64(len(content)), false)
+		next.bytes += entries[i].SizeInOutbox()
+	}
+	return next, writeWhole(s.disk, next.name(), bytes.NewReader(content))
 }

@@ -16,8 +16,7 @@ import (
 )
 
 var (
-	faultCount = flag.Int("faults", 9, "faults in each of the tests ThroughFaults")
-	spaced     = flag.Bool("spaced", false, "let Weir take new input before each of those faults")
+	faultCount = flag.Int("faults", 9, "faults in each test that causes them")
 	faultSeed  = flag.Uint64("seed", 1, "the seed that chooses those faults")
 )
 
@@ -32,11 +31,8 @@ const faultPipelines = `pipelines:
 // Devices report in turn, and each one's level changes every levelLength readings.
 const devices, levelLength = 20, 5
 
-// A stint is about a fifth of a second of readings.
-const stintLength = 10 * devices
-
 func reading(n int) testbed.Message {
-	payload := fmt.Sprintf(`{"n":%d,"level":%d,"stint":%d,"noise":%d}`, n, n/devices/levelLength, n/stintLength, n*n/7%10)
+	payload := fmt.Sprintf(`{"n":%d,"level":%d}`, n, n/devices/levelLength)
 	return testbed.Message{Topic: fmt.Sprint("in/", n%devices), Payload: payload, QoS: 1}
 }
 
@@ -133,6 +129,12 @@ func (l *ledger) shortfall(want map[string][]int) string {
 	return ""
 }
 
+func (l *ledger) duplicateCount() int {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.duplicates
+}
+
 func (l *ledger) await(t *testing.T, want map[string][]int) {
 	t.Helper()
 	if !testbed.Until(func() bool { return l.shortfall(want) == "" }) {
@@ -180,9 +182,7 @@ func underLoad(t *testing.T, w *weir, address string, maxPause time.Duration, fa
 		if i%len(faults) == 0 {
 			random.Shuffle(len(faults), func(a, b int) { faults[a], faults[b] = faults[b], faults[a] })
 		}
-		if *spaced {
-			w.awaitNewInput()
-		} else if random.IntN(4) > 0 { // the others may strike while Weir is still recovering
+		if random.IntN(4) > 0 { // the others may strike while Weir is still recovering
 			w.awaitReady()
 		}
 		pause(feeding, time.Duration(random.Int64N(int64(maxPause))))
@@ -197,13 +197,6 @@ func underLoad(t *testing.T, w *weir, address string, maxPause time.Duration, fa
 	}
 	t.Logf("%v over %d readings", counts, readings)
 	return readings
-}
-
-// awaitNewInput waits for more than a cut connection can have left in Weir's inbox.
-func (w *weir) awaitNewInput() {
-	const taken = `messages_received_total{pipeline="all"}`
-	before := w.awaitReady().metric(taken)
-	w.await("new input", func() bool { return w.metric(taken) > before+5*devices })
 }
 
 func (w *weir) crash() {
@@ -226,8 +219,6 @@ func TestNothingSelectedIsLostThroughFaults(t *testing.T) {
 			total += len(numbers)
 		}
 		w.expectNoLog("set aside", "damaged")
-		heard.mutex.Lock()
-		defer heard.mutex.Unlock()
-		t.Logf("%d selected, none lost or out of order, %d duplicates", total, heard.duplicates)
+		t.Logf("%d selected, none lost or out of order, %d duplicates", total, heard.duplicateCount())
 	})
 }

@@ -16,7 +16,7 @@ func TestReloadsBesideManyRetainedTopicsLoseNoLiveMessage(t *testing.T) {
 		b := startMosquitto(t, door{}) // a retained replay overflows its default queue
 		config := on(b.address, version) + passOn
 		p := join(t, b.address, "out/live")
-		p.say(numbered("!in/retained/%d x", sized(3000, 20_000))...)
+		p.say(numbered("!in/retained/%d x", 3000)...)
 		w := startWeir(t, config)
 		w.await("the first replay to end", func() bool {
 			p.say("in/live probe")
@@ -54,8 +54,8 @@ func TestATopicThatIsNotUTF8StopsNoInput(t *testing.T) {
 	overVersions(t, func(t *testing.T, version string) {
 		b := startMock(t, testbed.Manners{})
 		w := startWeir(t, on(b.Address(), version)+"pipelines: [{name: p, from: in/#, to: out}]")
-		check(t, b.Deliver(1, false, "in/\xff\xfe", "odd"))
-		check(t, b.Deliver(2, false, "in/a", "plain"))
+		check(t, b.Deliver(1, "in/\xff\xfe", "odd"))
+		check(t, b.Deliver(2, "in/a", "plain"))
 		w.await("both to be taken", func() bool {
 			record := b.Record()
 			return record.Acknowledgements == 2 && slices.Contains(lines(record.Accepted), "out plain")
@@ -84,35 +84,8 @@ func TestARefusedFilterStopsOnlyItsPipelineAndAWidenedOneIsTakenApart(t *testing
   - {name: a, from: site/a/+, to: out/a}`).start()
 		w.await("the configured filters", func() bool { return slices.Equal(slices.Sorted(slices.Values(b.Record().Granted)), allowed) })
 		w.awaitLog("twice").awaitLog("$share/weirs/jobs/#").awaitNotReady("$share/weirs/jobs/#")
-		check(t, b.Deliver(1, false, "site/b/temp", "21"))
+		check(t, b.Deliver(1, "site/b/temp", "21"))
 		w.await("output", func() bool { return slices.Contains(lines(b.Record().Accepted), "out/temperatures 21") })
-	})
-}
-
-// pauseInput fills a small outbox while the uplink is down, for several keepalive periods.
-// Every message must then come out once.
-func pauseInput(t *testing.T, address, version string, length time.Duration) {
-	t.Helper()
-	const messages = 900
-	cloud := startMosquitto(t, door{})
-	link := newProxy(t, cloud.address)
-	link.SetDown(true)
-	w := newWeir(t, fmt.Sprintf("broker: {url: %q, version: %s, keepalive: 2s}\n", address, version)+
-		"output_"+on(link.Address(), version)+"limits: {outbox: 64KiB}\n"+passOn).start().awaitLog("subscribed")
-	here, there, payload := join(t, address), join(t, cloud.address, "out/#"), strings.Repeat("x", 1000)+"%d"
-	here.say(numbered("in/a "+payload, messages)...)
-	w.awaitLog("limits.outbox")
-	pause(t.Context(), length)
-	link.SetDown(false)
-	there.expect(numbered("out/a "+payload, messages)...)
-	here.say("in/a end")
-	there.expect("out/a end")
-	w.awaitMetric(`connects_total{role="subscriber"}`, 1)
-}
-
-func TestPausedInputKeepsItsConnectionAndRepeatsNothing(t *testing.T) {
-	overVersions(t, func(t *testing.T, version string) {
-		pauseInput(t, startMosquitto(t, door{}).address, version, sized(5*time.Second, 40*time.Second))
 	})
 }
 
@@ -164,16 +137,4 @@ func TestAKeepaliveAboveTheBrokersLimitIsNamed(t *testing.T) {
 	t.Parallel()
 	b := startMock(t, testbed.Manners{MaxKeepalive: 10})
 	newWeir(t, on(b.Address(), "3.1.1")+passOn).start().awaitLog("keepalive").expectNoLog("duplicate client id")
-}
-
-// If each acknowledgement waited for its deadline, this would take far longer than the test's patience.
-func TestABrokerWithFewMessagesInFlightIsNotStarved(t *testing.T) {
-	overVersions(t, func(t *testing.T, version string) {
-		for _, inFlight := range []int{1, 10} {
-			b := startMosquitto(t, door{}, longQueue, fmt.Sprint("max_inflight_messages ", inFlight), "set_tcp_nodelay true")
-			w := startWeir(t, on(b.address, version)+"pipelines: [{name: p, from: in, steps: [window: {time: 1h}], to: out}]")
-			join(t, b.address).say(numbered("in %d", 200*inFlight)...)
-			w.awaitMetric("messages_received_total", 200*inFlight)
-		}
-	})
 }

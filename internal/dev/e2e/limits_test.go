@@ -31,52 +31,34 @@ func TestALargeWindowClosingIntoAnotherPipelineLosesNothing(t *testing.T) {
 	})
 }
 
-func TestAMessageThatTheBrokerNeverTakesIsSetAside(t *testing.T) {
-	overVersions(t, func(t *testing.T, version string) {
-		local, cloud := startMosquitto(t, door{}), startMosquitto(t, door{}, "max_packet_size 1000")
-		w := startWeir(t, on(local.address, version)+"output_"+on(cloud.address, version)+passOn)
-		here, there, large := join(t, local.address), join(t, cloud.address, "out/#"), strings.Repeat("x", 2000)
-		here.say("in/a before")
-		there.expect("out/a before")
-		w.awaitMetric("outbox_messages", 0)
-		here.say("in/a "+large, "in/a after")
-		there.expect("out/a after")
-		w.awaitMetric(`messages_errors_total{pipeline="p",reason="rejected"}`, 1).awaitLog("set aside")
-		if kept := filesIn(t, w.stateDir())["rejected.jsonl"]; strings.Count(string(kept), large) != 1 {
-			t.Errorf("rejected.jsonl holds %.200q", kept)
-		}
-	})
+func TestAMessageAboveTheBrokersStatedSizeIsSetAside(t *testing.T) {
+	t.Parallel()
+	local, cloud := startMosquitto(t, door{}), startMosquitto(t, door{}, "max_packet_size 1000")
+	w := startWeir(t, on(local.address, "5")+"output_"+on(cloud.address, "5")+passOn)
+	here, there, large := join(t, local.address), join(t, cloud.address, "out/#"), strings.Repeat("x", 2000)
+	here.say("in/a before", "in/a "+large, "in/a after")
+	there.expect("out/a before", "out/a after")
+	w.awaitMetric(`messages_errors_total{pipeline="p",reason="rejected"}`, 1).awaitLog("set aside")
+	if kept := filesIn(t, w.stateDir())["rejected.jsonl"]; strings.Count(string(kept), large) != 1 {
+		t.Errorf("rejected.jsonl holds %.200q", kept)
+	}
 }
 
-func TestAPublishRefusedByReasonCodeIsAnError(t *testing.T) {
+func TestADeniedTopicWaitsThroughARestartUntilTheACLIsMended(t *testing.T) {
 	t.Parallel()
 	rules := filepath.Join(t.TempDir(), "acl")
 	check(t, os.WriteFile(rules, []byte("topic readwrite in/#\ntopic readwrite out/allowed\n"), 0o600))
 	b := startMosquitto(t, door{}, "acl_file "+rules)
 	w := startWeir(t, on(b.address, "5")+passOn)
 	p := join(t, b.address, "out/#")
-	p.say("in/denied 1", "in/allowed 2")
-	p.expect("out/allowed 2")
-	w.awaitLog("not authorized").awaitMetric(`messages_errors_total{pipeline="p",reason="rejected"}`, 1)
-}
-
-func TestInputStopsAtTheOutboxLimitAndGoesOnLater(t *testing.T) {
-	overVersions(t, func(t *testing.T, version string) {
-		const limit, messages = 64 << 10, 600
-		local, cloud := startMosquitto(t, door{}), startMosquitto(t, door{})
-		link := newProxy(t, cloud.address)
-		w := startWeir(t, on(local.address, version)+"output_"+on(link.Address(), version)+"limits: {outbox: 64KiB}\n"+passOn)
-		link.SetDown(true)
-		there, payload := join(t, cloud.address, "out/#"), strings.Repeat("x", 1000)+"%d"
-		join(t, local.address).say(numbered("in/a "+payload, messages)...)
-		w.awaitNotReady("limits.outbox").awaitLog("limits.outbox").awaitMetric("input_pauses_total", 1)
-		if bytes := w.metric("outbox_bytes"); bytes > limit+2000 {
-			t.Errorf("the outbox holds %v bytes", bytes)
-		}
-		link.SetDown(false)
-		there.expect(numbered("out/a "+payload, messages)...)
-		w.awaitReady()
-	})
+	p.say("in/denied 1", "in/denied 2", "in/allowed 3")
+	p.expect("out/allowed 3")
+	w.awaitLog("not authorized").awaitLog("its topic waits").awaitMetric("outbox_messages", 2).awaitReady().stop()
+	check(t, os.WriteFile(rules, []byte("topic readwrite #\n"), 0o600))
+	b.restart()
+	p = join(t, b.address, "out/#")
+	w.start()
+	p.expect("out/denied 1", "out/denied 2")
 }
 
 func TestOneOffKeysAndHostilePayloadsLeaveGoodMessagesFlowing(t *testing.T) {

@@ -12,23 +12,12 @@ import (
 	"strconv"
 	"sync"
 	"testing"
-	"time"
 
 	"weir/internal/dev/testbed"
 )
 
 // program is the binary under test.
 var program string
-
-var long = flag.Bool("long", false, "run the delivery tests at the sizes that docs/delivery.md reports")
-
-// sized returns the value for this run.
-func sized[T int | time.Duration](quick, whenLong T) T {
-	if *long {
-		return whenLong
-	}
-	return quick
-}
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so even two cores can run four. The command line may say otherwise.

@@ -12,12 +12,14 @@ import (
 	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"weir/internal/dev/testbed"
 )
 
-var rabbitMQServer = flag.String("rabbitmq", "", "the rabbitmq-server that TestOnRabbitMQ runs")
+var (
+	rabbitMQServer = flag.String("rabbitmq", "", "the rabbitmq-server that TestOnRabbitMQ runs")
+	aedesFolder    = flag.String("aedes", "", "a folder in which npm has installed aedes@0.51, for TestOnAedes")
+)
 
 // startProgram runs a broker and all that it starts until the test ends.
 func startProgram(t *testing.T, command *exec.Cmd, address string) {
@@ -90,12 +92,11 @@ func TestOnRabbitMQ(t *testing.T) {
 				w := startWeir(t, on(address, version)+"pipelines: [{name: p, from: odd/#, to: 'out/{payload}'}]")
 				p := join(t, address, "out/#")
 				p.say("odd/a denied", "odd/a denied", "odd/\xff allowed", "odd/a end")
-				w.awaitMetric(`messages_errors_total{pipeline="p",reason="rejected"}`, 2)
 				w.await("the last message", func() bool { return slices.Contains(lines(p.unread()), "out/end end") })
+				w.awaitMetric("outbox_messages", 2).awaitLog("its topic waits")
 			})
 			t.Run("a full queue", func(t *testing.T) { fillAQueue(t, address, version) })
-			t.Run("faults", func(t *testing.T) { compareThroughFaults(t, address, version) })
-			t.Run("paused input", func(t *testing.T) { pauseInput(t, address, version, 8*time.Second) })
+			deliverOn(t, func(*testing.T) string { return address }, version, false)
 		})
 	}
 }
@@ -132,6 +133,18 @@ func TestOnNATS(t *testing.T) {
 		startProgram(t, exec.Command(*natsServer, "--config", writeFile(t, dir, "nats.conf", config)), address)
 		return address
 	}
-	t.Run("faults", func(t *testing.T) { compareThroughFaults(t, start(t), "3.1.1") })
-	t.Run("paused input", func(t *testing.T) { pauseInput(t, start(t), "3.1.1", 8*time.Second) })
+	deliverOn(t, start, "3.1.1", false)
+}
+
+func TestOnAedes(t *testing.T) {
+	if *aedesFolder == "" {
+		t.Skip("it needs -aedes")
+	}
+	deliverOn(t, func(t *testing.T) string {
+		address := testbed.FreeAddress()
+		command := exec.Command("node", "-e", "require('net').createServer(require('aedes')().handle).listen("+portOf(address)+", '127.0.0.1')")
+		command.Dir = *aedesFolder
+		startProgram(t, command, address)
+		return address
+	}, "3.1.1", false)
 }

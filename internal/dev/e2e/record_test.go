@@ -30,11 +30,12 @@ func TestRecordWritesEachMessageOnceAndWhole(t *testing.T) {
 		p := join(t, b.address)
 		p.say("!in/kept 1")
 		recorder := startRecording(t, newWeir(t, on(b.address, version)+passOn), "in/#", "in/+")
-		p.say("other 1", "in/a 21.5\x00", `in/b {"é":1}`)
+		large := strings.Repeat("x", 2<<20)
+		p.say("other 1", "in/large "+large, "in/a 21.5\x00", `in/b {"é":1}`)
 		awaitRecorded(t, recorder, `"topic":"in/b","qos":1,"retain":0,"payload":"{\"é\":1}"}`)
-		if status, log := recorder.Stop(), recorder.Log.String(); status != 0 ||
-			!strings.Contains(log, `"payload_base64":"MjEuNQA="`) || !strings.HasSuffix(log, "Messages recorded: 3.\n") {
-			t.Errorf("exit status %d:\n%s", status, log)
+		if status, log := recorder.Stop(), recorder.Log.String(); status != 0 || !strings.Contains(log, large) ||
+			!strings.Contains(log, `"payload_base64":"MjEuNQA="`) || !strings.HasSuffix(log, "Messages recorded: 4.\n") {
+			t.Errorf("exit status %d:\n%s", status, tail(log))
 		}
 	})
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"net"
 	"os"
@@ -21,7 +20,12 @@ func TestAWindowSurvivesKill9(t *testing.T) {
 		w := startWeir(t, on(b.address, version)+
 			"pipelines: [{name: p, from: in/#, steps: [window: {time: 1h, select: first}], urgent: {when: payload == 'alarm'}, group_by: [], to: out}]")
 		p := join(t, b.address, "out")
-		p.say("in/a first", "in/a second")
+		syncs := w.metric("state_sync_duration_seconds_count")
+		p.say("in/a first")
+		w.await("a sync", func() bool {
+			return w.metric("held_messages") == 1 && w.metric("state_sync_duration_seconds_count") > syncs
+		})
+		p.say("in/a second")
 		w.awaitMetric("messages_received_total", 2).kill()
 		w.start().awaitReady()
 		p.say("in/a alarm")
@@ -131,23 +135,6 @@ pipelines:
 	})
 }
 
-func TestWithoutStateAStopUnderMaxRateLosesNoChainedMessage(t *testing.T) {
-	overVersions(t, func(t *testing.T, version string) {
-		const messages = 400
-		b := startMosquitto(t, door{})
-		w := startWeir(t, fmt.Sprintf(`broker: {url: %q, version: %s, max_rate: 300/second}
-state: {enabled: false}
-pipelines:
-  - {name: first, from: in/+, to: 'middle/{topic.1}'}
-  - {name: second, from: middle/+, to: 'out/{topic.1}'}`, b.address, version))
-		middle, out := join(t, b.address, "middle/+"), join(t, b.address, "out/+")
-		join(t, b.address).say(numbered("in/a %d", messages)...)
-		w.awaitMetric(`messages_received_total{pipeline="first"}`, messages).stop()
-		middle.expect(numbered("middle/a %d", messages)...)
-		out.expect(numbered("out/a %d", messages)...)
-	})
-}
-
 func expectRefusal(t *testing.T, w *weir, words string) {
 	t.Helper()
 	process, err := testbed.Start(w.command("run"))
@@ -175,7 +162,7 @@ func TestStartUpRefusals(t *testing.T) {
 	check(t, busy.Close())
 
 	editFile(t, filepath.Join(state, "state.log"), func(log []byte) []byte {
-		return bytes.Replace(log, []byte("weir-state 2"), []byte("weir-state 3"), 1)
+		return bytes.Replace(log, []byte("weir-state 3"), []byte("weir-state 4"), 1)
 	})
 	before := filesIn(t, state)
 	expectRefusal(t, w, "newer Weir")

@@ -11,20 +11,9 @@ import (
 	"github.com/mochi-mqtt/server/v2/packets"
 )
 
-// Answer is what a Mock does with a publish: one of the constants, or an MQTT 5 reason code.
-type Answer int
-
-// The answers that need no code.
-const (
-	Accept Answer = 0
-	Ignore Answer = -1
-	HangUp Answer = -2
-)
-
 // Manners are how a Mock differs from a broker that takes everything.
 type Manners struct {
-	// Publish and Subscribe are called one at a time. Subscribe returns the granted QoS or a refusal's code.
-	Publish   func(Message) Answer
+	// Subscribe returns the granted QoS or a refusal's code.
 	Subscribe func(filter string) byte
 	// SessionExpiry, in seconds, overrides what an MQTT 5 client asks for.
 	SessionExpiry uint32
@@ -86,11 +75,11 @@ func (m *Mock) Record() MockRecord {
 }
 
 // Deliver sends a QoS 1 message to the last client with a persistent session. Its topic may be any bytes.
-func (m *Mock) Deliver(id uint16, dup bool, topic, payload string) error {
+func (m *Mock) Deliver(id uint16, topic, payload string) error {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	p := newPacket(m.subscriber.version, packets.Publish, 1)
-	p.PacketID, p.FixedHeader.Dup, p.TopicName, p.Payload = id, dup, topic, []byte(payload)
+	p.PacketID, p.TopicName, p.Payload = id, topic, []byte(payload)
 	return m.subscriber.send(p.PublishEncode)
 }
 
@@ -200,22 +189,12 @@ func (m *Mock) publish(c *mockClient, p *packets.Packet, body []byte) error {
 	if err := p.PublishDecode(body); err != nil {
 		return err
 	}
-	message, answer := Message{Topic: p.TopicName, Payload: string(p.Payload), QoS: p.FixedHeader.Qos, Retain: p.FixedHeader.Retain}, Accept
-	if m.manners.Publish != nil {
-		answer = m.manners.Publish(message)
-	}
-	switch answer {
-	case HangUp:
-		return errHangUp
-	case Ignore:
-		return nil
-	case Accept:
-		m.record.Accepted = append(m.record.Accepted, message)
-	}
+	message := Message{Topic: p.TopicName, Payload: string(p.Payload), QoS: p.FixedHeader.Qos, Retain: p.FixedHeader.Retain}
+	m.record.Accepted = append(m.record.Accepted, message)
 	if message.QoS == 0 {
 		return nil
 	}
 	ack := newPacket(c.version, packets.Puback, 0)
-	ack.PacketID, ack.ReasonCode = p.PacketID, byte(answer)
+	ack.PacketID = p.PacketID
 	return c.send(ack.PubackEncode)
 }

@@ -6,10 +6,7 @@ import (
 )
 
 // Shape slows each direction of a link. The zero value does not.
-type Shape struct {
-	Delay          time.Duration
-	BytesPerSecond int
-}
+type Shape struct{ Delay time.Duration }
 
 type parcel struct {
 	data []byte
@@ -37,13 +34,7 @@ func (s Shape) carry(to io.Writer, from io.Reader) {
 func (s Shape) take(from io.Reader, underWay chan<- parcel) {
 	defer close(underWay)
 	buffer := make([]byte, 32<<10)
-	if s.BytesPerSecond > 0 {
-		buffer = make([]byte, s.BytesPerSecond/20)
-	}
 	for n, err := from.Read(buffer); err == nil; n, err = from.Read(buffer) {
-		if s.BytesPerSecond > 0 {
-			time.Sleep(time.Duration(n) * time.Second / time.Duration(s.BytesPerSecond))
-		}
 		underWay <- parcel{append([]byte(nil), buffer[:n]...), time.Now().Add(s.Delay)}
 	}
 }

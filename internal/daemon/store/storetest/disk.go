@@ -17,6 +17,8 @@ const sectorSize = 512
 type Disk struct {
 	// BeforeChange, if set, is called before each write, sync, rename or removal.
 	BeforeChange func()
+	// BeforeSync, if set, is called before that too, for each sync of a file.
+	BeforeSync func()
 
 	mutex         sync.Mutex
 	names, synced map[string]*content
@@ -46,6 +48,16 @@ func (d *Disk) Files() map[string][]byte {
 		files[name] = slices.Clone(c.data)
 	}
 	return files
+}
+
+// File returns the content of one file, which the caller must not keep.
+func (d *Disk) File(name string) []byte {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if c := d.names[name]; c != nil {
+		return c.data
+	}
+	return nil
 }
 
 // SyncedFiles returns what a power cut leaves at worst.
@@ -89,6 +101,20 @@ func (d *Disk) SetCapacity(bytes int64) {
 	d.capacity = bytes
 }
 
+// Used returns the sum of the files' sizes.
+func (d *Disk) Used() int64 {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.used()
+}
+
+func (d *Disk) used() (bytes int64) {
+	for _, c := range d.names {
+		bytes += int64(len(c.data))
+	}
+	return bytes
+}
+
 // Free implements store.Disk.
 func (d *Disk) Free() int64 {
 	d.mutex.Lock()
@@ -96,13 +122,7 @@ func (d *Disk) Free() int64 {
 	return d.free()
 }
 
-func (d *Disk) free() int64 {
-	free := d.capacity
-	for _, c := range d.names {
-		free -= int64(len(c.data))
-	}
-	return max(0, free)
-}
+func (d *Disk) free() int64 { return max(0, d.capacity-d.used()) }
 
 // Names implements store.Disk.
 func (d *Disk) Names() ([]string, error) {
@@ -181,7 +201,9 @@ func (f file) WriteAt(p []byte, offset int64) (n int, err error) {
 		if room := max(0, int64(len(f.data))+f.disk.free()-offset); int64(len(p)) > room {
 			p, err = p[:room], syscall.ENOSPC
 		}
-		f.data = overwrite(f.data, p, int(offset))
+		if len(p) > 0 {
+			f.data = overwrite(f.data, p, int(offset))
+		}
 	})
 	return len(p), err
 }
@@ -189,6 +211,9 @@ func (f file) WriteAt(p []byte, offset int64) (n int, err error) {
 func (f file) Truncate(size int64) error { return f.disk.change(func() { f.data = f.data[:size] }) }
 
 func (f file) Sync() error {
+	if f.disk.BeforeSync != nil {
+		f.disk.BeforeSync()
+	}
 	return f.disk.change(func() { f.synced = append(f.synced[:0], f.data...) })
 }
 

@@ -1,0 +1,185 @@
+package daemon
+
+import (
+	"slices"
+	"time"
+
+	"weir/message"
+	"weir/message/clock"
+	"weir/message/topic"
+	"weir/mqttio/inbound"
+	"weir/mqttio/outbound"
+)
+
+const (
+	// echoWindow leaves most of Mosquitto's default queue of 1,000 to other publishers.
+	echoWindow = 200
+	// Output waits echoPatience for echoes that cannot come. Each such wait then lets twice as many
+	// messages go as the last, up to maxBatches windows.
+	echoPatience = 2 * time.Second
+	maxBatches   = 16
+	// After a crash, the first output may have been published before: so many messages, for so long.
+	doubtedMessages = 4 * outbound.MaxInFlight
+	doubtedFor      = 10 * time.Second
+)
+
+// echoes paces the output that Weir is itself subscribed to. Only a window of it may be on its way
+// back, so that a large release cannot overflow the broker's queue for Weir. An echo counts until
+// Weir acknowledges it, since the broker keeps it that long.
+//
+// Echoes cannot come while Weir takes no input, or if an ACL hides them. Output must drain all the
+// same, so it then leaves in batches, and only the broker's queue keeps it.
+type echoes struct {
+	brokers *brokers
+	window  int
+	filters topic.Index
+	matches []int
+	// unpaced says that Weir takes no more input at all.
+	unpaced bool
+
+	pending        []echo
+	unacknowledged int
+	// blocked says that output waits for echoes, none of which has left or come since progress.
+	blocked       bool
+	now, progress clock.Steady
+	// extra is how many may still go beyond the window, and batch how many the last wait allowed.
+	extra, batch int
+	// wake is when to look again.
+	wake clock.Steady
+
+	// doubted counts down the messages after a crash, until doubtedUntil.
+	doubted      int
+	doubtedUntil clock.Steady
+}
+
+type echo struct {
+	hash uint64
+	// queued is false at QoS 0, which does not wait for earlier acknowledgements.
+	queued bool
+}
+
+func newEchoes(window int, afterCrash bool) *echoes {
+	e := &echoes{window: window, batch: window, doubtedUntil: clock.Never}
+	if afterCrash {
+		e.doubted = doubtedMessages
+	}
+	return e
+}
+
+// followSubscriptions must follow each change of the filters.
+func (e *echoes) followSubscriptions() {
+	e.filters = topic.Index{}
+	for _, filter := range e.brokers.source.Subscriber().Filters() {
+		if topic.Plain(filter) == filter { // a share's message may go to another member
+			e.filters.Add(filter, 0)
+		}
+	}
+}
+
+func (e *echoes) beginOutput() { e.blocked = false }
+
+func (e *echoes) hasRoom() bool { return len(e.pending)+e.unacknowledged < e.window || e.extra > 0 }
+
+// echoGate is a side's way to the echoes.
+type echoGate struct {
+	*echoes
+	side *side
+}
+
+// Admit implements outbound.Gate.
+func (g echoGate) Admit(m *message.Outgoing, again bool) bool {
+	e, source := g.echoes, g.brokers.source
+	if !g.side.returns || e.unpaced {
+		return true
+	}
+	if e.matches = e.filters.Lookup(m.Topic, e.matches); len(e.matches) == 0 {
+		return true
+	}
+	if !source.Subscriber().Subscribed() {
+		return false
+	}
+	if !e.hasRoom() {
+		e.blocked = true
+		return false
+	}
+	hash, suspicion := inbound.Hash(&m.Message), m.Suspicion
+	if e.doubt() || again {
+		suspicion = message.LikelyCopy
+	}
+	source.Inbox.Suspects.Expect(hash, suspicion)
+	if len(e.pending) > 2*maxBatches*e.window {
+		e.pending = e.pending[1:]
+	}
+	e.pending, e.progress, e.extra = append(e.pending, echo{hash, m.QoS > 0}), e.now, max(0, e.extra-1)
+	return true
+}
+
+func (e *echoes) doubt() bool {
+	e.doubted, e.doubtedUntil = max(-1, e.doubted-1), min(e.doubtedUntil, e.now.Add(doubtedFor))
+	return e.doubted >= 0 && e.now < e.doubtedUntil
+}
+
+// Withdraw implements outbound.Gate.
+func (g echoGate) Withdraw(m *message.Outgoing) {
+	if at := g.find(&m.Message); at >= 0 && g.side.returns {
+		g.pending = slices.Delete(g.pending, at, at+1)
+	}
+}
+
+func (e *echoes) find(m *message.Message) int {
+	if len(e.pending) == 0 {
+		return -1
+	}
+	hash := inbound.Hash(m)
+	return slices.IndexFunc(e.pending, func(pending echo) bool { return pending.hash == hash })
+}
+
+// hear takes each message from the inbox, and reports whether it is an echo.
+func (e *echoes) hear(in *message.Incoming) bool {
+	at := e.find(&in.Message)
+	if at < 0 {
+		return false
+	}
+	// The broker keeps order, so earlier echoes are not coming. But QoS 0 overtakes the rest.
+	queued := e.pending[at].queued
+	earlier := slices.DeleteFunc(e.pending[:at], func(other echo) bool { return queued || !other.queued })
+	e.pending, e.progress, e.extra = append(earlier, e.pending[at+1:]...), e.now, 0
+	if in.QoS > 0 {
+		e.unacknowledged++
+	}
+	return true
+}
+
+// update follows each turn's acknowledgements.
+func (e *echoes) update(now clock.Steady, takesInput, drained bool) {
+	source := e.brokers.source
+	if !source.Inbox.Owes() {
+		e.unacknowledged = 0
+	}
+	if drained {
+		e.extra, e.batch = 0, e.window
+	}
+	source.Hurry(e.blocked)
+	source.CatchUp(0)
+	switch due := e.progress.Add(echoPatience); {
+	case !e.blocked:
+		e.wake = clock.Never
+	case e.hasRoom():
+		e.wake = now
+	case now < due:
+		e.wake = due
+	case !takesInput:
+		e.allowBatch(now)
+	case source.Inbox.CaughtUp() >= due: // the broker has nothing more for Weir
+		e.pending = nil
+		e.allowBatch(now)
+	default:
+		e.wake = clock.Never
+		source.CatchUp(due)
+	}
+}
+
+func (e *echoes) allowBatch(now clock.Steady) {
+	e.batch = min(2*e.batch, maxBatches*e.window)
+	e.extra, e.wake = e.batch, now
+}

@@ -1,0 +1,96 @@
+package daemon
+
+import (
+	"cmp"
+	"io"
+	"time"
+
+	"go.uber.org/zap"
+
+	"weir/config"
+	"weir/internal/daemon/store"
+	"weir/internal/daemon/watch"
+	"weir/message/clock"
+	"weir/mqttio"
+	"weir/mqttio/inbound"
+	"weir/processor"
+)
+
+// World is all that a Loop reaches outside itself.
+type World struct {
+	Version string
+	Log     io.Writer
+	Clock   clock.Source
+	// Disk is not used with state.enabled false.
+	Disk store.Disk
+	// Dial starts a link, which keeps message expiry in the time that now gives.
+	Dial func(broker mqttio.Broker, now func() clock.Steady) mqttio.Link
+	// RandomText gives at least 12 letters and digits, for a client id.
+	RandomText func() string
+	Scale      Scale
+}
+
+// Scale shrinks Weir's fixed sizes, so that a short simulation reaches them. Zero leaves a size as it is.
+type Scale struct {
+	Store                   store.Sizes
+	InputMemory, EchoWindow int
+}
+
+// Loop is the daemon, for one goroutine. Its caller takes a Turn after each other call, whenever a link
+// has news, and when the last one said. Once it has Stopped, the caller calls Close.
+type Loop struct {
+	world  World
+	config *config.Config
+	log    *logger
+	clock  *clock.System
+	engine *processor.Engine
+	store  *store.Store
+	watch  *watch.Server // may be nil
+
+	brokers  *brokers
+	outboxes *outboxes
+	pressure *pressure
+	echoes   *echoes
+	saver    *saver
+	board    *board
+	troubles troubles
+	stop     stop
+
+	// readAgain is when to retry an outbox that could not be read.
+	lastTurn, readAgain clock.Steady
+	started, loaded     time.Time
+	reloadFailed        bool
+}
+
+// NewLoop opens the state, and puts cfg in force.
+func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
+	d = &Loop{
+		world: world, log: newLogger(world.Log, cfg.Log), started: world.Clock.Wall(), store: store.InMemory(), stop: stop{deadline: clock.Never},
+		engine: processor.New(processor.Options{Durable: cfg.State.Enabled, Live: true, Expected: cfg.Pipelines}),
+	}
+	inbox := inbound.New(cmp.Or(world.Scale.InputMemory, inbound.DefaultMemory))
+	if cfg.State.Enabled {
+		d.store, err = store.Open(store.Options{Disk: world.Disk, State: d.engine, Ledger: &inbox.Suspects, Wall: world.Clock.Wall, Sizes: world.Scale.Store})
+		if err != nil {
+			return nil, err
+		}
+	}
+	d.log.Info("starting", zap.String("version", world.Version), zap.Int("pipelines", len(cfg.Pipelines)))
+	d.clock = clock.NewSystem(d.store.Saved, world.Clock)
+	d.engine.StopListening(d.store.Saved.Steady)
+
+	session := d.store.Session()
+	d.echoes = newEchoes(cmp.Or(world.Scale.EchoWindow, echoWindow), session.ClientID != "" && !session.Stopped)
+	d.brokers = newBrokers(d, inbox)
+	d.echoes.brokers = d.brokers
+	d.outboxes = newOutboxes(d.brokers, session.Uplink, d.log)
+	d.saver = newSaver(d.store, d.engine, &d.brokers.source.Side, d.clock, d.log)
+	d.pressure = &pressure{outboxes: d.outboxes, echoes: d.echoes, saver: d.saver, inbox: inbox, log: d.log}
+	d.board = newBoard(&d.saver.disk)
+	d.configure(cfg)
+	d.pressure.update(d.Now())
+	return d, nil
+}
+
+// Now returns the time that Turn answers in.
+func (d *Loop) Now() clock.Steady { return d.clock.Steady() }

@@ -1,0 +1,113 @@
+package daemon
+
+import (
+	"go.uber.org/zap"
+
+	"weir/config"
+	"weir/message"
+	"weir/message/clock"
+	"weir/mqttio/inbound"
+)
+
+// flow is a state of back-pressure. Output goes on in all of them.
+type flow uint8
+
+const (
+	// flowing takes all input.
+	flowing flow = iota
+	// paused takes none, since the outbox is at limits.outbox. The broker queues what it can.
+	paused
+	// feeding takes input although the outbox is full. What waits there feeds other pipelines, and can only
+	// leave as fast as Weir takes it back, in one stream with everybody else's messages.
+	feeding
+	// overdrawn takes none again: everybody else's messages have added another limits.outbox while feeding.
+	overdrawn
+	// diskFailing takes none, since it could not be stored.
+	diskFailing
+)
+
+// pressure is the one owner of back-pressure. It decides whether input is taken, and tells the inbox and the echoes.
+type pressure struct {
+	outboxes *outboxes
+	echoes   *echoes
+	saver    *saver
+	inbox    *inbound.Inbox
+	log      *logger
+	limits   config.Limits
+
+	// bytes is what waits for a broker. From limits.outbox on the outbox is full, until a fifth of that is free.
+	bytes  int64
+	full   bool
+	pauses uint64
+	// overdraft is what others' messages have added since it became full. Charging says that one of them is being processed.
+	overdraft int64
+	charging  bool
+}
+
+func (p *pressure) state() flow {
+	switch {
+	case p.saver.failure != nil:
+		return diskFailing
+	case !p.full:
+		return flowing
+	case p.overdraft > p.limits.Outbox:
+		return overdrawn
+	case p.echoes.blocked:
+		return feeding
+	}
+	return paused
+}
+
+func (p *pressure) takesInput() bool {
+	state := p.state()
+	return state == flowing || state == feeding
+}
+
+// allowsTimers says no only far past the limit. Closing a window just moves bytes from the
+// steps to the outbox, so it takes copies to get there.
+func (p *pressure) allowsTimers() bool {
+	return p.bytes <= 2*(p.limits.Outbox+p.limits.Held) || p.echoes.blocked
+}
+
+// takeMessage comes before each message is processed, and endInput after the last of a turn.
+// Weir's own output is not charged: it is finite, and the broker would drop it.
+func (p *pressure) takeMessage(in *message.Incoming) {
+	isEcho := p.echoes.hear(in)
+	p.charging = p.full && !isEcho
+}
+
+func (p *pressure) endInput() { p.charging = false }
+
+// add takes what each new publication counts against limits.outbox.
+func (p *pressure) add(now clock.Steady, bytes int64) {
+	p.bytes += bytes
+	if p.charging {
+		p.overdraft += bytes
+	}
+	p.becomeFull(now)
+}
+
+func (p *pressure) becomeFull(now clock.Steady) {
+	if p.full || p.bytes < p.limits.Outbox {
+		return
+	}
+	p.full, p.overdraft = true, 0
+	p.pauses++
+	p.log.warn(now, "the outbox is at limits.outbox, so input has stopped; the broker queues what it can", zap.Int64("bytes", p.bytes))
+}
+
+// update follows each turn's output and acknowledgements.
+func (p *pressure) update(now clock.Steady) {
+	limit := p.limits.Outbox
+	_, p.bytes = p.outboxes.waiting()
+	if p.full && p.bytes <= limit-limit/5 && p.bytes < limit {
+		p.full = false
+		p.log.info(now, "the outbox has room again; input goes on")
+	}
+	p.becomeFull(now)
+	p.echoes.update(now, p.takesInput(), p.bytes == 0)
+	p.inbox.SetPaused(!p.takesInput())
+}
+
+// lift ends all pauses, for a stop.
+func (p *pressure) lift() { p.limits.Outbox, p.full = 1<<60, false }

@@ -1,0 +1,273 @@
+package sim
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	// recovery is the time for everything to drain once the faults have stopped. It allows for a dead
+	// link to be found, for a stalled disk, and for each parked topic to have its turn.
+	recovery = 8 * time.Minute
+	// The contract's times for parked topics: for the others to flow, for them to leave, and for each further one.
+	othersFlow, parkedLeave, perParkedTopic = time.Minute, 2 * time.Minute, 10 * time.Second
+	// longestHold is how long a step may keep a message.
+	longestHold = 30 * time.Second
+)
+
+// run is one scenario at work.
+type run struct {
+	*world
+	dice           dice
+	scenario       scenario
+	source, uplink *broker
+	weir           *weir
+	ledger         *ledger
+
+	injected []fault
+	// began is when the traffic did, and ending says that Weir stays away once it has stopped.
+	began  time.Duration
+	ending bool
+	// denied is the text that topics hold which stay denied for long.
+	denied string
+}
+
+// Run runs a seed, and returns the rule that it breaks, if any. With trace set, it also returns all that happened.
+func Run(seed uint64, trace bool) (story string, broken error) {
+	w := newWorld(seed)
+	if trace {
+		w.trace = &strings.Builder{}
+	}
+	r := newRun(w, drawScenario(dice{w.random}))
+	w.logf("seed %d: %+v\n%s", seed, r.scenario, r.scenario.settings.yaml())
+	broken = try(r.play)
+	if trace {
+		story = w.trace.String()
+	}
+	return story, broken
+}
+
+// try returns the violation or the panic that play ends in.
+func try(play func()) (broken error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case violation:
+			broken = fmt.Errorf("%s", string(cause))
+		default:
+			broken = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	play()
+	return nil
+}
+
+func newRun(w *world, s scenario) *run {
+	r := &run{world: w, dice: dice{w.random}, scenario: s}
+	r.ledger = newLedger(r)
+	r.source, r.uplink = newBroker(w, "source", s.sourceHabits, r.ledger), newBroker(w, "uplink", s.uplinkHabits, r.ledger)
+	r.source.latency, r.uplink.latency, r.source.filters = s.latency, s.latency, []string{"mid/chain/+"}
+	for _, k := range everyKind {
+		r.source.filters = append(r.source.filters, k.filter())
+	}
+	r.weir = newWeir(r)
+	r.retainMany()
+	return r
+}
+
+func (r *run) destination() *broker {
+	if r.scenario.settings.uplink {
+		return r.uplink
+	}
+	return r.source
+}
+
+// ended follows the end of each process. A supervisor starts the next.
+func (r *run) ended() {
+	if !r.ending {
+		r.after(r.dice.upTo(pick(r.dice, 50*time.Millisecond, 5*time.Second)), r.weir.start)
+	}
+}
+
+func (r *run) play() {
+	r.begin()
+	trafficEnd := r.scheduleTraffic()
+	end, endLingering := max(trafficEnd, r.scheduleFaults(trafficEnd)), func() {}
+	if r.scenario.lingering != nothingLingers {
+		r.at(r.now+r.dice.upTo(trafficEnd-r.now), func() { endLingering = r.linger() })
+	}
+	r.runUntil(end)
+	r.logf("the faults have stopped")
+	r.weir.stall = 0
+	switch r.scenario.lingering {
+	case topicsStayDenied:
+		r.outlastDenial(endLingering)
+	case diskStaysFull:
+		r.outlastFullDisk(endLingering)
+	case nothingLingers:
+	}
+	r.drain(recovery)
+	r.checkOutput()
+	r.checkEveryFilterStands()
+	r.finish()
+}
+
+// begin starts Weir, and waits until its subscriptions are stored.
+func (r *run) begin() {
+	r.weir.start()
+	r.awaitReady(time.Minute)
+	r.await(time.Minute, r.isDrained)
+	r.runUntil(r.now + 3*time.Second)
+	r.began = r.now
+}
+
+func (r *run) awaitReady(patience time.Duration) {
+	reason := "it does not run"
+	ready := r.await(patience, func() bool {
+		if status := r.weir.status(); status != nil {
+			reason = status.NotReady
+		}
+		return reason == ""
+	})
+	if !ready {
+		r.failf("Weir is not ready after %v: %s", patience, reason)
+	}
+}
+
+func (r *run) linger() (end func()) {
+	r.injected = append(r.injected, fault{name: "lingering"})
+	if r.scenario.lingering == topicsStayDenied {
+		r.denied, end = r.denyTopics()
+		return end
+	}
+	r.logf("FAULT the disk fills, and stays full")
+	r.weir.staysFull = true
+	r.weir.setDiskFull(true)
+	return func() {
+		r.weir.staysFull = false
+		r.weir.setDiskFull(false)
+	}
+}
+
+// isStuck reports whether a reading's topic has one that the destination never takes, and that Weir cannot be sure of.
+func (r *run) isStuck(m *reading) bool {
+	return slices.ContainsFunc(r.ledger.series[m.topic("in")], func(other *reading) bool { return other.tooLarge })
+}
+
+// outlastDenial checks that only the denied topics wait, and that they leave once they may.
+func (r *run) outlastDenial(allow func()) {
+	isFree := func(m *reading) bool { return !strings.Contains(m.topic("in"), r.denied) && !r.isStuck(m) }
+	// Waiting topics count against the limits, and so may pause input.
+	mayPause := r.scenario.settings.outboxLimit > 0 || r.scenario.capacity < 1<<30
+	if mayPause {
+		r.runUntil(r.now + pick(r.dice, time.Minute, 13*time.Minute))
+	} else {
+		r.awaitDelivery(recovery, isFree)
+		r.sendOnEveryTopic()
+		r.awaitDelivery(r.timeForParked(othersFlow), isFree)
+	}
+	r.logf("the denial ends")
+	allow()
+	if !mayPause {
+		r.awaitDelivery(r.timeForParked(parkedLeave), func(m *reading) bool { return !r.isStuck(m) })
+	}
+}
+
+// timeForParked adds what each further topic, the steps and the pace may take.
+func (r *run) timeForParked(promised time.Duration) time.Duration {
+	topics, slowest := 2*r.scenario.devices+r.scenario.large, max(r.scenario.latency*4, r.destination().answersAfter*2, time.Second/20)
+	return promised + time.Duration(topics)*perParkedTopic + longestHold + time.Duration(2*len(r.ledger.readings))*slowest
+}
+
+// outlastFullDisk checks that output drains all the same.
+func (r *run) outlastFullDisk(free func()) {
+	if r.scenario.large == 0 && !r.await(recovery, func() bool { return r.waitingOutput() == 0 }) {
+		r.failf("%d messages are still in the outbox of a full disk", r.waitingOutput())
+	}
+	r.logf("the disk has room")
+	free()
+}
+
+// waitingOutput returns -1 while Weir cannot tell.
+func (r *run) waitingOutput() (messages int) {
+	status := r.weir.status()
+	if status == nil {
+		return -1
+	}
+	for _, outbox := range status.Outboxes {
+		messages += outbox.Messages
+	}
+	return messages
+}
+
+func (r *run) awaitDelivery(patience time.Duration, chosen func(*reading) bool) {
+	done := func() bool {
+		r.noteRejected()
+		return r.ledger.missing(chosen) == nil
+	}
+	if !r.await(patience, done) {
+		r.failf("%v has not come out after %v; %s", r.ledger.missing(chosen), patience, r.describeWeir())
+	}
+}
+
+func (r *run) describeWeir() string {
+	status := r.weir.status()
+	if status == nil {
+		return "Weir does not run"
+	}
+	return fmt.Sprintf("Weir has %d in its outboxes, and says %q %q", r.waitingOutput(), status.NotReady, status.Warnings)
+}
+
+func (r *run) isDrained() bool {
+	for _, s := range r.source.sessions {
+		if len(s.queued)+len(s.unacknowledged) > 0 {
+			return false
+		}
+	}
+	return r.waitingOutput() == 0
+}
+
+func (r *run) sendOnEveryTopic() (sent []*reading) {
+	for _, k := range r.weir.settings.kinds {
+		for device := range r.scenario.devices {
+			sent = append(sent, r.send(k, device, 1, 0))
+		}
+	}
+	return sent
+}
+
+// drain waits until all has come out, or is set aside.
+func (r *run) drain(patience time.Duration) {
+	if large := r.scenario.large; large > 0 && r.destination().closesAbove > 0 {
+		// To be sure of such a message, Weir needs ten minutes, and later messages of its topic.
+		patience += time.Duration(large) * 15 * time.Minute
+		for wait := time.Minute; wait < patience; wait += 2 * time.Minute {
+			r.after(wait, func() {
+				if r.waitingOutput() > 0 && r.weir.settings.has(plain) && !r.ending {
+					r.sendOnEveryTopic()
+				}
+			})
+		}
+	}
+	r.awaitDelivery(patience, everyReading)
+	for range 2 {
+		if !r.await(patience, r.isDrained) {
+			r.failf("not everything has drained after %v; %s", patience, r.describeWeir())
+		}
+		r.runUntil(r.now + longestHold)
+	}
+	r.awaitReady(recovery)
+}
+
+// finish stops Weir cleanly.
+func (r *run) finish() {
+	r.ending = true
+	r.weir.stop()
+	if !r.await(time.Minute, func() bool { return r.weir.loop == nil }) {
+		r.failf("Weir does not stop")
+	}
+	r.checkLog()
+}

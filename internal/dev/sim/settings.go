@@ -1,0 +1,139 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// kind is a family of topics, in/KIND/DEVICE, with the pipeline that takes it to out/KIND/DEVICE.
+type kind string
+
+const (
+	// plain goes through a step that holds messages and discards none.
+	plain kind = "plain"
+	// press has equal payloads.
+	press kind = "press"
+	// alarm is urgent, and also goes to urgent/alarm/DEVICE.
+	alarm kind = "alarm"
+	// count goes through a length window.
+	count kind = "count"
+	// chain goes by way of mid/chain/DEVICE, through two pipelines.
+	chain    kind = "chain"
+	trend    kind = "trend"
+	deadband kind = "deadband"
+	// quiet has many retained messages, and next to no live ones.
+	quiet kind = "quiet"
+	// extra is a pipeline that a reload adds.
+	extra kind = "extra"
+)
+
+var everyKind = []kind{plain, press, alarm, count, chain, trend, deadband, quiet, extra}
+
+func (k kind) filter() string { return "in/" + string(k) + "/+" }
+
+const (
+	windowLength = 3
+	// bound is the trend's error and the deadband's change.
+	bound = 3
+)
+
+// settings is Weir's configuration. The zero value has the defaults, and no pipeline.
+type settings struct {
+	// pipelines, if set, stands in for those of the kinds.
+	pipelines             string
+	kinds                 []kind
+	mqtt5, login, uplink  bool
+	stateless, lazySync   bool
+	ackBatch, outboxLimit int
+	keepAlive             time.Duration
+	maxRate               int
+	// hold is plain's step, and plainQoS its qos.
+	hold, plainQoS string
+	// chainHold is the step of the first chained pipeline, and chainCounts says that the second has a length window.
+	chainHold                    string
+	chainCounts, processRetained bool
+}
+
+var holdingSteps = []string{
+	"", "", "delay: 1s", "window: {time: 2s, select: all}", "window: {length: 100, timeout: 10s, select: all}",
+	"window: {cron: '*/3 * * * * ?', select: all}", "throttle: {interval: 20ms, mode: queue}",
+}
+
+func drawSettings(d dice) settings {
+	s := settings{
+		mqtt5: d.oneIn(2), login: d.oneIn(2), uplink: d.oneIn(3), stateless: d.oneIn(10), lazySync: d.oneIn(10),
+		ackBatch: pick(d, 0, 0, 0, 1, 50), outboxLimit: pick(d, 0, 0, 4<<10, 40<<10),
+		keepAlive: pick(d, 0, 0, 5*time.Second), maxRate: pick(d, 0, 0, 0, 0, 20, 200),
+		hold: pick(d, holdingSteps...), plainQoS: pick(d, "1", "1", "1", "2", "0"),
+		chainHold: pick(d, holdingSteps...), chainCounts: d.oneIn(2), processRetained: d.oneIn(2),
+	}
+	for len(s.kinds) == 0 || s.kinds[0] == quiet {
+		s.kinds = slices.DeleteFunc(slices.Clone(everyKind), func(k kind) bool { return k == extra || !d.oneIn(3) })
+	}
+	return s
+}
+
+func (s *settings) has(k kind) bool { return slices.Contains(s.kinds, k) }
+
+func (s *settings) keepAliveOrDefault() time.Duration { return cmp.Or(s.keepAlive, 30*time.Second) }
+
+func (s *settings) ackBatchOrDefault() int { return cmp.Or(s.ackBatch, 16) }
+
+func (s *settings) yaml() string {
+	var text strings.Builder
+	line := func(applies bool, format string, args ...any) {
+		if applies {
+			fmt.Fprintf(&text, format+"\n", args...)
+		}
+	}
+	line(true, "timezone: UTC\nlimits.held: 64MiB\nbroker.url: source")
+	line(s.uplink, "output_broker.url: uplink")
+	for _, broker := range []string{"broker", "output_broker"} {
+		configured := broker == "broker" || s.uplink
+		line(configured && s.mqtt5, "%s.version: 5", broker)
+		line(configured && s.keepAlive > 0, "%s.keepalive: %v", broker, s.keepAlive)
+		line(configured && s.maxRate > 0, "%s.max_rate: %d/second", broker, s.maxRate)
+	}
+	line(s.login, "broker.username: user")
+	line(s.ackBatch > 0, "broker.ack_batch: %d", s.ackBatch)
+	line(s.stateless, "state.enabled: false")
+	line(s.lazySync, "state.sync: 1m")
+	line(s.outboxLimit > 0, "limits.outbox: %dB", s.outboxLimit)
+	line(true, "pipelines: %s", s.pipelines)
+	for _, k := range s.kinds {
+		from := k.filter()
+		if k == chain {
+			from = "mid/chain/+"
+			line(!s.uplink, "- {name: first, from: %s, steps: [%s], to: 'mid/chain/{topic.2}'}", k.filter(), s.chainHold)
+			line(s.uplink, "- {name: first, from: %s, steps: [gate: {when: payload.n < 0}], blocked_to: 'mid/chain/{topic.2}', to: unused}", k.filter())
+		}
+		line(true, "- {name: %s, from: %s, %s to: 'out/%[1]s/{topic.2}'}", k, from, s.keysOf(k))
+	}
+	return text.String()
+}
+
+func (s *settings) keysOf(k kind) string {
+	switch {
+	case k == plain:
+		return fmt.Sprintf("steps: [%s], qos: %s,", s.hold, cmp.Or(s.plainQoS, "1"))
+	case k == alarm:
+		return "urgent: {when: payload.n > 0, to: 'urgent/alarm/{topic.2}'},"
+	case k == count, k == chain && s.chainCounts:
+		return fmt.Sprintf("steps: [window: {length: %d}],", windowLength)
+	case k == trend:
+		return fmt.Sprintf("time: {field: ts, unit: ms}, steps: [trend: {field: v, error: %d, max_wait: 20s}],", bound)
+	case k == deadband:
+		return fmt.Sprintf("steps: [deadband: {field: v, change: %d}],", bound)
+	case k == quiet && s.processRetained:
+		return "retained: process,"
+	}
+	return ""
+}
+
+// discards reports whether the kind's pipeline blocks some messages on purpose.
+func (s *settings) discards(k kind) bool {
+	return k == count || k == trend || k == deadband || (k == chain && s.chainCounts)
+}

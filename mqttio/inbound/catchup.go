@@ -1,0 +1,57 @@
+package inbound
+
+import "weir/message/clock"
+
+// catchUp draws conclusions from the answer to a ping, since MQTT marks the end of neither the
+// resent messages nor a backlog. It follows one ping at a time.
+type catchUp struct {
+	// pinged is when the ping was sent, or zero.
+	pinged clock.Steady
+	// acknowledged counts the receipts that had been acknowledged by then, and allAcknowledged says that those were all.
+	acknowledged    uint64
+	allAcknowledged bool
+	// since is what has arrived ahead of the answer.
+	since load
+
+	// resendsOver says that what the broker resent at the login has been taken.
+	resendsOver bool
+	caughtUp    clock.Steady
+}
+
+func (c *catchUp) arrive(size int) { c.since = load{c.since.messages + 1, c.since.bytes + size} }
+
+// CaughtUp returns the last time at which the broker is known to have had no backlog for this connection, or zero.
+func (in *Inbox) CaughtUp() clock.Steady { return in.catchUp.caughtUp }
+
+// CanCatchUp reports whether a ping sent now could show that there is no backlog.
+func (in *Inbox) CanCatchUp() bool { return in.catchUp.pinged == 0 && in.allAcknowledged() }
+
+func (in *Inbox) allAcknowledged() bool { return in.kept == 0 && !in.Owes() && !in.passingOver }
+
+// Pinged takes each ping to the broker.
+func (in *Inbox) Pinged(now clock.Steady) {
+	c := &in.catchUp
+	c.pinged, c.since = now, load{}
+	c.acknowledged, c.allAcknowledged = in.Suspects.total-uint64(len(in.owed)), in.allAcknowledged()
+}
+
+// Pong takes the answer to the ping that was sent at the given time.
+func (in *Inbox) Pong(pinged clock.Steady) {
+	c := &in.catchUp
+	if c.pinged == 0 || pinged < c.pinged {
+		return
+	}
+	c.pinged = 0
+	c.resendsOver = c.resendsOver || (in.kept == 0 && !in.passingOver)
+	if c.resendsOver {
+		in.Suspects.confirm(c.acknowledged)
+	}
+	if !c.allAcknowledged || in.passingOver {
+		return
+	}
+	// All that came ahead of the answer was in flight at once. A broker with a backlog fills its window.
+	in.acks.most = in.acks.most.max(c.since)
+	if c.since.messages == 0 || !in.acks.mayFillWindow(c.since) {
+		c.caughtUp = pinged
+	}
+}

@@ -1,0 +1,233 @@
+// Package inbound holds the rules for a broker's messages: what waits to be taken, when to
+// acknowledge, and what is or may be a second copy. It has no clock and does no I/O.
+package inbound
+
+import (
+	"slices"
+	"strings"
+
+	"weir/message"
+	"weir/message/clock"
+	"weir/mqttio/packet"
+)
+
+// DefaultMemory is what a paused inbox keeps of input at QoS 0, and again of input above it.
+const DefaultMemory = 8 << 20
+
+// overhead is what a waiting message costs in memory beside its bytes.
+const overhead = 64
+
+// Inbox carries the messages of one connection after another to a taker, who:
+//
+//  1. takes them with Take, and stores their effects together with Suspects;
+//  2. calls Acknowledge once those are safe, by AcknowledgeBy at the latest.
+//
+// A message that has arrived is taken even if its connection has ended, since nobody can be sure
+// that it will come again. Only a certain copy is skipped.
+type Inbox struct {
+	Suspects Suspects
+	// Skipped counts the certain copies, Suspected the likely ones, and Shed the QoS 0 messages for which there was no room.
+	Skipped, Suspected, Shed uint64
+
+	memory int
+	// waiting[next:] is yet to be taken. Of that, fleeting is the cost of what came at QoS 0, and kept of the rest.
+	waiting        []delivery
+	next           int
+	fleeting, kept int
+	// lastTaken is the connection of the last message that was taken, and sessionSince the first of the present session.
+	lastTaken, sessionSince int
+	paused, closed          bool
+
+	connection
+}
+
+// connection is what holds for one connection only.
+type connection struct {
+	number       int
+	keepsSession bool
+	// passingOver says that QoS 1 input is left with the broker, until the next connection.
+	passingOver bool
+	// untaken is this connection's share of waiting above QoS 0, and owed what is taken and not acknowledged.
+	untaken load
+	owed    []delivery
+	acks    ackPolicy
+	catchUp catchUp
+}
+
+type delivery struct {
+	message.Incoming
+	id  uint16
+	dup bool
+	// overlapped says that it came at QoS 0 while two subscriptions may have matched it.
+	overlapped bool
+	connection int
+}
+
+// New returns an inbox that keeps so many bytes while it is paused.
+func New(memory int) *Inbox { return &Inbox{memory: memory} }
+
+// SetAckBatch sets the number of messages, and of KiB, at which acknowledgements no longer wait.
+func (in *Inbox) SetAckBatch(batch int) { in.acks.batch = batch }
+
+// SetPaused says whether the taker has stopped for now. Reading goes on, since the answers to
+// Weir's output, and to its pings, come behind more input.
+func (in *Inbox) SetPaused(paused bool) { in.paused = paused }
+
+// Close drops all that arrives from now on. It is for the end of a session that the broker does not keep.
+func (in *Inbox) Close() { in.closed = true }
+
+// Connect starts a connection. KeepsSession says that the broker sends again what is not acknowledged.
+func (in *Inbox) Connect(keepsSession, sessionPresent bool) {
+	in.Disconnect()
+	if !sessionPresent {
+		in.sessionSince = in.number
+	}
+	// What still waits is about to come again. It would otherwise pile up with each connection.
+	in.keepsSession, in.passingOver = keepsSession, keepsSession && sessionPresent && in.paused && in.kept > 0
+}
+
+// Disconnect ends the connection.
+func (in *Inbox) Disconnect() {
+	in.connection = connection{number: in.number + 1, acks: newAckPolicy(in.acks.batch)}
+}
+
+// PassOver leaves all further QoS 1 input with the broker, if that keeps it.
+func (in *Inbox) PassOver() { in.passingOver = in.keepsSession }
+
+// Receive takes a Publish.
+func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlapped bool) {
+	d := delivery{p.Incoming, p.ID, p.Dup, overlapped && p.QoS == 0, in.number}
+	if in.closed || (d.QoS == 0 && !in.admitFleeting(&d)) || (d.QoS > 0 && !in.admitKept(now, &d)) {
+		return
+	}
+	if in.paused { // its strings are part of a whole read, most of which may be dropped
+		d.Topic, d.Payload = strings.Clone(d.Topic), strings.Clone(d.Payload)
+	}
+	if in.next > len(in.waiting)/2 {
+		in.waiting, in.next = slices.Delete(in.waiting, 0, in.next), 0
+	}
+	in.waiting = append(in.waiting, d)
+}
+
+func (in *Inbox) admitFleeting(d *delivery) bool {
+	if in.paused && in.fleeting >= in.memory {
+		in.Shed++
+		return false
+	}
+	in.fleeting += d.Size() + overhead
+	return true
+}
+
+func (in *Inbox) admitKept(now clock.Steady, d *delivery) bool {
+	if in.paused && in.kept >= in.memory {
+		in.PassOver()
+	}
+	if in.passingOver {
+		return false
+	}
+	if d.dup && (slices.ContainsFunc(in.owed, d.repeats) || slices.ContainsFunc(in.waiting[in.next:], d.repeats)) {
+		in.Skipped++ // one acknowledgement answers both
+		return false
+	}
+	size := d.Size()
+	in.kept += size + overhead
+	in.untaken = load{in.untaken.messages + 1, in.untaken.bytes + size}
+	in.acks.arrive(now, size)
+	in.catchUp.arrive(size)
+	return true
+}
+
+func (d *delivery) repeats(open delivery) bool {
+	return open.id == d.id && open.connection == d.connection && open.Topic == d.Topic && open.Payload == d.Payload
+}
+
+// WantsInput reports whether to read on. AwaitsAnswer says that something that Weir needs can only be reached so.
+func (in *Inbox) WantsInput(awaitsAnswer bool) bool {
+	if in.paused {
+		return in.keepsSession || awaitsAnswer || in.kept < in.memory
+	}
+	return in.fleeting+in.kept < in.memory/4
+}
+
+// WantsReconnect reports whether there is room again for the input that was passed over.
+func (in *Inbox) WantsReconnect() bool { return in.passingOver && !in.paused && in.kept == 0 }
+
+// Room returns how many more messages, and bytes, may gather in the socket before it is read.
+func (in *Inbox) Room() (messages, bytes int) {
+	room := in.acks.room()
+	return room.messages, room.bytes
+}
+
+// HasWaiting reports whether Take has a message.
+func (in *Inbox) HasWaiting() bool { return in.next < len(in.waiting) }
+
+// WaitingBytes returns the memory that untaken messages take.
+func (in *Inbox) WaitingBytes() int { return in.fleeting + in.kept }
+
+// Take returns the next message, if there is one. Its strings may be parts of a much larger one.
+func (in *Inbox) Take() (message.Incoming, bool) {
+	if !in.HasWaiting() {
+		return message.Incoming{}, false
+	}
+	d := in.waiting[in.next]
+	in.waiting[in.next] = delivery{}
+	in.next++
+	if d.connection != in.lastTaken {
+		in.lastTaken = d.connection
+		in.Suspects.beginConnection()
+	}
+	d.Suspicion = in.Suspects.judge(&d)
+	if d.Suspicion == message.LikelyCopy {
+		in.Suspected++
+	}
+	size := d.Size()
+	if d.QoS == 0 {
+		in.fleeting -= size + overhead
+		return d.Incoming, true
+	}
+	in.kept -= size + overhead
+	if d.connection == in.number {
+		in.untaken = load{in.untaken.messages - 1, in.untaken.bytes - size}
+		in.owed = append(in.owed, d)
+		in.catchUp.resendsOver = in.catchUp.resendsOver || !d.dup
+	}
+	return d.Incoming, true
+}
+
+// Owes reports whether anything is taken and not yet acknowledged.
+func (in *Inbox) Owes() bool { return len(in.owed) > 0 }
+
+// Settled reports whether all is acknowledged that can be for now.
+func (in *Inbox) Settled() bool { return !in.Owes() && (in.paused || in.untaken.messages == 0) }
+
+// DropWhatComesAgain gives up the untaken messages that the broker still has. Only Take may follow.
+func (in *Inbox) DropWhatComesAgain() {
+	in.waiting = slices.DeleteFunc(in.waiting[in.next:], func(d delivery) bool { return d.QoS > 0 && d.connection >= in.sessionSince })
+	in.next = 0
+}
+
+// AcknowledgeBy returns when Acknowledge is due.
+func (in *Inbox) AcknowledgeBy() clock.Steady {
+	if !in.Owes() {
+		return clock.Never
+	}
+	return in.acks.due()
+}
+
+// Acknowledge appends the answers to all that was taken.
+func (in *Inbox) Acknowledge(now clock.Steady, out []packet.Packet) []packet.Packet {
+	if !in.Owes() {
+		return out
+	}
+	for i := range in.owed {
+		answer := packet.Packet{Kind: packet.PublishAck, ID: in.owed[i].id}
+		if in.owed[i].QoS == 2 { // from a broker that ignores the QoS of the subscription
+			answer.Kind = packet.Received
+		}
+		out = append(out, answer)
+	}
+	in.acks.acknowledge(now, in.untaken)
+	clear(in.owed)
+	in.owed = in.owed[:0]
+	return out
+}

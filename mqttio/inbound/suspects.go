@@ -1,0 +1,180 @@
+package inbound
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"weir/message"
+)
+
+// Remembered is how many receipts are kept, and how many marks.
+const Remembered = 4096
+
+// spareCopies is how many returns a mark answers for at least. A power cut can hide that a message was sent.
+const spareCopies = 4
+
+// Suspects says which input may be a second copy. A new message can look just like a resent one,
+// so it never says more than that. It is stored with the effects of what it has judged.
+//
+// It has two kinds of evidence. A receipt says that a message was taken, and so may be resent after
+// a fault. A mark says that the broker may come to have a message twice, as when Weir has sent it again.
+type Suspects struct {
+	// receipts holds the latest of total. It may grow to twice Remembered, so that it is seldom moved.
+	receipts []receipt
+	total    uint64
+	// The receipts numbered below earlier are of earlier connections. Those below confirmed
+	// are of messages whose acknowledgement has reached the broker.
+	earlier, confirmed uint64
+
+	marks map[uint64]mark
+	// marked has their hashes, the oldest first.
+	marked []uint64
+
+	unsaved changes
+}
+
+type receipt struct {
+	hash uint64
+	id   uint16
+	// matched says that a message of this connection was taken for its copy.
+	matched bool
+}
+
+type mark struct {
+	suspicion message.Suspicion
+	// seen says that a first copy has been taken, and left how many more count as suspects.
+	seen bool
+	left uint8
+}
+
+// Hash stands for a message's topic and payload. It is the same in every process, since it is stored.
+func Hash(m *message.Message) uint64 {
+	return bits.RotateLeft64(xxhash.Sum64String(m.Topic), 1) ^ xxhash.Sum64String(m.Payload)
+}
+
+// Expect takes the hash of each message that Weir publishes to a topic that it is subscribed to, and how
+// far that may be a copy of one that it has published before.
+func (s *Suspects) Expect(hash uint64, suspicion message.Suspicion) {
+	m, marked := s.marks[hash]
+	switch {
+	case suspicion != message.Unsuspected:
+		m.seen = m.seen || s.hasReceipt(hash, s.total)
+		m.suspicion, m.left = max(m.suspicion, suspicion), max(min(m.left, 254)+1, spareCopies)
+	case marked: // equal bytes are sent as a new message, so they no longer tell of a copy
+		m.left = 0
+	default:
+		return
+	}
+	s.changeMark(hash, m)
+	s.unsaved.pressing = true
+}
+
+func (s *Suspects) changeMark(hash uint64, m mark) {
+	s.setMark(hash, m)
+	s.unsaved.noteMark(hash)
+}
+
+func (s *Suspects) setMark(hash uint64, m mark) {
+	if m.left == 0 {
+		delete(s.marks, hash)
+		return
+	}
+	if s.marks == nil {
+		s.marks = map[uint64]mark{}
+	}
+	if _, known := s.marks[hash]; !known {
+		s.marked = append(s.marked, hash)
+	}
+	if len(s.marked) > Remembered {
+		delete(s.marks, s.marked[0])
+		s.marked = s.marked[1:]
+	}
+	s.marks[hash] = m
+}
+
+func (s *Suspects) beginConnection() {
+	s.earlier = s.total
+	for i := range s.receipts {
+		s.receipts[i].matched = false
+	}
+}
+
+func (s *Suspects) confirm(count uint64) {
+	if count > s.confirmed {
+		s.confirmed, s.unsaved.some = count, true
+	}
+}
+
+// judge takes each message in the order in which it is taken.
+func (s *Suspects) judge(d *delivery) message.Suspicion {
+	if d.QoS == 0 && len(s.marks) == 0 && !d.overlapped {
+		return message.Unsuspected
+	}
+	hash := Hash(&d.Message)
+	if d.overlapped {
+		s.Expect(hash, message.LikelyCopy)
+	}
+	suspicion := s.judgeByMark(hash)
+	if d.QoS > 0 {
+		suspicion = max(suspicion, s.judgeByReceipt(hash, d))
+		s.addReceipt(receipt{hash: hash, id: d.id})
+	}
+	return suspicion
+}
+
+func (s *Suspects) judgeByMark(hash uint64) (suspicion message.Suspicion) {
+	m, marked := s.marks[hash]
+	if !marked {
+		return message.Unsuspected
+	}
+	if m.seen {
+		suspicion = m.suspicion
+		m.left--
+	}
+	m.seen = true
+	s.changeMark(hash, m)
+	return suspicion
+}
+
+// judgeByReceipt takes DUP or the old id as a sign of a resent message, since brokers keep one or the other.
+func (s *Suspects) judgeByReceipt(hash uint64, d *delivery) message.Suspicion {
+	unconfirmed := s.between(s.confirmed, s.earlier)
+	for i := range unconfirmed {
+		if r := &unconfirmed[i]; r.hash == hash && !r.matched && (d.dup || r.id == d.id) {
+			r.matched = true
+			return message.LikelyCopy
+		}
+	}
+	end := s.earlier
+	if d.dup { // some brokers resend on a live connection
+		end = s.total
+	}
+	if s.hasReceipt(hash, end) {
+		return message.SameBytes
+	}
+	return message.Unsuspected
+}
+
+func (s *Suspects) hasReceipt(hash, end uint64) bool {
+	return slices.ContainsFunc(s.between(0, end), func(r receipt) bool { return r.hash == hash })
+}
+
+// between returns the receipts that are remembered, of those numbered from first up to, but without, end.
+func (s *Suspects) between(first, end uint64) []receipt {
+	first = max(first, s.total-min(Remembered, uint64(len(s.receipts))))
+	if first >= end {
+		return nil
+	}
+	offset := s.total - uint64(len(s.receipts))
+	return s.receipts[first-offset : end-offset]
+}
+
+func (s *Suspects) addReceipt(r receipt) {
+	if len(s.receipts) == 2*Remembered {
+		s.receipts = slices.Delete(s.receipts, 0, Remembered)
+	}
+	s.receipts, s.unsaved.some = append(s.receipts, r), true
+	s.total++
+}

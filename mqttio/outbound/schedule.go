@@ -1,0 +1,144 @@
+package outbound
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"weir/message"
+	"weir/message/clock"
+)
+
+const (
+	// restAfterClose leaves a connection to the other topics, and to input, before it is put at risk again.
+	restAfterClose = 8 * time.Second
+	// knownFor is how long a parked topic's failure makes others of its kind no news.
+	knownFor = 2 * time.Minute
+	// While a topic is hopeless, its size is looked at this often.
+	sizeCheck = time.Second
+)
+
+// schedule wakes the parked topics of all lanes. Those that the broker closes the connection on take
+// turns, one at a time; all others are tried as soon as they are due.
+type schedule struct {
+	next clock.Steady
+	// closer is the topic whose turn it is, and closersFrom the earliest time for the next.
+	closer      *parkedTopic
+	closersFrom clock.Steady
+	lastFailure [failureKinds]clock.Steady
+}
+
+func (c *schedule) knows(now clock.Steady, kind failureKind) bool {
+	return now.Sub(c.lastFailure[kind]) < knownFor
+}
+
+func (c *schedule) noteClose(now clock.Steady) { c.closersFrom = now.Add(restAfterClose) }
+
+func (c *schedule) noteRest(now clock.Steady, t *parkedTopic) {
+	c.endTry(t)
+	c.lastFailure[t.failure.kind], c.next = now, min(c.next, t.due)
+	if t.hopeless {
+		c.next = min(c.next, now.Add(sizeCheck))
+	}
+}
+
+func (c *schedule) endTry(t *parkedTopic) {
+	if c.closer == t {
+		c.closer, c.next = nil, 0
+	}
+}
+
+// review does what is due, and returns when to review again. It looks at every parked topic, and so rests longer the more there are.
+func (c *schedule) review(now clock.Steady, s *Sender) clock.Steady {
+	const restForEach = 50 * time.Microsecond
+	if now < c.next {
+		return c.next
+	}
+	c.next = clock.Never
+	var due, closers, hopeless []*parkedTopic
+	for _, l := range s.lanes {
+		soonest := now.Add(minRest + time.Duration(len(l.topics))*restForEach)
+		for _, t := range l.topics {
+			if t.hopeless {
+				hopeless, c.next = append(hopeless, t), min(c.next, max(soonest, now.Add(sizeCheck)))
+			}
+			switch {
+			case t.state != resting:
+			case t.failure.kind == closed:
+				closers = append(closers, t)
+			case t.due <= now:
+				due = append(due, t)
+			default:
+				c.next = min(c.next, max(soonest, t.due))
+			}
+		}
+	}
+	s.setAsideHopeless(now, hopeless)
+	due = append(due, c.chooseCloser(now, closers)...)
+	// From the newest, each goes to the end of its lane's ready list.
+	slices.SortFunc(due, func(a, b *parkedTopic) int { return cmp.Or(cmp.Compare(b.next, a.next), cmp.Compare(a.name, b.name)) })
+	for _, t := range due {
+		t.state = trying
+		t.lane.releaseIfEmpty(t)
+		t.lane.offer(t)
+	}
+	return c.next
+}
+
+// chooseCloser returns the one whose turn has come, if there is one.
+func (c *schedule) chooseCloser(now clock.Steady, closers []*parkedTopic) []*parkedTopic {
+	if c.closer != nil || len(closers) == 0 {
+		return nil
+	}
+	t := slices.MinFunc(closers, func(a, b *parkedTopic) int { return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.name, b.name)) })
+	if at := max(t.due, c.closersFrom); now < at {
+		c.next = min(c.next, at)
+		return nil
+	}
+	c.closer = t
+	return []*parkedTopic{t}
+}
+
+// setAsideHopeless keeps topics that the broker never takes from filling the outbox, and so pausing all input.
+func (s *Sender) setAsideHopeless(now clock.Steady, topics []*parkedTopic) {
+	const reason = "; nothing of its topic was taken for 10 minutes, and such topics fill half of limits.outbox"
+	excess := -s.outboxLimit / 2
+	for _, t := range topics {
+		_, bytes := t.lane.queue.Parked(t.name)
+		excess += bytes
+	}
+	for _, l := range slices.Backward(s.lanes) { // urgent messages go last
+		if excess < 0 {
+			return
+		}
+		messages := l.oldestOf(topics, excess)
+		if len(messages) > 0 && s.reject(l.queue, l.topics[messages[0].Topic].failure.String()+reason, messages...) {
+			for i := range messages {
+				l.topics[messages[i].Topic].overtaking = overtaking{}
+			}
+			s.schedule.next = now
+			return
+		}
+	}
+}
+
+// oldestOf returns a bounded piece of the topics' oldest messages in this lane, to make up for more than excess bytes.
+func (l *lane) oldestOf(topics []*parkedTopic, excess int64) (messages []message.Queued) {
+	const maxMessages, maxBytes = 1024, 1 << 20
+	var numbers []uint64
+	for _, t := range topics {
+		if parked, _ := l.queue.Parked(t.name); t.lane == l && len(t.flight) == 0 {
+			numbers = append(numbers, parked[:min(len(parked), maxMessages)]...)
+		}
+	}
+	slices.Sort(numbers)
+	var bytes int64
+	for _, number := range numbers[:min(len(numbers), maxMessages)] {
+		m, readable := l.queue.ReadParked(number)
+		if !readable || bytes > min(excess, maxBytes) {
+			break
+		}
+		messages, bytes = append(messages, m), bytes+m.SizeInOutbox()
+	}
+	return messages
+}

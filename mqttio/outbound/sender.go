@@ -1,0 +1,264 @@
+package outbound
+
+import (
+	"slices"
+	"time"
+
+	"weir/message"
+	"weir/message/clock"
+	"weir/mqttio/packet"
+)
+
+// offenceTime is how soon after a publish at QoS 0 a close may be due to that.
+const offenceTime = 5 * time.Second
+
+// Settings may change at any time.
+type Settings struct {
+	// Interval is the least time between two publishes, or zero.
+	Interval time.Duration
+	// OutboxLimit is limits.outbox.
+	OutboxLimit int64
+}
+
+// Sender publishes queues to one broker, through any number of connections. Its driver tells it
+// of each connection and each answer, calls Poll after that and by the Deadline, and sends what Poll returns.
+type Sender struct {
+	lanes       []*lane
+	gate        Gate
+	outboxLimit int64
+	pace        pace
+	// flight is nil between connections.
+	flight *flight
+	held   bool
+	// The present connection began at connected, and the last to end on a message did so at lastClose.
+	connected, lastClose clock.Steady
+
+	// keen says that the broker has ignored a message and then taken it, as one with a rate limit does.
+	keen bool
+	// deafConnections counts those in a row on which the broker has only ignored messages.
+	deafConnections int
+	// afterClose says that the last connection ended on a message, and afterQoS0 soon after one at QoS 0. If either
+	// happens twice, the next singly messages go one at a time, so that it is clear which one the broker closes on.
+	afterClose, afterQoS0 bool
+	singly                int
+	// lastTaken is when the broker last said that it took a message.
+	lastTaken clock.Steady
+	schedule  schedule
+
+	deadline clock.Steady
+	events   []Event
+}
+
+// New returns a sender for queues that each keep their order. An earlier one goes ahead of any backlog in a later one.
+func New(now clock.Steady, queues []Queue, gate Gate) *Sender {
+	s := &Sender{gate: gate, deadline: clock.Never}
+	for _, queue := range queues {
+		s.lanes = append(s.lanes, newLane(now, s, queue))
+	}
+	return s
+}
+
+// Configure puts settings in force.
+func (s *Sender) Configure(settings Settings) {
+	if settings.Interval != s.pace.interval {
+		s.pace.interval, s.pace.next = settings.Interval, 0
+	}
+	s.outboxLimit = settings.OutboxLimit
+}
+
+// Hold lets no further message leave, or lets them again. What is under way is still followed.
+func (s *Sender) Hold(held bool) { s.held = held }
+
+// Idle reports whether nothing is under way.
+func (s *Sender) Idle() bool { return s.flight == nil || len(s.flight.awaited) == 0 }
+
+// Wedged reports whether only a new connection lets output go on.
+func (s *Sender) Wedged() bool { return s.flight != nil && s.flight.wedged() }
+
+// Deaf reports whether a new connection is worth a try.
+func (s *Sender) Deaf() bool { return s.flight != nil && s.flight.deaf() && s.Idle() }
+
+// Deadline returns when to Poll, if nothing happens before.
+func (s *Sender) Deadline() clock.Steady { return s.deadline }
+
+// TakeEvents returns what has happened since the last call.
+func (s *Sender) TakeEvents() []Event {
+	events := s.events
+	s.events = nil
+	return events
+}
+
+// Connect starts a connection.
+func (s *Sender) Connect(now clock.Steady, terms *packet.Terms) {
+	s.flight = &flight{Terms: terms, abandoned: map[uint16]clock.Steady{}}
+	s.connected, s.deadline = now, now
+	s.pace.connect(now, s.afterClose)
+}
+
+// Disconnect ends the connection. Refusal is set if that may be the broker's way to say no to a message.
+func (s *Sender) Disconnect(now clock.Steady, refusal *packet.Reason) {
+	f := s.flight
+	if f == nil {
+		return
+	}
+	s.flight, s.deadline = nil, clock.Never
+	s.pace.disconnect(now)
+	if f.deaf() || (f.silences > 0 && f.wedged()) {
+		s.deafConnections++
+	}
+	// A publish at QoS 0 is not waited for, so nothing is left to blame if the broker closes on it.
+	followsQoS0 := refusal != nil && now.Sub(f.lastUnconfirmed) < offenceTime
+	if followsQoS0 && s.afterQoS0 && now.Sub(s.connected) < time.Minute {
+		s.singly = MaxInFlight
+	}
+	s.afterQoS0 = followsQoS0
+	blamed := f.oldest()
+	s.afterClose = blamed != nil && refusal != nil
+	if s.afterClose {
+		s.noteClose(now, blamed, len(f.awaited))
+	}
+	for _, a := range f.awaited {
+		a.again, a.state = true, unsent
+	}
+	if s.afterClose {
+		blamed.state, blamed.failure = failed, failure{closed, *refusal}
+	}
+	for _, l := range s.lanes {
+		l.collect(now)
+		l.rewind()
+	}
+}
+
+// noteClose lets a single cut slow nothing down.
+func (s *Sender) noteClose(now clock.Steady, blamed *attempt, underWay int) {
+	s.schedule.noteClose(now)
+	if blamed.parked {
+		return
+	}
+	if blamed.again {
+		s.singly = max(s.singly, underWay)
+	}
+	if now.Sub(s.lastClose) < time.Minute {
+		s.pace.slowDown(now)
+	}
+	s.lastClose = now
+}
+
+// Answer takes a PublishAck, Received or Complete.
+func (s *Sender) Answer(now clock.Steady, p *packet.Packet) {
+	a := s.flight.answer(p)
+	if a == nil {
+		if latency, late := s.flight.lateAnswer(now, p); late {
+			s.pace.answer(latency)
+		}
+		return
+	}
+	s.pace.answer(now.Sub(a.sentAt))
+	s.singly, s.deafConnections = max(0, s.singly-1), 0
+	if p.Code.Failed() && p.Kind != packet.Complete {
+		s.gate.Withdraw(&a.Outgoing)
+		a.state, a.failure = failed, failure{refused, p.Reason()}
+		return
+	}
+	s.pace.countTaken(now)
+	s.lastTaken, s.keen = now, s.keen || a.failure.kind == ignored
+	a.state = taken
+}
+
+// Written says that all that Poll has returned has been handed to the network.
+func (s *Sender) Written(now clock.Steady) { s.takeUnanswered(now, s.flight.written()) }
+
+// takeUnanswered takes publishes at QoS 0.
+func (s *Sender) takeUnanswered(now clock.Steady, attempts []*attempt) {
+	for _, a := range attempts {
+		s.pace.window, s.singly = min(s.pace.window+1, MaxInFlight), max(0, s.singly-1)
+		s.pace.countTaken(now)
+		a.state = taken
+	}
+}
+
+// AwaitsWriting reports whether Written would change anything.
+func (s *Sender) AwaitsWriting() bool {
+	return s.flight != nil && slices.ContainsFunc(s.flight.awaited, func(a *attempt) bool { return a.awaits == 0 })
+}
+
+// Pong takes the answer to the ping that was sent at the given time.
+func (s *Sender) Pong(now, pinged clock.Steady) { s.takeUnanswered(now, s.flight.pong(now, pinged)) }
+
+// Poll returns the packets to send now. They are valid until the sender is next used.
+func (s *Sender) Poll(now clock.Steady) []packet.Packet {
+	s.deadline = clock.Never
+	f := s.flight
+	if f == nil {
+		return nil
+	}
+	s.watch(now)
+	for _, l := range s.lanes {
+		l.collect(now)
+	}
+	s.wakeBy(s.schedule.review(now, s))
+	for _, l := range s.lanes {
+		l.fill(now)
+	}
+	s.watch(now) // what was just sent has a deadline too
+	out := f.out
+	f.out = f.out[:0]
+	return out
+}
+
+func (s *Sender) wakeBy(at clock.Steady) { s.deadline = min(s.deadline, at) }
+
+func (s *Sender) watch(now clock.Steady) {
+	const margin, maxDoublings = 3, 6
+	patience := firstPatience
+	if s.keen {
+		patience = keenPatience
+	}
+	patience = min(max(patience<<min(s.deafConnections, maxDoublings), margin*s.pace.slowest), maxPatience)
+	unanswered, again := s.flight.watch(now, patience)
+	s.wakeBy(again)
+	for _, a := range unanswered {
+		a.again, a.state, a.failure = true, failed, failure{kind: ignored}
+	}
+}
+
+// maySend reports whether the connection allows one more message.
+func (s *Sender) maySend() bool {
+	return !s.held && (s.Idle() || (s.singly == 0 && s.schedule.closer == nil))
+}
+
+// send publishes an attempt, or fails it if it cannot be published. It returns false if it must wait.
+func (s *Sender) send(now clock.Steady, a *attempt) bool {
+	f := s.flight
+	if reason, objects := f.objection(a); objects {
+		a.state, a.failure = failed, failure{refused, reason}
+		s.wakeBy(now)
+		return true
+	}
+	if now < s.pace.next {
+		s.wakeBy(s.pace.next)
+		return false
+	}
+	if !f.hasRoom(a.QoS) || !s.gate.Admit(&a.Outgoing, a.again) {
+		return false
+	}
+	if a.Retain && f.NoRetain && len(s.events) == 0 {
+		s.report(RetainDropped, "", a.Queued)
+	}
+	s.pace.send(now)
+	f.send(now, a, a.parked || s.singly > 0)
+	return true
+}
+
+func (s *Sender) report(kind EventKind, reason string, messages ...message.Queued) {
+	s.events = append(s.events, Event{kind, messages, reason})
+}
+
+// reject reports whether the messages could be set aside.
+func (s *Sender) reject(queue Queue, reason string, messages ...message.Queued) bool {
+	if queue.Reject(messages, reason) != nil {
+		return false
+	}
+	s.report(Rejected, reason, messages...)
+	return true
+}

@@ -1,0 +1,247 @@
+// Package mqttio keeps Weir connected to brokers. A Side is one broker, with its session, its input and its
+// output. The rules are pure state machines in the packages below; this one drives them, and connects
+// them to links. It starts no goroutine and reads no clock, so the simulator runs all of it.
+//
+// Weir owns the session itself, and uses paho only for the wire format. Paho's clients fail on a topic
+// that is not UTF-8, and cannot skip one oversized payload. Their pings time out while input is paused.
+// They choose packet ids, though some brokers share those between the directions. And they cannot run
+// on a simulated clock.
+package mqttio
+
+import (
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"go.uber.org/zap"
+
+	"weir/message/clock"
+	"weir/mqttio/conn"
+	"weir/mqttio/inbound"
+	"weir/mqttio/liveness"
+	"weir/mqttio/outbound"
+	"weir/mqttio/packet"
+	"weir/mqttio/subscription"
+)
+
+// Broker says how to reach a broker.
+type Broker = conn.Broker
+
+// Link is one connection. conn.Conn is the real one, and documents the methods.
+type Link interface {
+	Receive() conn.Arrival
+	Listen(conn.Expectation)
+	Send(*packet.Packet) (size int, err error)
+	Flush()
+	Written() bool
+	KeepAlive(time.Duration)
+	Close()
+}
+
+// Role is what one client of a broker is for. If it changes, the client reconnects.
+type Role struct {
+	// Name is as in the log and in metrics.
+	Name string
+	// Broker must have a ClientID.
+	Broker                Broker
+	Subscribes, Publishes bool
+	// Persistent asks the broker to keep the session while the client is away.
+	Persistent bool
+}
+
+// Side is one broker. In each turn its owner calls, in this order:
+//
+//  1. Receive, and then takes from the Inbox and adds to the queues;
+//  2. Publish, and then writes its state;
+//  3. Flush, and then syncs if acknowledgements are due;
+//  4. Acknowledge, if all that was taken is safe;
+//  5. Maintain.
+//
+// The next turn is due when a link has news, and by the Deadline.
+type Side struct {
+	// Inbox is nil unless Weir takes from this broker, and Sender unless it can publish there.
+	Inbox  *inbound.Inbox
+	Sender *outbound.Sender
+	Dial   func(Broker) Link
+	Log    *zap.Logger
+	// PayloadLimit is limits.payload.
+	PayloadLimit int64
+
+	subscriber *subscription.Subscriber
+	session    *subscription.Session
+	clients    []*client
+	// logins are by client id, so that they outlast a reload.
+	logins map[string]*liveness.Logins
+	// catchUpFrom is the time from which the owner wants to know of an end of the backlog.
+	catchUpFrom         clock.Steady
+	holdOutput, hurried bool
+	// changed says that a client or its subscriptions have changed state in this turn.
+	changed bool
+	giveUp  func(error) bool
+	// scratch holds packets on their way to a link.
+	scratch []packet.Packet
+}
+
+// Configure has the side keep a client for each role, and no other. At most one may subscribe, and one publish.
+func (s *Side) Configure(roles []Role) {
+	s.changed = true
+	for _, c := range s.clients {
+		c.wanted = nil
+	}
+	for _, role := range roles {
+		if role.Subscribes {
+			s.Inbox.SetAckBatch(role.Broker.AckBatch)
+		}
+		role.Broker.AckBatch, role.Broker.Pace = 0, 0 // these need no new connection
+		at := slices.IndexFunc(s.clients, func(c *client) bool { return c.role.Name == role.Name })
+		if at < 0 {
+			at, s.clients = len(s.clients), append(s.clients, newClient(s, role))
+		}
+		s.clients[at].wanted = &role
+	}
+}
+
+func (s *Side) loginsOf(clientID string) *liveness.Logins {
+	if s.logins == nil {
+		s.logins = map[string]*liveness.Logins{}
+	}
+	if s.logins[clientID] == nil {
+		s.logins[clientID] = &liveness.Logins{Spread: float64(xxhash.Sum64String(clientID)%1000) / 1000}
+	}
+	return s.logins[clientID]
+}
+
+// Subscribe sets the plan for a session. Replays are the filters whose retained messages are newly needed.
+func (s *Side) Subscribe(known subscription.Session, plan subscription.Plan, replays []string) {
+	if s.subscriber == nil || s.subscriber.Session().Name != known.Name {
+		s.subscriber = subscription.New(known)
+	}
+	s.subscriber.Subscribe(plan, replays)
+	s.session = nil
+}
+
+// Subscriber is nil before the first Subscribe.
+func (s *Side) Subscriber() *subscription.Subscriber { return s.subscriber }
+
+// TakeSession returns the session once each time that the subscriptions have settled, or else nil.
+func (s *Side) TakeSession() *subscription.Session {
+	session := s.session
+	s.session = nil
+	return session
+}
+
+// CatchUp asks to find out when the broker has no backlog, from the given time on. Inbox.CaughtUp
+// gives the answer. Zero asks for nothing.
+func (s *Side) CatchUp(from clock.Steady) { s.catchUpFrom = from }
+
+func (s *Side) needsCatchUp() bool {
+	return s.Inbox.CaughtUp() < max(s.catchUpFrom, s.subscriber.NeedsCatchUp())
+}
+
+// HoldOutput lets no further message leave, or lets them again.
+func (s *Side) HoldOutput(hold bool) { s.holdOutput, s.changed = hold, true }
+
+// Hurry says whether something waits for acknowledgements, so that they should not wait for more input.
+func (s *Side) Hurry(hurry bool) { s.hurried = hurry }
+
+// Receive takes what the links have read.
+func (s *Side) Receive(now clock.Steady) {
+	s.changed = false
+	for _, c := range s.clients {
+		c.receive(now)
+	}
+}
+
+// Publish readies as much output as may leave, and returns what the sender has to tell.
+func (s *Side) Publish(now clock.Steady) (events []outbound.Event) {
+	for _, c := range s.clients {
+		if c.role.Publishes {
+			c.publish(now)
+			news := s.Sender.TakeEvents()
+			for i := range news {
+				c.health.tellOfOutput(now, &news[i])
+			}
+			events = append(events, news...)
+		}
+	}
+	return events
+}
+
+// Flush lets what is readied leave.
+func (s *Side) Flush() {
+	for _, c := range s.clients {
+		if c.link != nil {
+			c.link.Flush()
+		}
+	}
+}
+
+// AcknowledgeBy returns when Acknowledge is due.
+func (s *Side) AcknowledgeBy() clock.Steady {
+	if !s.Inbox.Owes() {
+		return clock.Never
+	}
+	if !conn.ConfirmsPromptly || s.hurried || s.needsCatchUp() || slices.ContainsFunc(s.clients, (*client).isLeaving) {
+		return 0
+	}
+	return s.Inbox.AcknowledgeBy()
+}
+
+// Acknowledge tells the broker that all that was taken is safe.
+func (s *Side) Acknowledge(now clock.Steady) {
+	s.scratch = s.Inbox.Acknowledge(now, s.scratch[:0])
+	for _, c := range s.clients {
+		if c.role.Subscribes && (c.state == up || c.state == finishing) {
+			c.send(now, s.scratch...)
+		}
+	}
+}
+
+// Maintain connects, subscribes, pings and disconnects as is due, and lets the links read on.
+func (s *Side) Maintain(now clock.Steady) {
+	for _, c := range s.clients {
+		c.maintain(now)
+	}
+	before := len(s.clients)
+	s.clients = slices.DeleteFunc(s.clients, func(c *client) bool { return c.state == down && c.wanted == nil })
+	s.changed = s.changed || len(s.clients) < before
+	// A new connection waits for those that it may replace, and so would have the broker cut off.
+	if !slices.ContainsFunc(s.clients, (*client).isLeaving) {
+		for _, c := range s.clients {
+			c.dialIfDue(now)
+		}
+	}
+}
+
+// Deadline returns when the next turn is due, acknowledgements aside.
+func (s *Side) Deadline() clock.Steady {
+	if s.changed {
+		return 0
+	}
+	deadline, waits := clock.Never, slices.ContainsFunc(s.clients, (*client).isLeaving)
+	for _, c := range s.clients {
+		if c.state != down || !waits {
+			deadline = min(deadline, c.deadline())
+		}
+	}
+	return deadline
+}
+
+// Changed reports whether this turn has changed the state of a client or of its subscriptions.
+func (s *Side) Changed() bool { return s.changed }
+
+// Closed reports whether the side has no client left.
+func (s *Side) Closed() bool { return len(s.clients) == 0 }
+
+// Healthy reports whether each client does all that it should.
+func (s *Side) Healthy() bool {
+	return !slices.ContainsFunc(s.clients, func(c *client) bool { return c.health.current.Problem != "" })
+}
+
+// Status returns that of each client.
+func (s *Side) Status() (all []Status) {
+	for _, c := range s.clients {
+		all = append(all, c.health.status())
+	}
+	return all
+}

@@ -1,0 +1,109 @@
+package subscription
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"weir/message/topic"
+)
+
+// Session is what a broker keeps for a client.
+type Session struct {
+	// Name is equal for two clients only if they have the same session on the same broker.
+	Name string
+	// Filters holds all that may be subscribed, and Granted what is known to be.
+	Filters, Granted []string
+}
+
+// Plan is what Weir needs from a broker.
+type Plan struct {
+	filters, retained []string
+	// wide covers filters without an overlap, on which some brokers deliver a message twice.
+	wide []string
+}
+
+// NewPlan takes filters as they are configured, and those of them whose retained messages
+// are needed after each absence.
+func NewPlan(filters, retained []string) Plan {
+	return Plan{sortedSet(filters), sortedSet(retained), topic.Disjoint(filters)}
+}
+
+// Foresee returns what is true of a session at any time while the plan is put into effect.
+func (p *Plan) Foresee(s Session) Session {
+	wide := setOf(p.wide)
+	staying := slices.DeleteFunc(slices.Clone(s.Granted), func(f string) bool { return !wide[f] })
+	return Session{Name: s.Name, Filters: sortedSet(s.Filters, p.possible()), Granted: staying}
+}
+
+// possible returns all that a session may come to be subscribed to under the plan.
+func (p *Plan) possible() []string {
+	var spellings []string
+	for _, filter := range sortedSet(p.filters, p.wide) {
+		if mayFlood(filter) {
+			spellings = append(spellings, respell(filter)...)
+		}
+	}
+	return sortedSet(p.filters, p.wide, spellings)
+}
+
+func (p *Plan) isConfigured(filter string) bool {
+	_, found := slices.BinarySearch(p.filters, filter)
+	return found
+}
+
+// choose returns the filters to be subscribed to: the wide ones and, in place of one that
+// is refused, the widest configured ones under it that are not.
+func (p *Plan) choose(refused func(filter string) bool) (chosen []string) {
+	for _, wide := range p.wide {
+		if !refused(wide) {
+			chosen = append(chosen, wide)
+			continue
+		}
+		parts := slices.DeleteFunc(slices.Clone(p.filters), func(f string) bool { return !covers(wide, f) || refused(f) })
+		for _, part := range parts {
+			if !slices.ContainsFunc(parts, func(other string) bool { return other != part && covers(other, part) }) {
+				chosen = append(chosen, part)
+			}
+		}
+	}
+	return chosen
+}
+
+func covers(wide, narrow string) bool {
+	wideShare, widePlain := topic.Unshare(wide)
+	narrowShare, narrowPlain := topic.Unshare(narrow)
+	return wideShare == narrowShare && topic.Covers(widePlain, narrowPlain)
+}
+
+func sortedSet(lists ...[]string) []string {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func setOf(filters []string) map[string]bool {
+	set := map[string]bool{}
+	for _, filter := range filters {
+		set[filter] = true
+	}
+	return set
+}
+
+func sorted(set map[string]bool) []string { return slices.Sorted(maps.Keys(set)) }
+
+// respell returns other filters that match all that a wildcard filter does, and perhaps more.
+// Subscribing to them brings its retained messages, and leaves its own subscription alone.
+func respell(filter string) []string {
+	parent, isTree := strings.CutSuffix(filter, "#")
+	switch {
+	case !isTree:
+		return []string{filter + "/#"}
+	case parent == "" || parent == "/":
+		return []string{parent + "+/#"}
+	}
+	return []string{parent + "+/#", strings.TrimSuffix(parent, "/")}
+}
+
+// mayFlood reports whether subscribing to the filter can bring any number of retained messages.
+func mayFlood(filter string) bool { return topic.HasWildcard(filter) && topic.Plain(filter) == filter }

@@ -1,0 +1,213 @@
+package subscription
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"weir/message/clock"
+	"weir/message/topic"
+	"weir/mqttio/packet"
+)
+
+const (
+	// filtersPerPacket is the most that some cloud brokers take.
+	filtersPerPacket = 8
+	// A request that is unanswered for halfPatience is followed by a ping. It has as long again from
+	// that ping's answer, so that time spent behind other packets does not count.
+	halfPatience = 10 * time.Second
+)
+
+type purpose uint8
+
+const (
+	subscribe purpose = iota
+	unsubscribe
+	// remind subscribes, and ends with a ping, so that the replays have come by its end.
+	remind
+	// peek is described in retained.go. It ends with a ping too.
+	peek
+)
+
+// request is one exchange with the broker. There is only one at a time, so that it is clear what a
+// broker closes the connection on.
+type request struct {
+	purpose       purpose
+	subscriptions []packet.Subscription
+
+	id     uint16
+	sentAt clock.Steady
+	// answered says that only the answer to a ping is missing. That was sent at pinged, and came at ponged.
+	answered       bool
+	pinged, ponged clock.Steady
+	peeking        peeking
+}
+
+// split makes requests that each fit a packet. A filter that a connection has ended on goes alone.
+func (s *Subscriber) split(purpose purpose, subscriptions []packet.Subscription) (requests []*request) {
+	for batch := range slices.Chunk(subscriptions, filtersPerPacket) {
+		size := len(batch)
+		if slices.ContainsFunc(batch, func(a packet.Subscription) bool { return s.refusals[a.Filter].closes > 0 }) {
+			size = 1
+		}
+		for part := range slices.Chunk(batch, size) {
+			requests = append(requests, &request{purpose: purpose, subscriptions: part})
+		}
+	}
+	return requests
+}
+
+func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
+	r.id, r.sentAt = s.terms.IDs.Take(), now
+	out := []packet.Packet{{Kind: packet.Subscribe, ID: r.id, Details: &packet.Details{Subscriptions: r.subscriptions}}}
+	for _, asked := range r.subscriptions {
+		s.possible[asked.Filter] = true
+		switch r.purpose {
+		case unsubscribe:
+			out[0].Kind = packet.Unsubscribe
+			delete(s.granted, asked.Filter)
+		case remind:
+			s.reminded[asked.Filter] = true
+			s.reminders = slices.DeleteFunc(s.reminders, func(f string) bool { return f == asked.Filter })
+		default:
+			if asked.Retained {
+				clear(s.reminded)
+			}
+		}
+	}
+	if r.purpose == peek {
+		r.peeking.unsubscribeID = s.terms.IDs.Take()
+		out = append(out, packet.Packet{Kind: packet.Unsubscribe, ID: r.peeking.unsubscribeID, Details: out[0].Details})
+	}
+	if r.purpose == peek || r.purpose == remind {
+		r.pinged, out = now, append(out, packet.Packet{Kind: packet.Ping})
+	}
+	return out
+}
+
+func (r *request) deadline() clock.Steady {
+	switch {
+	case r.pinged == 0:
+		return r.sentAt.Add(halfPatience)
+	case r.ponged == 0:
+		return clock.Never
+	}
+	return r.ponged.Add(halfPatience)
+}
+
+func (r *request) watch(now clock.Steady) (out []packet.Packet, unanswered bool) {
+	switch {
+	case now < r.deadline():
+		return nil, false
+	case r.pinged == 0:
+		r.pinged = now
+		return []packet.Packet{{Kind: packet.Ping}}, false
+	}
+	return nil, true
+}
+
+// Answer takes a SubscribeAck or an UnsubscribeAck.
+func (s *Subscriber) Answer(now clock.Steady, p *packet.Packet) {
+	r := s.request
+	switch {
+	case r == nil:
+	case r.purpose == peek && p.ID == r.peeking.unsubscribeID:
+		s.terms.IDs.Free(p.ID)
+		s.forget(r.subscriptions)
+	case p.ID == r.id && !r.answered:
+		s.terms.IDs.Free(p.ID)
+		r.answered = true
+		s.noteAnswer(now, r, p)
+		s.endIfDone()
+	}
+}
+
+// Pong takes the answer to the ping that was sent at the given time.
+func (s *Subscriber) Pong(now, pinged clock.Steady) {
+	if r := s.request; r != nil && r.pinged != 0 && r.ponged == 0 && pinged >= r.pinged {
+		r.ponged = now
+		s.endIfDone()
+	}
+}
+
+func (s *Subscriber) endIfDone() {
+	r := s.request
+	if !r.answered || (r.ponged == 0 && (r.purpose == peek || r.purpose == remind)) {
+		return
+	}
+	s.request = nil
+	if r.purpose == peek {
+		s.endPeek(r)
+	}
+}
+
+func (s *Subscriber) noteAnswer(now clock.Steady, r *request, p *packet.Packet) {
+	if r.purpose == unsubscribe { // asking again would not change a refusal
+		s.forget(r.subscriptions)
+		return
+	}
+	for i, asked := range r.subscriptions {
+		grant := packet.Reason{Code: packet.Unspecified}
+		if p.Details != nil && i < len(p.Grants) {
+			grant = packet.Reason{Code: p.Grants[i], Text: p.Text}
+		}
+		if r.purpose == peek {
+			r.peeking.refused = r.peeking.refused || grant.Code.Failed()
+		} else {
+			s.noteGrant(now, asked, grant)
+		}
+	}
+}
+
+func (s *Subscriber) forget(unsubscribed []packet.Subscription) {
+	for _, gone := range unsubscribed {
+		delete(s.possible, gone.Filter)
+		if !s.refusals.inForce(gone.Filter) {
+			delete(s.refusals, gone.Filter)
+		}
+	}
+}
+
+func (s *Subscriber) noteGrant(now clock.Steady, asked packet.Subscription, grant packet.Reason) {
+	s.doubts.dispel(asked.Filter)
+	if grant.Code.Failed() {
+		reason := "check the broker's access rules for this user, and that it supports such a filter"
+		if s.terms.MQTT5 {
+			reason = grant.String()
+		}
+		s.refusals.noteAnswer(now, asked.Filter, reason)
+		delete(s.granted, asked.Filter)
+		return
+	}
+	s.refusals.noteAnswer(now, asked.Filter, "")
+	s.granted[asked.Filter] = true
+	if grant.Code == 0 {
+		s.news.OnlyQoS0 = append(s.news.OnlyQoS0, asked.Filter)
+	}
+	if asked.Retained && !s.reminded[asked.Filter] {
+		s.noteReplayed(asked.Filter)
+	}
+}
+
+func (s *Subscriber) noteClose(now clock.Steady, r *request) {
+	if r.purpose == peek {
+		for _, filter := range r.peeking.filters {
+			s.cannotPeek[filter]++
+		}
+		return
+	}
+	for _, asked := range r.subscriptions {
+		s.refusals.noteClose(now, asked.Filter)
+	}
+}
+
+// unsupported returns a failure if the broker has ruled such a filter out.
+func unsupported(broker *packet.Welcome, filter string) packet.Code {
+	switch {
+	case broker.NoShares && strings.HasPrefix(filter, "$share"):
+		return packet.SharesUnsupported
+	case broker.NoWildcards && topic.HasWildcard(filter):
+		return packet.WildcardsUnsupported
+	}
+	return 0
+}

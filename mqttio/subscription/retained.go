@@ -1,0 +1,190 @@
+package subscription
+
+import (
+	"slices"
+	"time"
+
+	"weir/message"
+	"weir/message/clock"
+	"weir/message/topic"
+	"weir/mqttio/packet"
+)
+
+// After a reconnect Weir has two reasons to ask again for a filter that it already has: it needs the
+// retained messages, or it doubts the subscription, since a broker that was killed may resume an older
+// session. A plain subscription would put any number of replays in the queue of live messages.
+//
+// So Weir peeks: it subscribes to another spelling of the filter at QoS 0, and unsubscribes in the same
+// write. The replays then pass the queue by, and show how many there are.
+
+const (
+	// Up to this many replays, of so many bytes, crowd nothing out on any broker.
+	fewReplays, fewReplayBytes = 32, 16 << 10
+	// peeksToGiveUp is how often a broker may close the connection on a filter's other spelling.
+	peeksToGiveUp = 2
+	// A doubted filter with many replays is asked for only after so long without any input at QoS 1.
+	idleBeforeFlood = 30 * time.Second
+)
+
+// peeking is what a peek has found.
+type peeking struct {
+	unsubscribeID uint16
+	refused       bool
+	filters       []string
+	// replays and bytes have a count for each filter.
+	replays, bytes []int
+}
+
+// doubts holds the filters of a resumed session until a live message or a new grant shows that they stand.
+type doubts struct {
+	open    map[string]bool
+	filters []string
+	index   topic.Index
+	matches []int
+	// lastInput is when the latest message came that the broker had to queue.
+	lastInput clock.Steady
+}
+
+func newDoubts(now clock.Steady, filters []string) doubts {
+	d := doubts{open: setOf(filters), filters: filters, lastInput: now}
+	for i, filter := range filters {
+		d.index.Add(topic.Plain(filter), i)
+	}
+	return d
+}
+
+func (d *doubts) dispel(filter string) { delete(d.open, filter) }
+
+func (d *doubts) see(name string) {
+	d.matches = d.index.Lookup(name, d.matches)
+	for _, i := range d.matches {
+		d.dispel(d.filters[i])
+	}
+}
+
+// See takes each message from the broker, and marks an answer to Remind. It reports whether a
+// peek is under way, during which a live message may come twice.
+func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool) {
+	peeks := s.request != nil && s.request.purpose == peek
+	if m.QoS > 0 {
+		s.doubts.lastInput = now
+	}
+	switch {
+	case m.Retained:
+		m.Reminder = s.reminded[m.Topic]
+		if peeks {
+			s.request.peeking.count(m)
+		}
+	case len(s.doubts.open) > 0 && (!peeks || m.QoS > 0):
+		s.doubts.see(m.Topic)
+	}
+	return peeks && !m.Retained
+}
+
+func (p *peeking) count(m *message.Incoming) {
+	for i, filter := range p.filters {
+		if topic.Match(filter, m.Topic) {
+			p.replays[i], p.bytes[i] = p.replays[i]+1, p.bytes[i]+m.Size()
+		}
+	}
+}
+
+func (s *Subscriber) wantsReplay(filter string) bool {
+	return slices.ContainsFunc(s.replays, func(wanted string) bool { return covers(filter, wanted) })
+}
+
+func (s *Subscriber) noteReplayed(filter string) {
+	s.replays = slices.DeleteFunc(s.replays, func(wanted string) bool { return covers(filter, wanted) })
+}
+
+// singleReplays asks for a single topic by its own name, which spares the rest under a wider filter.
+func (s *Subscriber) singleReplays(chosen []string) []*request {
+	return s.split(subscribe, s.byName(s.replays, chosen))
+}
+
+func (s *Subscriber) remind(chosen []string) []*request {
+	return s.split(remind, s.byName(s.reminders, chosen))
+}
+
+func (s *Subscriber) byName(filters, chosen []string) (asked []packet.Subscription) {
+	for _, filter := range filters {
+		inUse := slices.ContainsFunc(chosen, func(wide string) bool { return covers(wide, filter) })
+		if inUse && !topic.HasWildcard(filter) && !s.refusals.inForce(filter) {
+			asked = append(asked, packet.Subscription{Filter: filter, QoS: 1, Retained: true})
+		}
+	}
+	return asked
+}
+
+// reassertFreely subscribes again where that brings no replays: under MQTT 5, and to a share.
+func (s *Subscriber) reassertFreely(chosen []string) []*request {
+	var asked []packet.Subscription
+	for _, filter := range chosen {
+		if s.doubts.open[filter] && (s.terms.MQTT5 || topic.Plain(filter) != filter) {
+			asked = append(asked, packet.Subscription{Filter: filter, QoS: 1})
+		}
+	}
+	return s.split(subscribe, asked)
+}
+
+// afterBacklog returns the requests that bring replays to a session with live messages. They wait
+// until the broker's queue is empty, since a peek's replays would overtake it, and others take room in it.
+func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request {
+	var toPeek []string
+	var plain []packet.Subscription
+	for _, filter := range chosen {
+		replay, doubted := mayFlood(filter) && s.wantsReplay(filter), s.doubts.open[filter]
+		switch idleAt := s.doubts.lastInput.Add(idleBeforeFlood); {
+		case !replay && !doubted:
+		case s.canPeek(filter) && (replay || !s.floods[filter]):
+			toPeek = append(toPeek, filter)
+		case replay || !mayFlood(filter) || now >= idleAt:
+			plain = append(plain, packet.Subscription{Filter: filter, QoS: 1, Retained: replay})
+		default:
+			s.deadline = min(s.deadline, idleAt)
+		}
+	}
+	return append(s.peeks(toPeek), s.split(subscribe, plain)...)
+}
+
+func (s *Subscriber) canPeek(filter string) bool {
+	// To unsubscribe from the other spelling must not end a subscription that is in use.
+	return mayFlood(filter) && s.cannotPeek[filter] < peeksToGiveUp &&
+		!slices.ContainsFunc(respell(filter), func(spelling string) bool { return s.granted[spelling] })
+}
+
+func (s *Subscriber) peeks(filters []string) (requests []*request) {
+	for batch := range slices.Chunk(filters, filtersPerPacket/2) {
+		r := &request{purpose: peek, peeking: peeking{filters: batch, replays: make([]int, len(batch)), bytes: make([]int, len(batch))}}
+		for _, filter := range batch {
+			for _, spelling := range respell(filter) {
+				r.subscriptions = append(r.subscriptions, packet.Subscription{Filter: spelling, Retained: true})
+			}
+		}
+		requests = append(requests, r)
+	}
+	return requests
+}
+
+// endPeek subscribes plainly where that has turned out to be harmless, and is still needed.
+func (s *Subscriber) endPeek(r *request) {
+	var plain []packet.Subscription
+	for i, filter := range r.peeking.filters {
+		if r.peeking.refused {
+			s.cannotPeek[filter] = peeksToGiveUp
+			continue
+		}
+		delete(s.cannotPeek, filter)
+		replays := r.peeking.replays[i]
+		if replays > 0 { // with none, the broker may be one that replays too late for a peek
+			s.noteReplayed(filter)
+		}
+		s.floods[filter] = replays > fewReplays || r.peeking.bytes[i] > fewReplayBytes
+		if replay := s.wantsReplay(filter); !s.floods[filter] && s.granted[filter] && (replay || s.doubts.open[filter]) {
+			plain = append(plain, packet.Subscription{Filter: filter, QoS: 1, Retained: replay})
+		}
+	}
+	for _, one := range plain { // each alone is few
+		s.todo = slices.Insert(s.todo, 0, &request{purpose: subscribe, subscriptions: []packet.Subscription{one}})
+	}
+}

@@ -1,0 +1,269 @@
+// Package subscription holds the rules for which filters to ask a broker for, with which options,
+// and when. It has no clock and does no I/O.
+//
+// It subscribes as little as it can. Each subscription makes the broker replay what is retained, into the
+// same queue as the live messages, and a broker drops what does not fit there.
+package subscription
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"weir/message/clock"
+	"weir/mqttio/packet"
+)
+
+// backlogPatience is how long Subscribed waits for what can be asked only once a backlog is through.
+const backlogPatience = time.Second
+
+// Subscriber keeps a session subscribed as a plan says, through any number of connections. Its driver
+// tells it what happens, calls Poll after that and by the Deadline, and sends what Poll returns.
+type Subscriber struct {
+	name string
+	plan Plan
+	// possible holds all that the broker may have on record, and granted what it is known to have.
+	possible, granted map[string]bool
+	refusals          refusals
+	// replays and reminders are the filters whose retained messages are yet to be asked for.
+	replays, reminders []string
+	// floods has the filters with many retained messages, and those for which that cannot be found out.
+	floods map[string]bool
+	// cannotPeek counts the failures in a row of a filter's other spelling.
+	cannotPeek map[string]int
+
+	connection
+	news News
+}
+
+// connection is what holds for one connection only.
+type connection struct {
+	// terms is nil between connections.
+	terms     *packet.Terms
+	connected clock.Steady
+	// request awaits its answer, and todo follows it.
+	request *request
+	todo    []*request
+	// deadline is when to see what else is needed, which zero says is at once.
+	deadline clock.Steady
+
+	listening, subscribed bool
+	// needsCatchUp is since when a step has been waiting for the end of any backlog, or zero.
+	needsCatchUp clock.Steady
+	doubts       doubts
+	// reminded holds the topics whose retained message is only an answer to Remind.
+	reminded map[string]bool
+}
+
+// News is what has happened that the driver must store or tell.
+type News struct {
+	// Session is set when all that can be asked for has been answered. The rest of this group goes with it.
+	Session *Session
+	// Filters are those in use, Problem names one that the broker refuses, and Warnings are sentences.
+	Filters  []string
+	Problem  string
+	Warnings []string
+
+	// SessionLost says that the broker no longer has Weir's subscriptions.
+	SessionLost bool
+	// OnlyQoS0 lists the filters for which the broker grants no more.
+	OnlyQoS0 []string
+}
+
+// New returns a subscriber for a session, as far as that is known. It needs a Subscribe.
+func New(known Session) *Subscriber {
+	return &Subscriber{
+		name: known.Name, possible: setOf(known.Filters), granted: setOf(known.Granted),
+		refusals: refusals{}, floods: map[string]bool{}, cannotPeek: map[string]int{},
+	}
+}
+
+// Subscribe sets the plan. Only new filters are subscribed to. Replays are those whose retained messages are newly needed.
+func (s *Subscriber) Subscribe(plan Plan, replays []string) {
+	unneeded := func(filter string) bool { return !slices.Contains(plan.retained, filter) }
+	s.plan, s.subscribed = plan, false
+	s.replays, s.reminders = slices.DeleteFunc(sortedSet(s.replays, replays), unneeded), slices.DeleteFunc(s.reminders, unneeded)
+	s.refusals.forgetAnswers()
+	clear(s.cannotPeek)
+	s.replan()
+}
+
+// Remind asks what is retained on one of the plan's topics. The answer, if any, is a Reminder.
+func (s *Subscriber) Remind(topic string) {
+	s.reminders = sortedSet(s.reminders, []string{topic})
+	s.replan()
+}
+
+func (s *Subscriber) replan() { s.todo, s.deadline = nil, 0 }
+
+// Listening reports whether each filter has been granted or refused, at some time on this connection.
+func (s *Subscriber) Listening() bool { return s.listening }
+
+// Subscribed reports whether the present plan is in force, as far as that can be made sure of for now.
+func (s *Subscriber) Subscribed() bool { return s.subscribed }
+
+// Settled reports whether the broker has answered all that was asked for.
+func (s *Subscriber) Settled() bool { return s.subscribed && s.request == nil && s.deadline != 0 }
+
+// NeedsCatchUp returns since when something has been waiting for the end of any backlog, or zero.
+func (s *Subscriber) NeedsCatchUp() clock.Steady { return s.needsCatchUp }
+
+// Filters returns what Weir is subscribed to, or is about to be.
+func (s *Subscriber) Filters() []string { return s.plan.choose(s.refusals.inForce) }
+
+// Session returns what is to be stored of the session.
+func (s *Subscriber) Session() Session {
+	return Session{Name: s.name, Filters: sortedSet(sorted(s.possible), s.plan.possible()), Granted: sorted(s.granted)}
+}
+
+// TakeNews returns what has happened since the last call.
+func (s *Subscriber) TakeNews() News {
+	news := s.news
+	s.news = News{}
+	return news
+}
+
+// Connect starts a connection.
+func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
+	if !terms.SessionPresent {
+		// Some brokers keep a session and never say so. What they may have is still unsubscribed from.
+		s.news.SessionLost = terms.Persistent && len(s.granted) > 0
+		if !s.news.SessionLost {
+			clear(s.possible)
+		}
+		clear(s.granted)
+	}
+	s.connection = connection{terms: terms, connected: now, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}
+	s.replays, s.reminders = slices.Clone(s.plan.retained), nil
+	s.refusals.forgetAnswers()
+}
+
+// Disconnect ends the connection. MayRefuse says that this may be the broker's way to say no, and
+// the result that there was something to say it to.
+func (s *Subscriber) Disconnect(now clock.Steady, mayRefuse bool) (asking bool) {
+	asking = s.request != nil
+	if asking && mayRefuse {
+		s.noteClose(now, s.request)
+	}
+	s.connection = connection{}
+	return asking
+}
+
+// Deadline returns when to Poll, if nothing happens before.
+func (s *Subscriber) Deadline() clock.Steady {
+	switch {
+	case s.terms == nil:
+		return clock.Never
+	case s.request != nil:
+		return s.request.deadline()
+	}
+	return s.deadline
+}
+
+// Poll returns the packets to send now. CaughtUp is the last time at which the broker had no backlog
+// for Weir. Unanswered says that it ignores a request, so that the connection is of no more use.
+func (s *Subscriber) Poll(now, caughtUp clock.Steady) (out []packet.Packet, unanswered bool) {
+	switch {
+	case s.terms == nil:
+		return nil, false
+	case s.request != nil:
+		return s.request.watch(now)
+	case now < s.deadline && (s.needsCatchUp == 0 || caughtUp < s.needsCatchUp):
+		return nil, false
+	}
+	if len(s.todo) == 0 {
+		s.todo = s.nextStep(now, caughtUp)
+	}
+	if len(s.todo) == 0 {
+		return nil, false
+	}
+	s.request, s.todo, s.deadline = s.todo[0], s.todo[1:], 0
+	return s.begin(now, s.request), false
+}
+
+// nextStep subscribes before it unsubscribes, so that no message falls between the two.
+func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
+	s.deadline = s.refusals.expire(now)
+	s.refuseUnsupported(now)
+	chosen := s.Filters()
+	if requests := s.missing(chosen); len(requests) > 0 {
+		return requests
+	}
+	s.listening = true
+	for _, step := range []func([]string) []*request{s.singleReplays, s.remind, s.reassertFreely, s.prune} {
+		if requests := step(chosen); len(requests) > 0 {
+			return requests
+		}
+	}
+	requests := s.afterBacklog(now, chosen)
+	switch {
+	case len(requests) == 0:
+		s.needsCatchUp = 0
+	case s.needsCatchUp != 0 && caughtUp >= s.needsCatchUp:
+		s.needsCatchUp = 0
+		return requests
+	case s.needsCatchUp == 0:
+		s.needsCatchUp = now
+	}
+	if giveUp := s.needsCatchUp.Add(backlogPatience); !s.subscribed && now < giveUp {
+		s.deadline = min(s.deadline, giveUp)
+		return nil
+	}
+	s.subscribed = true
+	s.report(chosen)
+	return nil
+}
+
+// refuseUnsupported spares the connection, which the broker would answer such a filter by closing.
+func (s *Subscriber) refuseUnsupported(now clock.Steady) {
+	if !s.terms.NoShares && !s.terms.NoWildcards {
+		return
+	}
+	for _, filter := range sortedSet(s.plan.filters, s.plan.wide) {
+		if code := unsupported(&s.terms.Welcome, filter); code.Failed() {
+			s.refusals.noteAnswer(now, filter, packet.Reason{Code: code}.String())
+		}
+	}
+}
+
+// missing asks for what is not granted. Filters with retained messages to replay go first, so that a
+// gate knows its position before data comes.
+func (s *Subscriber) missing(chosen []string) []*request {
+	var replaying, others []packet.Subscription
+	for _, filter := range chosen {
+		switch {
+		case s.granted[filter]:
+		case s.wantsReplay(filter):
+			replaying = append(replaying, packet.Subscription{Filter: filter, QoS: 1, Retained: true})
+		default:
+			others = append(others, packet.Subscription{Filter: filter, QoS: 1})
+		}
+	}
+	return s.split(subscribe, append(replaying, others...))
+}
+
+func (s *Subscriber) prune(chosen []string) []*request {
+	var stale []packet.Subscription
+	inUse := setOf(chosen)
+	for _, filter := range sorted(s.possible) {
+		if !inUse[filter] && (s.granted[filter] || !s.refusals.inForce(filter)) {
+			stale = append(stale, packet.Subscription{Filter: filter})
+		}
+	}
+	return s.split(unsubscribe, stale)
+}
+
+// report names the filters that are refused.
+func (s *Subscriber) report(chosen []string) {
+	s.news.Session, s.news.Filters, s.news.Problem, s.news.Warnings = new(s.Session()), chosen, "", nil
+	for _, filter := range sortedSet(s.plan.filters, s.plan.wide) {
+		switch {
+		case !s.refusals.inForce(filter) || slices.ContainsFunc(chosen, func(wide string) bool { return covers(wide, filter) }):
+		case s.plan.isConfigured(filter):
+			s.news.Problem = fmt.Sprintf("the broker refused the subscription to %q: %s", filter, s.refusals[filter].reason)
+		default:
+			s.news.Warnings = append(s.news.Warnings, fmt.Sprintf("the broker refused %q, which Weir asked for to avoid an overlap, so Weir "+
+				"subscribes to the configured filters; a message that matches two of them may be taken twice", filter))
+		}
+	}
+}
