@@ -148,8 +148,8 @@ func (c *client) maintain(now clock.Steady) {
 }
 
 func (c *client) keepUp(now clock.Steady) {
-	if !c.reading { // silence says nothing while Weir does not read
-		c.watchdog.Heard(now)
+	if !c.reading {
+		c.watchdog.NotReading(now)
 	}
 	ping, dead := c.watchdog.Poll(now)
 	if dead {
@@ -229,9 +229,6 @@ func (c *client) listen(now clock.Steady) {
 			return
 		}
 		expected.Messages, expected.Bytes = c.side.Inbox.Room()
-	}
-	if !c.reading {
-		c.watchdog.Heard(now)
 	}
 	c.reading = true
 	c.link.Listen(expected)

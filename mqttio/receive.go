@@ -47,6 +47,9 @@ func (c *client) route(now clock.Steady, p *packet.Packet) error {
 	if p.Kind == packet.Disconnect {
 		return &conn.Hangup{Reason: p.Reason()}
 	}
+	if c.state == loggingIn && p.Kind == packet.Publish {
+		return nil // mochi may send one too early, and then resends it
+	}
 	if (c.state == loggingIn) != (p.Kind == packet.ConnectAck) {
 		return errOutOfTurn
 	}

@@ -18,7 +18,8 @@ const (
 	// messages go as the last, up to maxBatches windows.
 	echoPatience = 2 * time.Second
 	maxBatches   = 16
-	// After a crash, the first output may have been published before: so many messages, for so long.
+	// After a crash, the first output may have been published before: what was in the outbox, and what is made anew from
+	// resent input. That is at most doubtedMessages, and is over once the outbox is empty and input has flowed for doubtedFor.
 	doubtedMessages = 4 * outbound.MaxInFlight
 	doubtedFor      = 10 * time.Second
 )
@@ -47,9 +48,9 @@ type echoes struct {
 	// wake is when to look again.
 	wake clock.Steady
 
-	// doubted counts down the messages after a crash, until doubtedUntil.
+	// doubted counts down the messages after a crash.
 	doubted      int
-	doubtedUntil clock.Steady
+	flowingSince clock.Steady
 }
 
 type echo struct {
@@ -59,7 +60,7 @@ type echo struct {
 }
 
 func newEchoes(window int, afterCrash bool) *echoes {
-	e := &echoes{window: window, batch: window, doubtedUntil: clock.Never}
+	e := &echoes{window: window, batch: window, flowingSince: clock.Never}
 	if afterCrash {
 		e.doubted = doubtedMessages
 	}
@@ -103,20 +104,16 @@ func (g echoGate) Admit(m *message.Outgoing, again bool) bool {
 		return false
 	}
 	hash, suspicion := inbound.Hash(&m.Message), m.Suspicion
-	if e.doubt() || again {
-		suspicion = message.LikelyCopy
+	if again || e.doubted > 0 {
+		suspicion, e.doubted = message.LikelyCopy, max(0, e.doubted-1)
 	}
 	source.Inbox.Suspects.Expect(hash, suspicion)
-	if len(e.pending) > 2*maxBatches*e.window {
-		e.pending = e.pending[1:]
+	if again { // its first copy may never have arrived
+		g.Withdraw(m)
 	}
-	e.pending, e.progress, e.extra = append(e.pending, echo{hash, m.QoS > 0}), e.now, max(0, e.extra-1)
+	e.pending = append(e.pending[max(0, len(e.pending)-2*maxBatches*e.window):], echo{hash, m.QoS > 0})
+	e.progress, e.extra = e.now, max(0, e.extra-1)
 	return true
-}
-
-func (e *echoes) doubt() bool {
-	e.doubted, e.doubtedUntil = max(-1, e.doubted-1), min(e.doubtedUntil, e.now.Add(doubtedFor))
-	return e.doubted >= 0 && e.now < e.doubtedUntil
 }
 
 // Withdraw implements outbound.Gate.
@@ -159,6 +156,7 @@ func (e *echoes) update(now clock.Steady, takesInput, drained bool) {
 	if drained {
 		e.extra, e.batch = 0, e.window
 	}
+	e.endDoubt(now, takesInput && source.Subscriber().Subscribed(), drained)
 	source.Hurry(e.blocked)
 	source.CatchUp(0)
 	switch due := e.progress.Add(echoPatience); {
@@ -176,6 +174,16 @@ func (e *echoes) update(now clock.Steady, takesInput, drained bool) {
 	default:
 		e.wake = clock.Never
 		source.CatchUp(due)
+	}
+}
+
+func (e *echoes) endDoubt(now clock.Steady, inputFlows, drained bool) {
+	e.flowingSince = min(e.flowingSince, now)
+	if !inputFlows {
+		e.flowingSince = clock.Never
+	}
+	if drained && now.Sub(e.flowingSince) >= doubtedFor {
+		e.doubted = 0
 	}
 }
 

@@ -24,7 +24,9 @@ func (c *catchUp) arrive(size int) { c.since = load{c.since.messages + 1, c.sinc
 func (in *Inbox) CaughtUp() clock.Steady { return in.catchUp.caughtUp }
 
 // CanCatchUp reports whether a ping sent now could show that there is no backlog.
-func (in *Inbox) CanCatchUp() bool { return in.catchUp.pinged == 0 && in.allAcknowledged() }
+func (in *Inbox) CanCatchUp() bool {
+	return in.catchUp.pinged == 0 && !in.paused && in.allAcknowledged()
+}
 
 func (in *Inbox) allAcknowledged() bool { return in.kept == 0 && !in.Owes() && !in.passingOver }
 
@@ -32,7 +34,7 @@ func (in *Inbox) allAcknowledged() bool { return in.kept == 0 && !in.Owes() && !
 func (in *Inbox) Pinged(now clock.Steady) {
 	c := &in.catchUp
 	c.pinged, c.since = now, load{}
-	c.acknowledged, c.allAcknowledged = in.Suspects.total-uint64(len(in.owed)), in.allAcknowledged()
+	c.acknowledged, c.allAcknowledged = in.Suspects.total-uint64(len(in.owed)), !in.paused && in.allAcknowledged()
 }
 
 // Pong takes the answer to the ping that was sent at the given time.

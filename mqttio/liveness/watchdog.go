@@ -24,7 +24,7 @@ type Watchdog struct {
 	// steady says that pings are due even while other packets come and go.
 	steady                bool
 	lastSent, lastPing    clock.Steady
-	heard                 clock.Steady
+	heard, resumed        clock.Steady
 	sentBytes, knownBytes int64
 	// awaited are the packets whose answers are still to come, and pings those of them that are pings.
 	awaited, pings []sent
@@ -54,8 +54,17 @@ func (w *Watchdog) Sent(now clock.Steady, p *packet.Packet, size int) {
 	}
 }
 
-// Heard takes each arrival of bytes, and each moment at which Weir itself is not reading.
+// Heard takes each arrival of bytes.
 func (w *Watchdog) Heard(now clock.Steady) { w.heard = now }
+
+// NotReading says that Weir has not read since it last heard anything, as while it waits for a disk.
+// Answers may then have been waiting, so the broker's time starts anew.
+func (w *Watchdog) NotReading(now clock.Steady) {
+	const noticeable = time.Second
+	if now.Sub(w.heard) > noticeable {
+		w.heard, w.resumed = now, now
+	}
+}
 
 // Answered takes each answer but a ping's.
 func (w *Watchdog) Answered() {
@@ -87,8 +96,8 @@ func (w *Watchdog) Awaited() int { return len(w.awaited) }
 
 // Poll says what is due now.
 func (w *Watchdog) Poll(now clock.Steady) (ping, dead bool) {
-	if len(w.pings) > 0 && now >= w.pings[0].at.Add(w.patience()) {
-		if w.heard <= w.pings[0].at {
+	if len(w.pings) > 0 && now >= w.waitingSince().Add(w.patience()) {
+		if w.heard <= w.waitingSince() {
 			return false, true
 		}
 		// The link has worked since, so the broker may have dropped the answer, as Mosquitto does under a flood.
@@ -102,7 +111,7 @@ func (w *Watchdog) Deadline() clock.Steady {
 	if len(w.pings) == 0 {
 		return w.pingDue()
 	}
-	return min(w.pingDue(), w.pings[0].at.Add(w.patience()))
+	return min(w.pingDue(), w.waitingSince().Add(w.patience()))
 }
 
 func (w *Watchdog) pingDue() clock.Steady {
@@ -115,6 +124,8 @@ func (w *Watchdog) pingDue() clock.Steady {
 	}
 	return quietSince.Add(w.keepAlive)
 }
+
+func (w *Watchdog) waitingSince() clock.Steady { return max(w.pings[0].at, w.resumed) }
 
 // patience is how long the oldest ping's answer may take.
 func (w *Watchdog) patience() time.Duration {

@@ -54,6 +54,9 @@ func (f *flight) hasRoom(qos byte) bool {
 	return f.ReceiveMaximum == 0 || len(f.awaited)+len(f.abandoned) < f.ReceiveMaximum
 }
 
+// isTight reports whether a few ignored messages can use up what the broker allows.
+func (f *flight) isTight() bool { return f.ReceiveMaximum > 0 && f.ReceiveMaximum < maxAbandoned }
+
 // wedged reports whether the messages that the broker has ignored leave no room for others.
 func (f *flight) wedged() bool {
 	return len(f.awaited) == 0 && (!f.hasRoom(1) || len(f.abandoned) >= maxAbandoned)

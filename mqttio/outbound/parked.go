@@ -143,8 +143,8 @@ func (l *lane) offer(t *parkedTopic) {
 		return
 	}
 	t.next, t.isReady = next, true
-	if t == l.sender.schedule.closer {
-		t.next = 0 // all else goes one at a time until it has been tried
+	if t == l.sender.schedule.onTurn {
+		t.next = 0 // other topics wait for its try
 	}
 	at, _ := slices.BinarySearchFunc(l.ready, t.next, func(other *parkedTopic, next uint64) int { return cmp.Compare(next, other.next) })
 	l.ready = slices.Insert(l.ready, at, t)

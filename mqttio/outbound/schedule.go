@@ -18,13 +18,13 @@ const (
 	sizeCheck = time.Second
 )
 
-// schedule wakes the parked topics of all lanes. Those that the broker closes the connection on take
+// schedule wakes the parked topics of all lanes. Those for which a try may cost the connection take
 // turns, one at a time; all others are tried as soon as they are due.
 type schedule struct {
 	next clock.Steady
-	// closer is the topic whose turn it is, and closersFrom the earliest time for the next.
-	closer      *parkedTopic
-	closersFrom clock.Steady
+	// onTurn is the topic whose turn it is, and turnsFrom the earliest time for the next.
+	onTurn      *parkedTopic
+	turnsFrom   clock.Steady
 	lastFailure [failureKinds]clock.Steady
 }
 
@@ -32,9 +32,15 @@ func (c *schedule) knows(now clock.Steady, kind failureKind) bool {
 	return now.Sub(c.lastFailure[kind]) < knownFor
 }
 
-func (c *schedule) noteClose(now clock.Steady) { c.closersFrom = now.Add(restAfterClose) }
+func (c *schedule) noteClose(now clock.Steady) { c.turnsFrom = now.Add(restAfterClose) }
+
+// risksClose reports whether a topic is being tried that the broker has closed the connection on.
+func (c *schedule) risksClose() bool { return c.onTurn != nil && c.onTurn.failure.kind == closed }
 
 func (c *schedule) noteRest(now clock.Steady, t *parkedTopic) {
+	if t == c.onTurn { // it has already had its wait for an answer
+		c.turnsFrom = max(c.turnsFrom, now.Add(restAfterClose-firstPatience))
+	}
 	c.endTry(t)
 	c.lastFailure[t.failure.kind], c.next = now, min(c.next, t.due)
 	if t.hopeless {
@@ -43,8 +49,8 @@ func (c *schedule) noteRest(now clock.Steady, t *parkedTopic) {
 }
 
 func (c *schedule) endTry(t *parkedTopic) {
-	if c.closer == t {
-		c.closer, c.next = nil, 0
+	if c.onTurn == t {
+		c.onTurn, c.next = nil, 0
 	}
 }
 
@@ -55,7 +61,7 @@ func (c *schedule) review(now clock.Steady, s *Sender) clock.Steady {
 		return c.next
 	}
 	c.next = clock.Never
-	var due, closers, hopeless []*parkedTopic
+	var due, costly, hopeless []*parkedTopic
 	for _, l := range s.lanes {
 		soonest := now.Add(minRest + time.Duration(len(l.topics))*restForEach)
 		for _, t := range l.topics {
@@ -64,8 +70,8 @@ func (c *schedule) review(now clock.Steady, s *Sender) clock.Steady {
 			}
 			switch {
 			case t.state != resting:
-			case t.failure.kind == closed:
-				closers = append(closers, t)
+			case t.failure.kind == closed, t.failure.kind == ignored && s.flight.isTight():
+				costly = append(costly, t)
 			case t.due <= now:
 				due = append(due, t)
 			default:
@@ -74,7 +80,7 @@ func (c *schedule) review(now clock.Steady, s *Sender) clock.Steady {
 		}
 	}
 	s.setAsideHopeless(now, hopeless)
-	due = append(due, c.chooseCloser(now, closers)...)
+	due = append(due, c.chooseNext(now, costly)...)
 	// From the newest, each goes to the end of its lane's ready list.
 	slices.SortFunc(due, func(a, b *parkedTopic) int { return cmp.Or(cmp.Compare(b.next, a.next), cmp.Compare(a.name, b.name)) })
 	for _, t := range due {
@@ -85,17 +91,17 @@ func (c *schedule) review(now clock.Steady, s *Sender) clock.Steady {
 	return c.next
 }
 
-// chooseCloser returns the one whose turn has come, if there is one.
-func (c *schedule) chooseCloser(now clock.Steady, closers []*parkedTopic) []*parkedTopic {
-	if c.closer != nil || len(closers) == 0 {
+// chooseNext returns the one whose turn has come, if there is one.
+func (c *schedule) chooseNext(now clock.Steady, costly []*parkedTopic) []*parkedTopic {
+	if c.onTurn != nil || len(costly) == 0 {
 		return nil
 	}
-	t := slices.MinFunc(closers, func(a, b *parkedTopic) int { return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.name, b.name)) })
-	if at := max(t.due, c.closersFrom); now < at {
+	t := slices.MinFunc(costly, func(a, b *parkedTopic) int { return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.name, b.name)) })
+	if at := max(t.due, c.turnsFrom); now < at {
 		c.next = min(c.next, at)
 		return nil
 	}
-	c.closer = t
+	c.onTurn = t
 	return []*parkedTopic{t}
 }
 

@@ -209,12 +209,15 @@ func (s *Sender) Poll(now clock.Steady) []packet.Packet {
 func (s *Sender) wakeBy(at clock.Steady) { s.deadline = min(s.deadline, at) }
 
 func (s *Sender) watch(now clock.Steady) {
-	const margin, maxDoublings = 3, 6
+	const margin, longWaitEvery = 3, 8
 	patience := firstPatience
 	if s.keen {
 		patience = keenPatience
 	}
-	patience = min(max(patience<<min(s.deafConnections, maxDoublings), margin*s.pace.slowest), maxPatience)
+	if s.deafConnections%longWaitEvery == longWaitEvery-1 { // it may only be very slow, and never have had the time to show it
+		patience = maxPatience
+	}
+	patience = min(max(patience, margin*s.pace.slowest), maxPatience)
 	unanswered, again := s.flight.watch(now, patience)
 	s.wakeBy(again)
 	for _, a := range unanswered {
@@ -224,7 +227,7 @@ func (s *Sender) watch(now clock.Steady) {
 
 // maySend reports whether the connection allows one more message.
 func (s *Sender) maySend() bool {
-	return !s.held && (s.Idle() || (s.singly == 0 && s.schedule.closer == nil))
+	return !s.held && (s.Idle() || (s.singly == 0 && !s.schedule.risksClose()))
 }
 
 // send publishes an attempt, or fails it if it cannot be published. It returns false if it must wait.

@@ -16,7 +16,7 @@ type Session struct {
 	Filters, Granted []string
 	// Uplink says that the stored pipelines ran with an output_broker.
 	Uplink bool
-	// Stopped says that Weir has stopped cleanly, and left no output that may have been published.
+	// Stopped says that Weir has stopped cleanly, so that none of its next output can have been published before.
 	Stopped bool
 }
 

@@ -6,11 +6,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	mochi "github.com/mochi-mqtt/server/v2"
 	"github.com/mochi-mqtt/server/v2/hooks/auth"
 	"github.com/mochi-mqtt/server/v2/listeners"
+	"github.com/mochi-mqtt/server/v2/packets"
 
 	"weir/internal/dev/testbed"
 )
@@ -29,6 +31,31 @@ type door struct {
 type broker struct {
 	address, doorAddress string
 	start, stop          func()
+	// forwarded is set for mochi, which itself loses a message that comes just as a session is resumed.
+	forwarded *forwarded
+}
+
+// forwarded is a hook that keeps the payloads on in/# that the broker has written to a subscriber.
+type forwarded struct {
+	mochi.HookBase
+	payloads sync.Map
+}
+
+func (*forwarded) Provides(event byte) bool { return event == mochi.OnPacketSent }
+
+func (f *forwarded) OnPacketSent(_ *mochi.Client, p packets.Packet, _ []byte) {
+	if strings.HasPrefix(p.TopicName, "in/") {
+		f.payloads.Store(string(p.Payload), true)
+	}
+}
+
+// hasLost reports whether the broker never sent a payload on.
+func (b *broker) hasLost(payload string) bool {
+	if b.forwarded == nil {
+		return false
+	}
+	_, sent := b.forwarded.payloads.Load(payload)
+	return !sent
 }
 
 func (b *broker) restart() {
@@ -38,12 +65,13 @@ func (b *broker) restart() {
 
 func startEmbedded(t *testing.T, d door) *broker {
 	t.Helper()
-	b := &broker{address: testbed.FreeAddress(), doorAddress: testbed.FreeAddress(), stop: func() {}}
+	b := &broker{address: testbed.FreeAddress(), doorAddress: testbed.FreeAddress(), stop: func() {}, forwarded: &forwarded{}}
 	b.start = func() {
 		server := mochi.New(&mochi.Options{Logger: slog.New(slog.DiscardHandler)})
 		ledger := &auth.Ledger{Auth: auth.AuthRules{{Username: username, Password: password, Allow: true}, {Client: "test*", Allow: true}, {Allow: !d.login}}}
 		ledger.ACL = auth.ACLRules{{Filters: auth.Filters{"forbidden/#": auth.Deny}}}
 		check(t, server.AddHook(new(auth.Hook), &auth.Options{Ledger: ledger}))
+		check(t, server.AddHook(b.forwarded, nil))
 		check(t, server.AddListener(listeners.NewTCP(listeners.Config{ID: "plain", Address: b.address})))
 		second := listeners.Config{ID: "door", Address: b.doorAddress}
 		if c := d.certificates; c != nil {

@@ -14,23 +14,23 @@ import (
 
 func TestOnMosquitto(t *testing.T) {
 	overVersions(t, func(t *testing.T, version string) {
-		deliverOn(t, func(t *testing.T) string { return startMosquitto(t, door{}, longQueue, "set_tcp_nodelay true").address }, version, true)
+		deliverOn(t, func(t *testing.T) *broker { return startMosquitto(t, door{}, longQueue, "set_tcp_nodelay true") }, version, true)
 	})
 }
 
 func TestOnMochi(t *testing.T) {
 	overVersions(t, func(t *testing.T, version string) {
-		deliverOn(t, func(t *testing.T) string { return startEmbedded(t, door{}).address }, version, false)
+		deliverOn(t, func(t *testing.T) *broker { return startEmbedded(t, door{}) }, version, false)
 	})
 }
 
 // deliverOn runs each test on a broker that start gives. Exact says that no fault may shift a length window on it.
-func deliverOn(t *testing.T, start func(*testing.T) (address string), version string, exact bool) {
+func deliverOn(t *testing.T, start func(*testing.T) *broker, version string, exact bool) {
 	t.Helper()
 	t.Run("kills and cuts", func(t *testing.T) { killAndCut(t, start(t), version, exact) })
-	t.Run("equal presses", func(t *testing.T) { pressThroughACut(t, start(t), version) })
-	t.Run("a quiet filter", func(t *testing.T) { resumeAQuietFilter(t, start(t), version) })
-	t.Run("paused input", func(t *testing.T) { pauseInput(t, start(t), version) })
+	t.Run("equal presses", func(t *testing.T) { pressThroughACut(t, start(t).address, version) })
+	t.Run("a quiet filter", func(t *testing.T) { resumeAQuietFilter(t, start(t).address, version) })
+	t.Run("paused input", func(t *testing.T) { pauseInput(t, start(t).address, version) })
 }
 
 const countedPipelines = `pipelines:
@@ -49,14 +49,24 @@ func (l *ledger) sortedFirsts(pipeline string) (all []int) {
 	return all
 }
 
-func killAndCut(t *testing.T, address, version string, exact bool) {
+func killAndCut(t *testing.T, b *broker, version string, exact bool) {
 	t.Helper()
-	link := newProxy(t, address)
+	link := newProxy(t, b.address)
 	w := startWeir(t, on(link.Address(), version)+countedPipelines)
-	heard := collect(t, address)
-	readings := underLoad(t, w, address, 400*time.Millisecond, fault{"kill -9", w.crash}, fault{"TCP cut", link.Cut})
-	if !testbed.Until(func() bool { return len(heard.sortedFirsts("all")) == readings }) {
-		t.Fatalf("%d of %d readings have come out", len(heard.sortedFirsts("all")), readings)
+	heard := collect(t, b.address)
+	readings := underLoad(t, w, b.address, 400*time.Millisecond, fault{"kill -9", w.crash}, fault{"TCP cut", link.Cut})
+	missing := 0
+	isWhole := func() bool {
+		all := heard.sortedFirsts("all")
+		for missing = range readings {
+			if _, found := slices.BinarySearch(all, missing); !found && (missing == readings-1 || !b.hasLost(reading(missing).Payload)) {
+				return false
+			}
+		}
+		return true
+	}
+	if !testbed.Until(isWhole) {
+		t.Fatalf("reading %d of %d has not come out", missing, readings)
 	}
 	var fifths []int
 	for n := range readings {

@@ -96,7 +96,7 @@ func TestOnRabbitMQ(t *testing.T) {
 				w.awaitMetric("outbox_messages", 2).awaitLog("its topic waits")
 			})
 			t.Run("a full queue", func(t *testing.T) { fillAQueue(t, address, version) })
-			deliverOn(t, func(*testing.T) string { return address }, version, false)
+			deliverOn(t, func(*testing.T) *broker { return &broker{address: address} }, version, false)
 		})
 	}
 }
@@ -126,12 +126,12 @@ func TestOnNATS(t *testing.T) {
 	if *natsServer == "" {
 		t.Skip("it needs -nats")
 	}
-	start := func(t *testing.T) string {
+	start := func(t *testing.T) *broker {
 		dir, address := t.TempDir(), testbed.FreeAddress()
 		config := fmt.Sprintf("server_name: one\nlisten: %q\njetstream: {store_dir: %q}\nmqtt: {listen: %q, ack_wait: \"3s\"}\n",
 			testbed.FreeAddress(), dir, address)
 		startProgram(t, exec.Command(*natsServer, "--config", writeFile(t, dir, "nats.conf", config)), address)
-		return address
+		return &broker{address: address}
 	}
 	deliverOn(t, start, "3.1.1", false)
 }
@@ -140,11 +140,11 @@ func TestOnAedes(t *testing.T) {
 	if *aedesFolder == "" {
 		t.Skip("it needs -aedes")
 	}
-	deliverOn(t, func(t *testing.T) string {
+	deliverOn(t, func(t *testing.T) *broker {
 		address := testbed.FreeAddress()
 		command := exec.Command("node", "-e", "require('net').createServer(require('aedes')().handle).listen("+portOf(address)+", '127.0.0.1')")
 		command.Dir = *aedesFolder
 		startProgram(t, command, address)
-		return address
+		return &broker{address: address}
 	}, "3.1.1", false)
 }

@@ -52,6 +52,7 @@ func (r *run) rejectEqualPayload(topic string, isDenied bool) {
 }
 
 func (r *run) checkOutput() {
+	r.noteRejected()
 	for _, name := range slices.Sorted(maps.Keys(r.ledger.series)) {
 		series := r.ledger.series[name]
 		first, output := series[0], r.ledger.output[series[0].topic("out")]
@@ -123,7 +124,7 @@ func (r *run) checkDeadband(series, output []*reading) {
 
 // checkTrend joins what has come out with lines, in the order of its own times.
 func (r *run) checkTrend(series []*reading) {
-	if !r.source.keepsOrder() && len(r.injected) > 0 { // then even first copies come out of order
+	if !r.source.keepsOrder() && (len(r.injected) > 0 || r.weir.hasPaused || len(r.ledger.disturbed) > 0) { // then even first copies come out of order
 		return
 	}
 	var before *reading
@@ -171,10 +172,14 @@ func (r *run) checkEveryFilterStands() {
 	r.awaitDelivery(time.Minute+longestHold, everyReading)
 }
 
+// checkLog allows an error only where there is cause.
 func (r *run) checkLog() {
-	mayMiscount := r.weir.endedUnsaved // on a full disk, room matters more than a true report after a crash
 	for line := range strings.Lines(r.weir.log.String()) {
-		if strings.HasPrefix(line, "error") && !strings.Contains(line, "rejects a message") && (!mayMiscount || !strings.Contains(line, "outbox files are missing")) {
+		switch {
+		case !strings.HasPrefix(line, "error"), strings.Contains(line, "rejects a message"):
+		case strings.Contains(line, "outbox files are missing") && r.weir.endedUnsaved: // on a full disk, room matters more than a true report
+		case strings.Contains(line, "has not come back") && r.source.lostState > 0:
+		default:
 			r.failf("the log says: %s", line)
 		}
 	}

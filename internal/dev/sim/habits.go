@@ -53,7 +53,9 @@ func mosquitto(queue int) habits {
 func (h *habits) keepsOrder() bool { return !h.shuffles && !h.resendsLast && h.resendsLive == 0 }
 
 // resendsPlainly reports whether it resends as Mosquitto does.
-func (h *habits) resendsPlainly() bool { return h.keepsOrder() && !h.omitsDup && !h.renumbers }
+func (h *habits) resendsPlainly() bool {
+	return h.keepsOrder() && !h.omitsDup && !h.renumbers && !h.hidesSession
+}
 
 func drawHabits(d dice) habits {
 	h := mosquitto(pick(d, smallQueue, 1000, 1000))
@@ -69,8 +71,8 @@ func drawHabits(d dice) habits {
 	}
 	h.omitsDup, h.renumbers, h.shuffles, h.resendsLast = d.oneIn(4), d.oneIn(5), d.oneIn(6), d.oneIn(8)
 	h.marksQueuedDup, h.restartsIDs, h.reusesIDs = d.oneIn(4), d.oneIn(3), d.oneIn(5)
-	// With ids that are reused at once, the second answer to a resent message would acknowledge another.
-	if d.oneIn(8) && !h.reusesIDs {
+	// With ids that are reused soon, the second answer to a resent message would acknowledge another.
+	if d.oneIn(8) && !h.reusesIDs && !h.restartsIDs && !h.renumbers {
 		h.resendsLive = pick(d, 200*time.Millisecond, 3*time.Second)
 	}
 	h.hidesSession, h.oneSessionForLogin, h.deliversOverlaps, h.noWildcardReplays = d.oneIn(8), d.oneIn(4), d.oneIn(4), d.oneIn(8)

@@ -14,7 +14,7 @@ import (
 // checkRest follows each turn after which Weir sleeps.
 func (w *weir) checkRest(wait time.Duration) {
 	const maxAckWait, sampling = 2*time.Second + 50*time.Millisecond, 8
-	if w.turns%sampling == 0 {
+	if w.turns%sampling == 0 || w.inForce.outboxLimit > 0 {
 		w.checkLimits(w.status())
 	}
 	for _, l := range w.links {

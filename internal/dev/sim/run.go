@@ -165,7 +165,7 @@ func (r *run) outlastDenial(allow func()) {
 	if mayPause {
 		r.runUntil(r.now + pick(r.dice, time.Minute, 13*time.Minute))
 	} else {
-		r.awaitDelivery(recovery, isFree)
+		r.awaitDelivery(r.timeForParked(recovery), isFree)
 		r.sendOnEveryTopic()
 		r.awaitDelivery(r.timeForParked(othersFlow), isFree)
 	}
@@ -179,6 +179,9 @@ func (r *run) outlastDenial(allow func()) {
 // timeForParked adds what each further topic, the steps and the pace may take.
 func (r *run) timeForParked(promised time.Duration) time.Duration {
 	topics, slowest := 2*r.scenario.devices+r.scenario.large, max(r.scenario.latency*4, r.destination().answersAfter*2, time.Second/20)
+	if r.scenario.settings.processRetained && strings.Contains(r.denied, string(quiet)) {
+		topics += r.scenario.retained
+	}
 	return promised + time.Duration(topics)*perParkedTopic + longestHold + time.Duration(2*len(r.ledger.readings))*slowest
 }
 

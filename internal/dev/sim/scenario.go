@@ -76,8 +76,8 @@ func drawScenario(d dice) scenario {
 	}
 	if s.large > 0 && d.oneIn(2) {
 		destination.closesAbove, destination.limits.MaxPacketSize = sizeLimit, pick(d, 0, sizeLimit)
-		if s.settings.outboxLimit > 0 { // one that fills the outbox by itself would keep out the later ones that tell against it
-			s.settings.outboxLimit, s.large = 3*largeSize, 1
+		if s.settings.outboxLimit > 0 { // copies that fill the outbox by themselves would keep out the later ones that tell against it
+			s.settings.outboxLimit, s.large = 8*largeSize, 1
 		}
 	}
 	return s

@@ -16,7 +16,7 @@ var (
 )
 
 func TestNoSeedBreaksARule(t *testing.T) {
-	const maxFailures = 10
+	const maxFailures = 20
 	if *fullTrace {
 		story, broken := Run(*firstSeed, true)
 		fmt.Print(story)
