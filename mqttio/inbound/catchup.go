@@ -33,6 +33,9 @@ func (in *Inbox) allAcknowledged() bool { return in.kept == 0 && !in.Owes() && !
 // Pinged takes each ping to the broker.
 func (in *Inbox) Pinged(now clock.Steady) {
 	c := &in.catchUp
+	if c.pinged != 0 {
+		return
+	}
 	c.pinged, c.since = now, load{}
 	c.acknowledged, c.allAcknowledged = in.Suspects.total-uint64(len(in.owed)), !in.paused && in.allAcknowledged()
 }

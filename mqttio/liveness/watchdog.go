@@ -96,11 +96,11 @@ func (w *Watchdog) Awaited() int { return len(w.awaited) }
 
 // Poll says what is due now.
 func (w *Watchdog) Poll(now clock.Steady) (ping, dead bool) {
-	if len(w.pings) > 0 && now >= w.waitingSince().Add(w.patience()) {
+	if len(w.pings) > 0 && now >= w.answerDue() {
 		if w.heard <= w.waitingSince() {
 			return false, true
 		}
-		// The link has worked since, so the broker may have dropped the answer, as Mosquitto does under a flood.
+		// The link has worked since, and is now idle. So the broker has dropped the answer, as Mosquitto does under a flood.
 		w.pings = slices.Delete(w.pings, 0, 1)
 	}
 	return now >= w.pingDue(), false
@@ -111,7 +111,7 @@ func (w *Watchdog) Deadline() clock.Steady {
 	if len(w.pings) == 0 {
 		return w.pingDue()
 	}
-	return min(w.pingDue(), w.waitingSince().Add(w.patience()))
+	return min(w.pingDue(), w.answerDue())
 }
 
 func (w *Watchdog) pingDue() clock.Steady {
@@ -127,13 +127,14 @@ func (w *Watchdog) pingDue() clock.Steady {
 
 func (w *Watchdog) waitingSince() clock.Steady { return max(w.pings[0].at, w.resumed) }
 
-// patience is how long the oldest ping's answer may take.
-func (w *Watchdog) patience() time.Duration {
+// answerDue returns when the oldest ping's answer can no longer be behind other packets, in either direction.
+func (w *Watchdog) answerDue() clock.Steady {
 	ahead := w.pings[0].end
 	if len(w.awaited) > 0 {
 		ahead = min(ahead, w.awaited[0].end+largestRecord)
 	}
-	return w.keepAlive + time.Duration(max(0, ahead-w.knownBytes))*(time.Second/slowLink)
+	travel := time.Duration(max(0, ahead-w.knownBytes)) * (time.Second / slowLink)
+	return max(w.waitingSince().Add(w.keepAlive+travel), w.heard.Add(w.keepAlive/2))
 }
 
 // Overran reports whether a large message is still under way after a whole keepalive. Some

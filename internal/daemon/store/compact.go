@@ -33,12 +33,14 @@ func (c *compaction) abandon() {
 // liveSize estimates the size of a compacted log.
 func (s *Store) liveSize() int64 { return s.state.StoredBytes() + s.recentBytes() }
 
-// reserve is the room that the log leaves for its own compaction, and for rejected messages.
-func (s *Store) reserve() int64 {
+// roomFor returns what a compaction of so much live state may take, with a margin for the ledger and for rejected messages.
+func roomFor(live int64) int64 {
 	const margin = 128 << 10
-	live := s.liveSize()
 	return live + live/4 + margin
 }
+
+// reserve is the room that the log leaves for its own compaction.
+func (s *Store) reserve() int64 { return roomFor(s.liveSize()) }
 
 func (s *Store) wantsCompaction() bool {
 	if s.compaction.log != nil || s.log.sealed != nil {
@@ -90,7 +92,11 @@ func (s *Store) startCompaction() error {
 	if err := s.disk.Remove(compactingName); err != nil {
 		return err
 	}
-	if needed := s.liveSize(); s.disk.Free() < needed {
+	needed := s.liveSize()
+	if s.recentBytes() > 0 { // once that output has left, the new log must be compacted in its turn
+		needed += max(0, roomFor(s.state.StoredBytes())-s.log.synced)
+	}
+	if s.disk.Free() < needed {
 		return noRoom(s.disk, needed) // trying would only wear the disk
 	}
 	c, out := &s.compaction, s.begin(recordEngine)

@@ -97,6 +97,7 @@ func TestAMessageIsSetAsideAfterTenMinutesAndThreeLaterOnes(t *testing.T) {
 	overRefusals(t, func(*scenario) {}, func(r *run, v verdict) {
 		r.uplink.refuseWith(v, func(m *message.Incoming) bool { return serialOf(&m.Message) == 1 })
 		r.stream(plain, 1, 3, 10*time.Second, 0)
+		r.ledger.readings[0].tooLarge = true
 		r.pass(9 * time.Minute)
 		r.expect(r.ledger.readings[2].delivered == 0, "a later message has gone ahead too soon")
 		r.pass(time.Hour)

@@ -221,7 +221,7 @@ func (r *run) describeWeir() string {
 	if status == nil {
 		return "Weir does not run"
 	}
-	return fmt.Sprintf("Weir has %d in its outboxes, and says %q %q", r.waitingOutput(), status.NotReady, status.Warnings)
+	return fmt.Sprintf("Weir has %d in its outboxes and %d bytes on the disk, and says %q %q", r.waitingOutput(), r.weir.disk.Used(), status.NotReady, status.Warnings)
 }
 
 func (r *run) isDrained() bool {
