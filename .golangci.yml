@@ -73,14 +73,23 @@ linters:
           list-mode: lax
           files: ["${base-path}/message/**", "${base-path}/processor/**", "${base-path}/window/**", "${base-path}/selection/**", "!$test"]
           deny: [{pkg: go.uber.org/zap, desc: the core logs nothing}, {pkg: os, desc: the core does no I/O}]
+        rules:
+          list-mode: lax
+          files: ["${base-path}/mqttio/*/**", "!${base-path}/mqttio/conn/**", "!$test"]
+          deny:
+            - {pkg: go.uber.org/zap, desc: the rules of delivery log nothing}
+            - {pkg: os, desc: the rules of delivery do no I/O}
+            - {pkg: net, desc: the rules of delivery do no I/O}
+            - {pkg: weir/mqttio/conn, desc: the rules of delivery do no I/O}
+            - {pkg: sync, desc: the rules of delivery run on one goroutine}
         viper:
           list-mode: lax
           files: ["!${base-path}/config/**"]
           deny: [{pkg: github.com/spf13/viper, desc: only config reads settings}]
         paho:
           list-mode: lax
-          files: ["!${base-path}/mqttio/**", "!**/internal/dev/**", "!$test"]
-          deny: [{pkg: github.com/eclipse, desc: only mqttio speaks MQTT}]
+          files: ["!${base-path}/mqttio/conn/**", "!**/internal/dev/**", "!$test"]
+          deny: [{pkg: github.com/eclipse, desc: only mqttio/conn encodes MQTT}]
   exclusions:
     presets: [std-error-handling]
 issues:

@@ -143,7 +143,7 @@ func (c *client) maintain(now clock.Steady) {
 	}
 	if c.link != nil && c.state != dialling {
 		c.link.Flush()
-		c.listen(now)
+		c.listen()
 	}
 }
 
@@ -218,7 +218,8 @@ func (c *client) disconnect(now clock.Steady) {
 	}
 }
 
-func (c *client) listen(now clock.Steady) {
+// listen tells the link what to expect next, unless input is to stay unread.
+func (c *client) listen() {
 	expected := conn.Expectation{PayloadLimit: c.side.PayloadLimit, Answers: c.watchdog.Awaited()}
 	if c.state != up {
 		expected.Answers = 1

@@ -20,7 +20,9 @@ func (t *timer) before(other *timer) bool {
 // container/heap would allocate for every push.
 type timerQueue []timer
 
-func (q timerQueue) dueBy(now clock.Steady) bool { return len(q) > 0 && q[0].at <= min(now, clock.Never-1) }
+func (q timerQueue) dueBy(now clock.Steady) bool {
+	return len(q) > 0 && q[0].at <= min(now, clock.Never-1)
+}
 
 func (q *timerQueue) push(t timer) {
 	*q = append(*q, t)

@@ -140,10 +140,10 @@ func (r *rig) awaitAcks(count int) {
 	r.await("acknowledgements", func() bool { return r.acks.Load() == int64(count) })
 }
 
-func (r *rig) send(qos byte, payloads ...string) {
+func (r *rig) send(payloads ...string) {
 	r.t.Helper()
 	for _, payload := range payloads {
-		r.client.Send(testbed.Message{Topic: "in", Payload: payload, QoS: qos})
+		r.client.Send(testbed.Message{Topic: "in", Payload: payload, QoS: 1})
 	}
 	check(r.t, r.client.Wait())
 }

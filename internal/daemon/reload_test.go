@@ -9,9 +9,9 @@ import (
 
 func TestARefusedReloadTouchesNothing(t *testing.T) {
 	r := newRig(t).start("", "window: {length: 2, select: all}")
-	r.send(1, "a")
+	r.send("a")
 	r.reload("broker.keepalive: 5s\npipelines: [{name: p, from: in, steps: [nonsense], to: out}]")
-	r.send(1, "b")
+	r.send("b")
 	r.expect("a", "b")
 	if s := r.status(); !s.ReloadFailed || s.Connections[0].Connects != 1 {
 		t.Errorf("status: %+v", s)
@@ -26,10 +26,10 @@ func TestWhatWasHeldForARemovedOutputBrokerGoesNowhereElse(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t).start("output_broker.url: "+testbed.FreeAddress(), holdAll)
-			r.send(1, strings.Repeat("x", 2000))
+			r.send(strings.Repeat("x", 2000))
 			r.awaitAcks(1)
 			change(r)
-			r.send(1, "local")
+			r.send("local")
 			r.expect("local")
 			if s := r.status(); s.Outboxes[1].Messages != 1 || len(s.Warnings) != 1 || !strings.Contains(r.log.String(), s.Warnings[0]) {
 				t.Errorf("status: %+v", s)

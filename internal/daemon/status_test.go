@@ -20,7 +20,7 @@ func TestAStalledDiskFreezesNeitherTheStatusNorTheConnection(t *testing.T) {
 	stall.Lock()
 	release := sync.OnceFunc(stall.Unlock)
 	defer release()
-	r.send(1, "a")
+	r.send("a")
 	r.await("news of the stall", func() bool { return strings.Contains(r.status().NotReady, "the disk has not answered") })
 	if c := r.status().Connections[0]; !c.Connected || c.Connects != 1 || r.acks.Load() > 0 {
 		t.Errorf("%d acknowledged, and the subscriber is %+v", r.acks.Load(), c)
@@ -31,8 +31,8 @@ func TestAStalledDiskFreezesNeitherTheStatusNorTheConnection(t *testing.T) {
 
 func TestNoticesAndErrorsReachTheLogAndTheStatus(t *testing.T) {
 	r := newRig(t).run("pipelines: [{name: p, from: in, steps: [deadband: {field: celcius, change: 1}], to: 'out/{id}'}]")
-	r.send(1, slices.Repeat([]string{`{"id":1,"celsius":20}`}, 150)...)
-	r.send(1, `{"celsius":20}`)
+	r.send(slices.Repeat([]string{`{"id":1,"celsius":20}`}, 150)...)
+	r.send(`{"celsius":20}`)
 	r.awaitAcks(151)
 	status, log := r.status(), r.log.String()
 	if len(status.Pipelines[0].Notices) != 1 || strings.Count(log, "celcius") != 1 || !strings.Contains(log, "celsius") {

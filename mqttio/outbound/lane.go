@@ -41,7 +41,8 @@ func newLane(now clock.Steady, sender *Sender, queue Queue) *lane {
 
 // collect takes what the broker has dealt with out of the queue.
 func (l *lane) collect(now clock.Steady) {
-	for len(l.front) > 0 && l.collectFirst(now) {
+	for goOn := true; goOn && len(l.front) > 0; {
+		goOn = l.collectFirst(now)
 	}
 	l.collectParked(now)
 }

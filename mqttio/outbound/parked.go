@@ -178,7 +178,8 @@ func (l *lane) sendParked(now clock.Steady) (size int, ok bool) {
 
 func (l *lane) collectParked(now clock.Steady) {
 	l.busy = slices.DeleteFunc(l.busy, func(t *parkedTopic) bool {
-		for len(t.flight) > 0 && l.collectFirstOf(now, t) {
+		for goOn := true; goOn && len(t.flight) > 0; {
+			goOn = l.collectFirstOf(now, t)
 		}
 		if len(t.flight) == 0 {
 			l.releaseIfEmpty(t)

@@ -78,8 +78,6 @@ func drawSettings(d dice) settings {
 
 func (s *settings) has(k kind) bool { return slices.Contains(s.kinds, k) }
 
-func (s *settings) keepAliveOrDefault() time.Duration { return cmp.Or(s.keepAlive, 30*time.Second) }
-
 func (s *settings) ackBatchOrDefault() int { return cmp.Or(s.ackBatch, 16) }
 
 func (s *settings) yaml() string {
