@@ -94,15 +94,28 @@ func sorted(set map[string]bool) []string { return slices.Sorted(maps.Keys(set))
 
 // respell returns other filters that match all that a wildcard filter does, and perhaps more.
 // Subscribing to them brings its retained messages, and leaves its own subscription alone.
-func respell(filter string) []string {
-	parent, isTree := strings.CutSuffix(filter, "#")
-	switch {
-	case !isTree:
-		return []string{filter + "/#"}
-	case parent == "" || parent == "/":
-		return []string{parent + "+/#"}
+//
+// NATS goes on sending "a" to a connection that has unsubscribed from "a/#". So a spelling ends in "#" only
+// where the rest of it matches nothing that the filter does, or nothing of a usual depth.
+func respell(filter string) (spellings []string) {
+	if parent, isTree := strings.CutSuffix(filter, "#"); isTree {
+		if len(parent) > 1 {
+			spellings = append(spellings, strings.TrimSuffix(parent, "/"))
+		}
+		for ; len(spellings) < filtersPerPacket-1; parent += "+/" {
+			spellings = append(spellings, parent+"+")
+		}
+		return append(spellings, parent+"+/#")
 	}
-	return []string{parent + "+/#", strings.TrimSuffix(parent, "/")}
+	levels := strings.Split(filter, "/")
+	firstWildcard := slices.Index(levels, "+")
+	for at := len(levels) - 1; at > firstWildcard; at-- {
+		if levels[at] != "+" {
+			levels[at] = "+"
+			return []string{strings.Join(levels, "/")}
+		}
+	}
+	return []string{strings.Join(append(levels[:firstWildcard], "#"), "/")}
 }
 
 // mayFlood reports whether subscribing to the filter can bring any number of retained messages.

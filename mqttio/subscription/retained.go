@@ -81,6 +81,10 @@ func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool
 	return peeks && !m.Retained
 }
 
+func (p *peeking) add(filter string) {
+	p.filters, p.replays, p.bytes = append(p.filters, filter), append(p.replays, 0), append(p.bytes, 0)
+}
+
 func (p *peeking) count(m *message.Incoming) {
 	for i, filter := range p.filters {
 		if topic.Match(filter, m.Topic) {
@@ -153,15 +157,21 @@ func (s *Subscriber) canPeek(filter string) bool {
 		!slices.ContainsFunc(respell(filter), func(spelling string) bool { return s.granted[spelling] })
 }
 
+// peeks makes requests that each fit a packet.
 func (s *Subscriber) peeks(filters []string) (requests []*request) {
-	for batch := range slices.Chunk(filters, filtersPerPacket/2) {
-		r := &request{purpose: peek, peeking: peeking{filters: batch, replays: make([]int, len(batch)), bytes: make([]int, len(batch))}}
-		for _, filter := range batch {
-			for _, spelling := range respell(filter) {
-				r.subscriptions = append(r.subscriptions, packet.Subscription{Filter: spelling, Retained: true})
+	var r *request
+	for _, filter := range filters {
+		spellings := respell(filter)
+		if r == nil || len(r.subscriptions)+len(spellings) > filtersPerPacket {
+			r = &request{purpose: peek}
+			requests = append(requests, r)
+		}
+		r.peeking.add(filter)
+		for _, spelling := range spellings {
+			if asked := (packet.Subscription{Filter: spelling, Retained: true}); !slices.Contains(r.subscriptions, asked) {
+				r.subscriptions = append(r.subscriptions, asked)
 			}
 		}
-		requests = append(requests, r)
 	}
 	return requests
 }

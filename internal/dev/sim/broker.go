@@ -89,7 +89,7 @@ func (b *broker) receive(l *link, p packet.Packet) {
 		b.subscribe(l, &p)
 	case packet.Unsubscribe:
 		for _, gone := range p.Subscriptions {
-			delete(s.subscriptions, gone.Filter)
+			s.unsubscribe(gone.Filter)
 		}
 		l.toClient(packet.Packet{Kind: packet.UnsubscribeAck, ID: p.ID})
 	case packet.Ping:
@@ -133,7 +133,7 @@ func (b *broker) logIn(l *link, login *packet.Login) {
 func (b *broker) detach(l *link) {
 	b.links = slices.DeleteFunc(b.links, func(other *link) bool { return other == l })
 	if s := l.session; s != nil && s.link == l {
-		s.link = nil
+		s.link, s.parents = nil, nil
 		if !s.persistent {
 			b.forget(s)
 		}

@@ -30,6 +30,8 @@ type habits struct {
 	hidesSession, oneSessionForLogin bool
 	// deliversOverlaps sends a message once for each matching subscription, under MQTT 3.1.1 too.
 	deliversOverlaps bool
+	// keepsParents goes on sending a, until the connection ends, to a client that has unsubscribed from a/#. NATS does.
+	keepsParents bool
 	// noWildcardReplays sends no retained message to a wildcard filter.
 	noWildcardReplays bool
 	// strictFilters takes only those of the configuration. It closes the connection on others if closesOnFilter.
@@ -77,6 +79,7 @@ func drawHabits(d dice) habits {
 	}
 	h.hidesSession, h.oneSessionForLogin, h.deliversOverlaps, h.noWildcardReplays = d.oneIn(8), d.oneIn(4), d.oneIn(4), d.oneIn(8)
 	h.strictFilters, h.closesOnFilter = d.oneIn(6), d.oneIn(2)
+	h.keepsParents = h.deliversOverlaps
 	h.answersAfter = pick(d, 0, 0, 3*time.Millisecond, 200*time.Millisecond)
 	h.limits = packet.Welcome{
 		ReceiveMaximum: pick(d, 0, 0, 1, 10, 20), KeepAlive: pick(d, 0, 0, 0, 10*time.Second),

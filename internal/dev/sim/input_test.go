@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"weir/message"
 )
 
 const lastOfAMinute = "[{name: p, from: in/+/+, steps: [window: {time: 1m}], to: 'out/{topic}'}]"
@@ -173,4 +175,22 @@ func TestADeadLinkIsGivenUpWithinTwoKeepalives(t *testing.T) {
 			r.expect(!c.Connected && r.status().NotReady != "", "%s is still connected", c.Role)
 		}
 	})
+}
+
+func TestEveryFormOfFilterIsPeekedAtWithoutATrace(t *testing.T) {
+	for _, filter := range []string{"in/quiet/+", "in/+/+", "+/quiet/+", "+/quiet/retained7", "in/+/retained7", "in/quiet/#", "in/#", "+/quiet/#"} {
+		s := withPipelines(fmt.Sprintf("[{name: p, from: '%s', retained: process, to: 'out/plain/{topic.2}'}]", filter))
+		s.retained, s.sourceHabits.deliversOverlaps, s.sourceHabits.keepsParents = 100, true, true
+		script(t, s, func(r *run) {
+			r.pass(time.Second)
+			before := r.status().Pipelines[0].Received
+			r.source.retained[7].Payload += " "
+			r.cutAll()
+			r.pass(time.Second)
+			r.source.publish(message.Incoming{Message: message.Message{Topic: "in/quiet/retained7", Payload: "live"}, QoS: 1}, false)
+			r.pass(time.Second)
+			taken := r.status().Pipelines[0].Received - before
+			r.expect(taken == 2, "%s has taken %d, for one changed retained message and one live one", filter, taken)
+		})
+	}
 }

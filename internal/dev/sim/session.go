@@ -3,6 +3,7 @@ package sim
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"weir/message"
@@ -18,6 +19,8 @@ type session struct {
 	// link is nil while the client is away.
 	link          *link
 	subscriptions map[string]byte
+	// parents are the filters that keepsParents has left.
+	parents []string
 	// unacknowledged has been sent, in that order, and queued has not.
 	unacknowledged, queued []queued
 	lastID                 uint16
@@ -36,7 +39,7 @@ type queued struct {
 
 func (s *session) clone() *session {
 	c := *s
-	c.link, c.subscriptions, c.unreleased = nil, maps.Clone(s.subscriptions), maps.Clone(s.unreleased)
+	c.link, c.parents, c.subscriptions, c.unreleased = nil, nil, maps.Clone(s.subscriptions), maps.Clone(s.unreleased)
 	c.unacknowledged, c.queued = slices.Clone(s.unacknowledged), slices.Clone(s.queued)
 	return &c
 }
@@ -47,6 +50,9 @@ func (s *session) matches(name string) (copies []byte) {
 		if topic.Match(filter, name) {
 			copies = append(copies, qos)
 		}
+	}
+	if len(copies) > 0 && slices.ContainsFunc(s.parents, func(parent string) bool { return topic.Match(parent, name) }) {
+		s.broker.world.failf("%s sends all on %s twice, after Weir has unsubscribed from a wider filter", s.broker.name, name)
 	}
 	slices.Sort(copies)
 	if len(copies) > 1 && !s.broker.deliversOverlaps && !s.mqtt5 {
@@ -181,4 +187,12 @@ func (s *session) subscribe(asked packet.Subscription) (replays []queued) {
 		}
 	}
 	return replays
+}
+
+func (s *session) unsubscribe(filter string) {
+	_, had := s.subscriptions[filter]
+	if parent, isTree := strings.CutSuffix(filter, "/#"); had && isTree && s.broker.keepsParents {
+		s.parents = append(s.parents, parent)
+	}
+	delete(s.subscriptions, filter)
 }
