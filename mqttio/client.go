@@ -174,7 +174,7 @@ func (c *client) wantsNewConnection(now clock.Steady) bool {
 		return true
 	}
 	losesInput := c.role.Subscribes && !c.role.Persistent
-	if sender := c.side.Sender; c.role.Publishes && (sender.Wedged() || (sender.Deaf() && !losesInput)) {
+	if sender := c.side.Sender; c.role.Publishes && (sender.OutOfIDs() || (sender.IgnoresAll() && !losesInput)) {
 		c.health.complain(now, "the broker does not answer publishes; reconnecting")
 		return true
 	}
@@ -265,7 +265,7 @@ func (c *client) deadline() clock.Steady {
 
 // end draws the conclusions from a connection that is of no more use.
 func (c *client) end(now clock.Steady, cause error) {
-	const offenceTime = 100 * time.Millisecond // how soon after a QoS 0 publish a close may be the answer to it
+	const busyWithin = 100 * time.Millisecond // how soon after a QoS 0 publish a close may be the answer to it
 	was := c.state
 	if was < up {
 		if _, refused := errors.AsType[conn.LoginRefusal](cause); refused {
@@ -286,7 +286,7 @@ func (c *client) end(now clock.Steady, cause error) {
 	if hangup, ok := errors.AsType[*conn.Hangup](cause); ok && hangup.MayRefuse() && !overran && was != disconnected {
 		refusal = &hangup.Reason
 	}
-	busy := now.Sub(c.lastPublished) < offenceTime
+	busy := now.Sub(c.lastPublished) < busyWithin
 	if c.role.Publishes {
 		busy = busy || !c.side.Sender.Idle()
 		c.side.Sender.Disconnect(now, refusal)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -22,6 +23,9 @@ const (
 	shortLived      = 5 * time.Second
 	// repeatWarningAfter spaces out the same complaint.
 	repeatWarningAfter = time.Minute
+	// The log names up to maxNamedTopics parked topics in each namingPeriod.
+	maxNamedTopics = 16
+	namingPeriod   = 10 * time.Minute
 )
 
 // Trouble is a way in which a broker keeps less for Weir than Weir asks for.
@@ -66,6 +70,9 @@ type health struct {
 	drops      int
 	// filters are those that were last logged.
 	filters []string
+	// named has the parked topics that were logged in the period that lasts until namedUntil.
+	named      []string
+	namedUntil clock.Steady
 }
 
 func newHealth(role string, giveUp func(error) bool) health {
@@ -162,7 +169,11 @@ func (h *health) tellOfOutput(now clock.Steady, event *outbound.Event) {
 	case outbound.Retried:
 		h.complain(now, "the broker does not take a message for now; Weir slows down, and sends it again", fields...)
 	case outbound.Parked:
-		h.complain(now, "the broker does not take a message; its topic waits on disk and is tried again, and the others go on", fields...)
+		if h.claimTopic(now, m.Topic) {
+			h.log.Warn("the broker does not take a message; its topic waits on disk and is tried again, and the others go on", fields...)
+		}
+	case outbound.CannotReject:
+		h.complain(now, "the broker rejects a message, which waits because it cannot be written to rejected.jsonl", fields...)
 	case outbound.Rejected:
 		if h.claim(now, rejected, time.Second) {
 			h.log.Error(rejected, append(fields, zap.Int("messages", len(event.Messages)))...)
@@ -199,5 +210,17 @@ func (h *health) claim(now clock.Steady, text string, period time.Duration) bool
 	}
 	maps.DeleteFunc(h.complaints, func(_ string, until clock.Steady) bool { return until <= now })
 	h.complaints[text] = now.Add(period)
+	return true
+}
+
+// claimTopic takes the right to log a parked topic.
+func (h *health) claimTopic(now clock.Steady, name string) bool {
+	if now >= h.namedUntil {
+		h.named, h.namedUntil = nil, now.Add(namingPeriod)
+	}
+	if len(h.named) == maxNamedTopics || slices.Contains(h.named, name) {
+		return false
+	}
+	h.named = append(h.named, strings.Clone(name))
 	return true
 }

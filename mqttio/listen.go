@@ -10,11 +10,9 @@ import (
 	"weir/message/clock"
 	"weir/mqttio/conn"
 	"weir/mqttio/inbound"
+	"weir/mqttio/packet"
 	"weir/mqttio/subscription"
 )
-
-// maxPayload is the most that MQTT can carry.
-const maxPayload = 256 << 20
 
 // Wakeup gives a value when another goroutine has work for the one that receives from it.
 type Wakeup chan struct{}
@@ -36,7 +34,7 @@ func (w Wakeup) Notify() {
 func Listen(ctx context.Context, broker Broker, filters []string, log *zap.Logger, take func([]message.Incoming) error) (failure error) {
 	wake, now := NewWakeup(), clock.NewSystem(clock.Instant{}, clock.Machine()).Steady
 	side := &Side{
-		Inbox: inbound.New(inbound.DefaultMemory), Log: log, PayloadLimit: maxPayload,
+		Inbox: inbound.New(inbound.DefaultMemory), Log: log, PayloadLimit: packet.MaxSize,
 		Dial: func(b Broker) Link { return conn.Dial(b, now, wake.Notify) },
 	}
 	side.giveUp = func(cause error) bool {
@@ -58,7 +56,7 @@ func Listen(ctx context.Context, broker Broker, filters []string, log *zap.Logge
 		}
 		side.Acknowledge(now())
 		side.Maintain(now())
-		if failure != nil || done == nil {
+		if failure != nil || ctx.Err() != nil {
 			side.Configure(nil)
 			side.Maintain(now())
 		}

@@ -1,6 +1,6 @@
 // Package mqttio keeps Weir connected to brokers. A Side is one broker, with its session, its input and its
 // output. The rules are pure state machines in the packages below; this one drives them, and connects
-// them to links. It starts no goroutine and reads no clock, so the simulator runs all of it.
+// them to links. Only Listen reads a clock or waits, so the simulator runs all the rest.
 //
 // Weir owns the session itself, and uses paho only for the wire format. Paho's clients fail on a topic
 // that is not UTF-8, and cannot skip one oversized payload. Their pings time out while input is paused.
@@ -49,7 +49,8 @@ type Role struct {
 	Persistent bool
 }
 
-// Side is one broker. In each turn its owner calls, in this order:
+// Side is one broker. Its owner sets the exported fields, and calls Configure and, if a role subscribes,
+// Subscribe. In each turn it then calls, in this order:
 //
 //  1. Receive, and then takes from the Inbox and adds to the queues;
 //  2. Publish, and then writes its state;
@@ -66,6 +67,8 @@ type Side struct {
 	Log    *zap.Logger
 	// PayloadLimit is limits.payload.
 	PayloadLimit int64
+	// ConfirmsPromptly is as in conn. Without it, acknowledgements never wait.
+	ConfirmsPromptly bool
 
 	subscriber *subscription.Subscriber
 	session    *subscription.Session
@@ -181,7 +184,7 @@ func (s *Side) AcknowledgeBy() clock.Steady {
 	if !s.Inbox.Owes() {
 		return clock.Never
 	}
-	if !conn.ConfirmsPromptly || s.hurried || s.needsCatchUp() || slices.ContainsFunc(s.clients, (*client).isLeaving) {
+	if !s.ConfirmsPromptly || s.hurried || s.needsCatchUp() || slices.ContainsFunc(s.clients, (*client).isLeaving) {
 		return 0
 	}
 	return s.Inbox.AcknowledgeBy()
@@ -227,7 +230,7 @@ func (s *Side) Deadline() clock.Steady {
 	return deadline
 }
 
-// Changed reports whether this turn has changed the state of a client or of its subscriptions.
+// Changed reports whether this turn, from Receive on, has changed the state of a client or of its subscriptions.
 func (s *Side) Changed() bool { return s.changed }
 
 // Closed reports whether the side has no client left.

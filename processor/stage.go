@@ -82,7 +82,7 @@ func (s *stage) take(m *step.Item) step.Fate {
 	for e.timers.dueBy(e.now.Steady) && s.Timing() && s.timer().at <= e.now.Steady {
 		s.ring()
 	}
-	if fate, spared := s.spareCopy(m); spared {
+	if fate, spared := s.screenCopy(m); spared {
 		return fate
 	}
 	if s.clocks != nil {

@@ -5,8 +5,8 @@ import (
 	"weir/processor/step"
 )
 
-// spareCopy keeps a suspected copy from a step that it would mislead, and from that step's clock.
-func (s *stage) spareCopy(m *step.Item) (fate step.Fate, spared bool) {
+// screenCopy keeps a suspected copy from a step that it would mislead, and from that step's clock.
+func (s *stage) screenCopy(m *step.Item) (fate step.Fate, spared bool) {
 	const why = "it seems to be a second copy of a message from before a crash or a cut"
 	switch {
 	case m.Suspicion == message.Unsuspected:

@@ -64,7 +64,8 @@ func newBrokers(d *Loop, inbox *inbound.Inbox) *brokers {
 		store: d.store, randomText: d.world.RandomText,
 		source: newSide("broker", store.BrokerUrgent, store.Broker), uplink: newSide("output_broker", store.OutputUrgent, store.Output),
 	}
-	b.source.Inbox, b.sides = inbox, [2]*side{b.source, b.uplink}
+	b.source.Inbox, b.source.ConfirmsPromptly = inbox, d.world.ConfirmsPromptly
+	b.sides = [2]*side{b.source, b.uplink}
 	return b
 }
 
@@ -109,7 +110,7 @@ func (b *brokers) configure(old, cfg *config.Config, secure func()) {
 		b.storeSession(subscriber.Session())
 	}
 	stored := b.store.Session()
-	stored.Uplink, stored.Stopped = cfg.OutputBroker != nil, false
+	stored.Uplink, stored.NothingToRepeat = cfg.OutputBroker != nil, false
 	if stored.ClientID == "" {
 		stored.ClientID = "weir-" + strings.ToLower(b.randomText()[:idLength])
 	}

@@ -60,6 +60,7 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 	wake := mqttio.NewWakeup()
 	d, err := NewLoop(cfg, World{
 		Version: options.Version, Log: options.Log, Clock: clock.Machine(), Disk: options.Disk, RandomText: rand.Text,
+		ConfirmsPromptly: conn.ConfirmsPromptly,
 		Dial: func(broker mqttio.Broker, now func() clock.Steady) mqttio.Link {
 			return conn.Dial(broker, now, wake.Notify)
 		},

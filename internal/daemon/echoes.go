@@ -8,7 +8,6 @@ import (
 	"weir/message/clock"
 	"weir/message/topic"
 	"weir/mqttio/inbound"
-	"weir/mqttio/outbound"
 )
 
 const (
@@ -18,10 +17,6 @@ const (
 	// messages go as the last, up to maxBatches windows.
 	echoPatience = 2 * time.Second
 	maxBatches   = 16
-	// After a crash, the first output may have been published before: what was in the outbox, and what is made anew from
-	// resent input. That is at most doubtedMessages, and is over once the outbox is empty and input has flowed for doubtedFor.
-	doubtedMessages = 4 * outbound.MaxInFlight
-	doubtedFor      = 10 * time.Second
 )
 
 // echoes paces the output that Weir is itself subscribed to. Only a window of it may be on its way
@@ -48,9 +43,7 @@ type echoes struct {
 	// wake is when to look again.
 	wake clock.Steady
 
-	// doubted counts down the messages after a crash.
-	doubted      int
-	flowingSince clock.Steady
+	repeats repeats
 }
 
 type echo struct {
@@ -59,12 +52,8 @@ type echo struct {
 	queued bool
 }
 
-func newEchoes(window int, afterCrash bool) *echoes {
-	e := &echoes{window: window, batch: window, flowingSince: clock.Never}
-	if afterCrash {
-		e.doubted = doubtedMessages
-	}
-	return e
+func newEchoes(window int, repeats repeats) *echoes {
+	return &echoes{window: window, batch: window, repeats: repeats}
 }
 
 // followSubscriptions must follow each change of the filters.
@@ -104,8 +93,8 @@ func (g echoGate) Admit(m *message.Outgoing, again bool) bool {
 		return false
 	}
 	hash, suspicion := inbound.Hash(&m.Message), m.Suspicion
-	if again || e.doubted > 0 {
-		suspicion, e.doubted = message.LikelyCopy, max(0, e.doubted-1)
+	if e.repeats.next() || again {
+		suspicion = message.LikelyCopy
 	}
 	source.Inbox.Suspects.Expect(hash, suspicion)
 	if again { // its first copy may never have arrived
@@ -156,7 +145,7 @@ func (e *echoes) update(now clock.Steady, takesInput, drained bool) {
 	if drained {
 		e.extra, e.batch = 0, e.window
 	}
-	e.endDoubt(now, takesInput && source.Subscriber().Subscribed(), drained)
+	e.repeats.update(now, takesInput && source.Subscriber().Subscribed(), drained)
 	source.Hurry(e.blocked)
 	source.CatchUp(0)
 	switch due := e.progress.Add(echoPatience); {
@@ -174,16 +163,6 @@ func (e *echoes) update(now clock.Steady, takesInput, drained bool) {
 	default:
 		e.wake = clock.Never
 		source.CatchUp(due)
-	}
-}
-
-func (e *echoes) endDoubt(now clock.Steady, inputFlows, drained bool) {
-	e.flowingSince = min(e.flowingSince, now)
-	if !inputFlows {
-		e.flowingSince = clock.Never
-	}
-	if drained && now.Sub(e.flowingSince) >= doubtedFor {
-		e.doubted = 0
 	}
 }
 

@@ -25,6 +25,8 @@ type World struct {
 	Disk store.Disk
 	// Dial starts a link, which keeps message expiry in the time that now gives.
 	Dial func(broker mqttio.Broker, now func() clock.Steady) mqttio.Link
+	// ConfirmsPromptly says whether those links allow acknowledgements to wait.
+	ConfirmsPromptly bool
 	// RandomText gives at least 12 letters and digits, for a client id.
 	RandomText func() string
 	Scale      Scale
@@ -70,7 +72,7 @@ func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
 	}
 	inbox := inbound.New(cmp.Or(world.Scale.InputMemory, inbound.DefaultMemory))
 	if cfg.State.Enabled {
-		d.store, err = store.Open(store.Options{Disk: world.Disk, State: d.engine, Ledger: &inbox.Suspects, Wall: world.Clock.Wall, Sizes: world.Scale.Store})
+		d.store, err = store.Open(store.Options{Disk: world.Disk, State: d.engine, Evidence: &inbox.Suspects, Wall: world.Clock.Wall, Sizes: world.Scale.Store})
 		if err != nil {
 			return nil, err
 		}
@@ -80,7 +82,7 @@ func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
 	d.engine.StopListening(d.store.Saved.Steady)
 
 	session := d.store.Session()
-	d.echoes = newEchoes(cmp.Or(world.Scale.EchoWindow, echoWindow), session.ClientID != "" && !session.Stopped)
+	d.echoes = newEchoes(cmp.Or(world.Scale.EchoWindow, echoWindow), newRepeats(session.ClientID != "" && !session.NothingToRepeat))
 	d.brokers = newBrokers(d, inbox)
 	d.echoes.brokers = d.brokers
 	d.outboxes = newOutboxes(d.brokers, session.Uplink, d.log)

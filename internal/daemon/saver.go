@@ -79,11 +79,11 @@ func (s *saver) nextDue() clock.Steady {
 	return next
 }
 
-// plan is what one turn must do to the disk.
-type plan struct{ syncs, acknowledges bool }
+// diskWork is what one turn must do to the disk.
+type diskWork struct{ syncs, acknowledges bool }
 
 // write stores what must be stored before this turn's output leaves, and says what is to follow.
-func (s *saver) write(now clock.Instant) (p plan) {
+func (s *saver) write(now clock.Instant) (p diskWork) {
 	saves, syncsAlways := now.Steady >= s.saveDue.at, s.state.Enabled && s.state.Sync == 0
 	p.acknowledges = s.source.Inbox.Owes() && s.failure == nil && (!syncsAlways || now.Steady >= s.source.AcknowledgeBy())
 	p.syncs = now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges))
@@ -93,8 +93,8 @@ func (s *saver) write(now clock.Instant) (p plan) {
 	return p
 }
 
-// acknowledge finishes a plan, once the output is on its way.
-func (s *saver) acknowledge(now clock.Steady, p plan) {
+// acknowledge finishes a diskWork, once the output is on its way.
+func (s *saver) acknowledge(now clock.Steady, p diskWork) {
 	if p.syncs {
 		s.sync(now)
 	}

@@ -26,9 +26,9 @@ func (d *Loop) Status() *admin.Status {
 		Pipelines: d.engine.Stats(), Specs: d.config.Pipelines, Limits: d.config.Limits,
 		Faults: d.troubles.listFaults(), Warnings: slices.Clone(d.troubles.damage),
 		HeldBytes: d.engine.HeldBytes(), InputBytes: int64(inbox.WaitingBytes()), StateBytes: d.store.Size(),
-		Paused: d.pressure.full, Pauses: d.pressure.pauses,
+		Paused: d.pressure.full && d.pressure.state() != feeding, Pauses: d.pressure.pauses,
 		DiskErrors: d.saver.failures, Damaged: d.troubles.damaged,
-		Repeats: inbox.Skipped, Suspects: inbox.Suspected, Shed: inbox.Shed,
+		Skipped: inbox.Skipped, Suspected: inbox.Suspected, Shed: inbox.Shed,
 	}
 	stranded := d.outboxes.stranded()
 	if stranded > 0 {
@@ -55,6 +55,8 @@ func (d *Loop) whyNotReady(connections []mqttio.Status) string {
 	switch {
 	case d.saver.failure != nil:
 		return "cannot write the state: " + d.saver.failure.Error()
+	case d.pressure.state() == feeding:
+		return "the outbox is at limits.outbox; input goes on only so that chained pipelines can drain it"
 	case d.pressure.full:
 		return "input has stopped, because the outbox is at limits.outbox"
 	}

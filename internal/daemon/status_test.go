@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"weir/internal/daemon/admin"
 )
@@ -21,12 +22,20 @@ func TestAStalledDiskFreezesNeitherTheStatusNorTheConnection(t *testing.T) {
 	release := sync.OnceFunc(stall.Unlock)
 	defer release()
 	r.send("a")
-	r.await("news of the stall", func() bool { return strings.Contains(r.status().NotReady, "the disk has not answered") })
-	if c := r.status().Connections[0]; !c.Connected || c.Connects != 1 || r.acks.Load() > 0 {
-		t.Errorf("%d acknowledged, and the subscriber is %+v", r.acks.Load(), c)
+	r.await("a stall of two keepalives", func() bool {
+		lasted, _ := time.ParseDuration(strings.TrimPrefix(r.status().NotReady, "the disk has not answered for "))
+		return lasted >= 4*time.Second
+	})
+	if r.acks.Load() > 0 {
+		t.Error("a message is acknowledged, and not on the disk")
 	}
 	release()
 	r.expect("a")
+	r.send("b")
+	r.awaitAcks(2)
+	if c := r.status().Connections[0]; !c.Connected || c.Connects != 1 {
+		t.Errorf("the subscriber is %+v", c)
+	}
 }
 
 func TestNoticesAndErrorsReachTheLogAndTheStatus(t *testing.T) {

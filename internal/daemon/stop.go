@@ -164,7 +164,7 @@ func (d *Loop) Close() error {
 		d.log.Error("cannot publish the last messages, and with state.enabled false they are lost", zap.Int("messages", lost))
 	}
 	session := d.store.Session()
-	session.Stopped = d.store.OutboxMessages() == 0 && d.echoes.doubted == 0
+	session.NothingToRepeat = d.store.OutboxMessages() == 0 && d.echoes.repeats.over()
 	d.store.SetSession(session)
 	if err := d.store.Close(d.clock.Now()); err != nil {
 		return fmt.Errorf("cannot save the state: %w", err)

@@ -40,9 +40,9 @@ func (d *Loop) Turn() (next clock.Steady) {
 		taken = d.takeInput(now)
 	}
 	d.publish(now)
-	plan := d.saver.write(now)
+	work := d.saver.write(now)
 	d.brokers.flush()
-	d.saver.acknowledge(now.Steady, plan)
+	d.saver.acknowledge(now.Steady, work)
 
 	later := d.clock.Steady() // a sync may have taken long
 	d.pressure.update(later)

@@ -10,6 +10,8 @@ type catchUp struct {
 	// acknowledged counts the receipts that had been acknowledged by then, and allAcknowledged says that those were all.
 	acknowledged    uint64
 	allAcknowledged bool
+	// overlaps counts the messages of peeks that had been taken by then.
+	overlaps int
 	// since is what has arrived ahead of the answer.
 	since load
 
@@ -28,7 +30,7 @@ func (in *Inbox) CanCatchUp() bool {
 	return in.catchUp.pinged == 0 && !in.paused && in.allAcknowledged()
 }
 
-func (in *Inbox) allAcknowledged() bool { return in.kept == 0 && !in.Owes() && !in.passingOver }
+func (in *Inbox) allAcknowledged() bool { return in.qos1Bytes == 0 && !in.Owes() && !in.passingOver }
 
 // Pinged takes each ping to the broker.
 func (in *Inbox) Pinged(now clock.Steady) {
@@ -36,7 +38,7 @@ func (in *Inbox) Pinged(now clock.Steady) {
 	if c.pinged != 0 {
 		return
 	}
-	c.pinged, c.since = now, load{}
+	c.pinged, c.since, c.overlaps = now, load{}, len(in.Suspects.overlaps)
 	c.acknowledged, c.allAcknowledged = in.Suspects.total-uint64(len(in.owed)), !in.paused && in.allAcknowledged()
 }
 
@@ -47,7 +49,7 @@ func (in *Inbox) Pong(pinged clock.Steady) {
 		return
 	}
 	c.pinged = 0
-	c.resendsOver = c.resendsOver || (in.kept == 0 && !in.passingOver)
+	c.resendsOver = c.resendsOver || (in.qos1Bytes == 0 && !in.passingOver)
 	if c.resendsOver {
 		in.Suspects.confirm(c.acknowledged)
 	}
@@ -58,5 +60,8 @@ func (in *Inbox) Pong(pinged clock.Steady) {
 	in.acks.most = in.acks.most.max(c.since)
 	if c.since.messages == 0 || !in.acks.mayFillWindow(c.since) {
 		c.caughtUp = pinged
+	}
+	if c.since.messages == 0 {
+		in.Suspects.endOverlaps(c.overlaps)
 	}
 }

@@ -30,10 +30,10 @@ type Inbox struct {
 	Skipped, Suspected, Shed uint64
 
 	memory int
-	// waiting[next:] is yet to be taken. Of that, fleeting is the cost of what came at QoS 0, and kept of the rest.
-	waiting        []delivery
-	next           int
-	fleeting, kept int
+	// waiting[next:] is yet to be taken. Its cost in memory is qos0Bytes and qos1Bytes.
+	waiting              []delivery
+	next                 int
+	qos0Bytes, qos1Bytes int
 	// lastTaken is the connection of the last message that was taken, and sessionSince the first of the present session.
 	lastTaken, sessionSince int
 	paused, closed          bool
@@ -83,7 +83,7 @@ func (in *Inbox) Connect(keepsSession, sessionPresent bool) {
 		in.sessionSince = in.number
 	}
 	// What still waits is about to come again. It would otherwise pile up with each connection.
-	in.keepsSession, in.passingOver = keepsSession, keepsSession && sessionPresent && in.paused && in.kept > 0
+	in.keepsSession, in.passingOver = keepsSession, keepsSession && sessionPresent && in.paused && in.qos1Bytes > 0
 }
 
 // Disconnect ends the connection.
@@ -97,7 +97,7 @@ func (in *Inbox) PassOver() { in.passingOver = in.keepsSession }
 // Receive takes a Publish.
 func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlapped bool) {
 	d := delivery{p.Incoming, p.ID, p.Dup, overlapped && p.QoS == 0, in.number}
-	if in.closed || (d.QoS == 0 && !in.admitFleeting(&d)) || (d.QoS > 0 && !in.admitKept(now, &d)) {
+	if in.closed || (d.QoS == 0 && !in.admitQoS0(&d)) || (d.QoS > 0 && !in.admitQoS1(now, &d)) {
 		return
 	}
 	if in.paused { // its strings are part of a whole read, most of which may be dropped
@@ -109,17 +109,17 @@ func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlapped bool) {
 	in.waiting = append(in.waiting, d)
 }
 
-func (in *Inbox) admitFleeting(d *delivery) bool {
-	if in.paused && in.fleeting >= in.memory {
+func (in *Inbox) admitQoS0(d *delivery) bool {
+	if in.paused && in.qos0Bytes >= in.memory {
 		in.Shed++
 		return false
 	}
-	in.fleeting += d.Size() + overhead
+	in.qos0Bytes += d.Size() + overhead
 	return true
 }
 
-func (in *Inbox) admitKept(now clock.Steady, d *delivery) bool {
-	if in.paused && in.kept >= in.memory {
+func (in *Inbox) admitQoS1(now clock.Steady, d *delivery) bool {
+	if in.paused && in.qos1Bytes >= in.memory {
 		in.PassOver()
 	}
 	if in.passingOver {
@@ -130,7 +130,7 @@ func (in *Inbox) admitKept(now clock.Steady, d *delivery) bool {
 		return false
 	}
 	size := d.Size()
-	in.kept += size + overhead
+	in.qos1Bytes += size + overhead
 	in.untaken = load{in.untaken.messages + 1, in.untaken.bytes + size}
 	in.acks.arrive(now, size)
 	in.catchUp.arrive(size)
@@ -144,13 +144,13 @@ func (d *delivery) repeats(open delivery) bool {
 // WantsInput reports whether to read on. AwaitsAnswer says that something that Weir needs can only be reached so.
 func (in *Inbox) WantsInput(awaitsAnswer bool) bool {
 	if in.paused {
-		return in.keepsSession || awaitsAnswer || in.kept < in.memory
+		return in.keepsSession || awaitsAnswer || in.qos1Bytes < in.memory
 	}
-	return in.fleeting+in.kept < in.memory/4
+	return in.qos0Bytes+in.qos1Bytes < in.memory/4
 }
 
 // WantsReconnect reports whether there is room again for the input that was passed over.
-func (in *Inbox) WantsReconnect() bool { return in.passingOver && !in.paused && in.kept == 0 }
+func (in *Inbox) WantsReconnect() bool { return in.passingOver && !in.paused && in.qos1Bytes == 0 }
 
 // Room returns how many more messages, and bytes, may gather in the socket before it is read.
 func (in *Inbox) Room() (messages, bytes int) {
@@ -162,7 +162,7 @@ func (in *Inbox) Room() (messages, bytes int) {
 func (in *Inbox) HasWaiting() bool { return in.next < len(in.waiting) }
 
 // WaitingBytes returns the memory that untaken messages take.
-func (in *Inbox) WaitingBytes() int { return in.fleeting + in.kept }
+func (in *Inbox) WaitingBytes() int { return in.qos0Bytes + in.qos1Bytes }
 
 // Take returns the next message, if there is one. Its strings may be parts of a much larger one.
 func (in *Inbox) Take() (message.Incoming, bool) {
@@ -182,10 +182,10 @@ func (in *Inbox) Take() (message.Incoming, bool) {
 	}
 	size := d.Size()
 	if d.QoS == 0 {
-		in.fleeting -= size + overhead
+		in.qos0Bytes -= size + overhead
 		return d.Incoming, true
 	}
-	in.kept -= size + overhead
+	in.qos1Bytes -= size + overhead
 	if d.connection == in.number {
 		in.untaken = load{in.untaken.messages - 1, in.untaken.bytes - size}
 		in.owed = append(in.owed, d)

@@ -31,6 +31,8 @@ type Suspects struct {
 	marks map[uint64]mark
 	// marked has their hashes, the oldest first.
 	marked []uint64
+	// overlaps has the hashes of those that a peek has caused. They are needed only until its live messages are through.
+	overlaps []uint64
 
 	unsaved changes
 }
@@ -77,14 +79,18 @@ func (s *Suspects) changeMark(hash uint64, m mark) {
 }
 
 func (s *Suspects) setMark(hash uint64, m mark) {
+	_, known := s.marks[hash]
 	if m.left == 0 {
-		delete(s.marks, hash)
+		if known {
+			delete(s.marks, hash)
+			s.marked = slices.DeleteFunc(s.marked, func(other uint64) bool { return other == hash })
+		}
 		return
 	}
 	if s.marks == nil {
 		s.marks = map[uint64]mark{}
 	}
-	if _, known := s.marks[hash]; !known {
+	if !known {
 		s.marked = append(s.marked, hash)
 	}
 	if len(s.marked) > Remembered {
@@ -107,6 +113,15 @@ func (s *Suspects) confirm(count uint64) {
 	}
 }
 
+// endOverlaps drops the marks of the first count overlaps, whose other copies can no longer come.
+func (s *Suspects) endOverlaps(count int) {
+	count = min(count, len(s.overlaps)) // Forget may have come in between
+	for _, hash := range s.overlaps[:count] {
+		s.changeMark(hash, mark{})
+	}
+	s.overlaps = s.overlaps[count:]
+}
+
 // judge takes each message in the order in which it is taken.
 func (s *Suspects) judge(d *delivery) message.Suspicion {
 	if d.QoS == 0 && len(s.marks) == 0 && !d.overlapped {
@@ -114,6 +129,9 @@ func (s *Suspects) judge(d *delivery) message.Suspicion {
 	}
 	hash := Hash(&d.Message)
 	if d.overlapped {
+		if _, marked := s.marks[hash]; !marked && len(s.overlaps) < Remembered {
+			s.overlaps = append(s.overlaps, hash)
+		}
 		s.Expect(hash, message.LikelyCopy)
 	}
 	suspicion := s.judgeByMark(hash)

@@ -21,8 +21,8 @@ const (
 // for a keepalive after a ping, plus the time that a slow link needs for what is ahead of the next answer.
 type Watchdog struct {
 	keepAlive time.Duration
-	// steady says that pings are due even while other packets come and go.
-	steady                bool
+	// pingsAlways says that pings are due even while other packets come and go.
+	pingsAlways           bool
 	lastSent, lastPing    clock.Steady
 	heard, resumed        clock.Steady
 	sentBytes, knownBytes int64
@@ -38,15 +38,15 @@ type sent struct {
 }
 
 // NewWatchdog starts at the login's answer.
-func NewWatchdog(now clock.Steady, keepAlive time.Duration, steady bool) Watchdog {
-	return Watchdog{keepAlive: keepAlive, steady: steady, lastSent: now, lastPing: now, heard: now}
+func NewWatchdog(now clock.Steady, keepAlive time.Duration, pingsAlways bool) Watchdog {
+	return Watchdog{keepAlive: keepAlive, pingsAlways: pingsAlways, lastSent: now, lastPing: now, heard: now}
 }
 
 // Sent takes each packet to the broker.
 func (w *Watchdog) Sent(now clock.Steady, p *packet.Packet, size int) {
 	w.lastSent = now
 	w.sentBytes += int64(size)
-	if p.Answered() {
+	if p.NeedsAnswer() {
 		w.awaited = append(w.awaited, sent{now, w.sentBytes, size})
 	}
 	if p.Kind == packet.Ping {
@@ -116,7 +116,7 @@ func (w *Watchdog) Deadline() clock.Steady {
 
 func (w *Watchdog) pingDue() clock.Steady {
 	quietSince := w.lastSent
-	if w.steady {
+	if w.pingsAlways {
 		quietSince = w.lastPing
 	}
 	if len(w.pings) == 0 {

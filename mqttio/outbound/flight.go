@@ -57,21 +57,20 @@ func (f *flight) hasRoom(qos byte) bool {
 // isTight reports whether a few ignored messages can use up what the broker allows.
 func (f *flight) isTight() bool { return f.ReceiveMaximum > 0 && f.ReceiveMaximum < maxAbandoned }
 
-// wedged reports whether the messages that the broker has ignored leave no room for others.
-func (f *flight) wedged() bool {
+// outOfIDs reports whether the messages that the broker has ignored leave no room for others.
+func (f *flight) outOfIDs() bool {
 	return len(f.awaited) == 0 && (!f.hasRoom(1) || len(f.abandoned) >= maxAbandoned)
 }
 
-// deaf reports whether the broker has answered nothing for a long time, but pings.
-func (f *flight) deaf() bool { return f.silences >= silencesToReconnect }
+// ignoresAll reports whether the broker has answered nothing for a long time, but pings.
+func (f *flight) ignoresAll() bool { return f.silences >= silencesToReconnect }
 
 // objection returns why the broker is certain not to take the message. To send it would cost the connection.
 func (f *flight) objection(a *attempt) (packet.Reason, bool) {
-	const mqttLimit = 256 << 20
 	switch size := packet.PublishSize(&a.Message, a.QoS); {
 	case !utf8.ValidString(a.Topic) || strings.Contains(a.Topic, "\x00"):
 		return packet.Reason{Code: packet.TopicInvalid, Text: "MQTT needs a topic to be UTF-8, without NUL"}, true
-	case size > mqttLimit || (f.MaxPacketSize > 0 && size > f.MaxPacketSize):
+	case size > packet.MaxSize || (f.MaxPacketSize > 0 && size > f.MaxPacketSize):
 		return packet.Reason{Code: packet.TooLarge, Text: "it is above the broker's maximum packet size"}, true
 	}
 	return packet.Reason{}, false

@@ -83,8 +83,7 @@ func (l *lane) handleFailure(now clock.Steady, a *attempt) (goOn bool) {
 		if l.failures > 0 {
 			s.pace.speedUp()
 		}
-		s.report(Parked, a.failure.String(), a.Queued)
-		l.rest(now, l.addTopic(now, strings.Clone(a.Topic)), a.failure)
+		l.rest(now, l.addTopic(now, strings.Clone(a.Topic)), a)
 		return true
 	}
 	if slices.ContainsFunc(l.front, isSent) {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"weir/message/clock"
 )
 
@@ -15,17 +13,13 @@ const (
 	maxParkedTopics = 100_000
 	// A parked topic rests for half the time in which nothing of it was taken, between these.
 	minRest, maxRest = 250 * time.Millisecond, 45 * time.Second
-	// giveUpAfter is how long a message, or a whole topic, is refused before it may be set aside.
-	giveUpAfter = 10 * time.Minute
-	// overtakesToReject is how many later messages must be taken while the first is refused.
-	overtakesToReject = 3
 )
 
 // parking is a lane's topics that have stepped aside.
 type parking struct {
 	topics map[string]*parkedTopic
 	// ready holds those with a message to send, the oldest message last, so that the disk is read in order.
-	// busy holds those with a flight.
+	// busy holds those with messages under way.
 	ready, busy []*parkedTopic
 }
 
@@ -38,6 +32,8 @@ const (
 	trying
 	// flowing follows a try that worked, and lasts until no message is parked or another fails.
 	flowing
+	// released goes with the others again. It may still be listed as ready.
+	released
 )
 
 type parkedTopic struct {
@@ -47,9 +43,9 @@ type parkedTopic struct {
 	// failure is the latest, after which it rests until due.
 	failure failure
 	due     clock.Steady
-	// flight is what has been sent and not collected. Next is the number by which it is or was last listed
+	// underWay is what has been sent and not collected. Next is the number by which it is or was last listed
 	// as ready, and messages below sentBelow may have been sent before.
-	flight          []*attempt
+	underWay        []*attempt
 	next, sentBelow uint64
 	isReady         bool
 
@@ -62,18 +58,6 @@ type parkedTopic struct {
 	overtaking overtaking
 	// rejected has the hashes of the latest payloads that were set aside so. A copy needs no ten minutes of its own.
 	rejected []uint64
-}
-
-// overtaking finds out whether the broker refuses only a topic's first message, by letting later ones go ahead.
-type overtaking struct {
-	// refusedSince is when the first message first failed, or zero.
-	refusedSince clock.Steady
-	// due says that a later message is tried next, from the number from on. Those below floor have had their turn.
-	due         bool
-	from, floor uint64
-	// taken says that the last try was a later message's and worked, and count how often the first has failed after that.
-	taken bool
-	count int
 }
 
 func (l *lane) addTopic(now clock.Steady, name string) *parkedTopic {
@@ -91,21 +75,14 @@ func (l *lane) park(t *parkedTopic, a *attempt) {
 	l.offer(t)
 }
 
-// rest follows a failure.
-func (l *lane) rest(now clock.Steady, t *parkedTopic, how failure) {
+// rest follows each failure of a parked topic.
+func (l *lane) rest(now clock.Steady, t *parkedTopic, failed *attempt) {
 	s := l.sender
-	if t.overtaking.refusedSince == 0 {
-		t.overtaking.refusedSince = now
-	}
-	if t.deniedSince == 0 && s.lastTaken > t.untakenSince {
-		t.deniedSince = now
-	}
-	numbers, _ := l.queue.Parked(t.name)
-	allDenied := t.laterFailures >= min(overtakesToReject, len(numbers)-1)
-	t.hopeless = t.deniedSince != 0 && now.Sub(t.deniedSince) >= giveUpAfter && allDenied
-	t.state, t.failure = resting, how
+	s.report(Parked, failed.failure.String(), failed.Queued)
+	findingOut := l.weighFailure(now, t)
+	t.state, t.failure = resting, failed.failure
 	t.due = now.Add(min(max(now.Sub(t.untakenSince)/2, minRest), maxRest))
-	if !allDenied && now.Sub(t.overtaking.refusedSince) >= giveUpAfter { // it is time to find out
+	if findingOut {
 		t.due = now.Add(minRest)
 	}
 	s.schedule.noteRest(now, t)
@@ -115,12 +92,12 @@ func (l *lane) rest(now clock.Steady, t *parkedTopic, how failure) {
 func (l *lane) choose(t *parkedTopic) (number uint64, found bool) {
 	numbers, _ := l.queue.Parked(t.name)
 	switch {
-	case t.state == resting || len(numbers) == 0 || len(t.flight) >= MaxInFlight:
+	case t.state == resting || t.state == released || len(numbers) == 0 || len(t.underWay) >= MaxInFlight:
 		return 0, false
-	case t.state == flowing && len(t.flight) > 0:
-		at, _ := slices.BinarySearch(numbers, t.flight[len(t.flight)-1].Number+1)
-		return numbers[min(at, len(numbers)-1)], at < len(numbers) && t.flight[0].state != failed
-	case len(t.flight) > 0:
+	case t.state == flowing && len(t.underWay) > 0:
+		at, _ := slices.BinarySearch(numbers, t.underWay[len(t.underWay)-1].Number+1)
+		return numbers[min(at, len(numbers)-1)], at < len(numbers) && t.underWay[0].state != failed
+	case len(t.underWay) > 0:
 		return 0, false
 	case t.overtaking.due:
 		for _, from := range []uint64{t.overtaking.from, t.overtaking.floor} {
@@ -161,10 +138,10 @@ func (l *lane) sendParked(now clock.Steady) (size int, ok bool) {
 			if !readable || !l.sender.send(now, a) {
 				return 0, false
 			}
-			if len(t.flight) == 0 {
+			if len(t.underWay) == 0 {
 				l.busy = append(l.busy, t)
 			}
-			t.flight, size = append(t.flight, a), m.Size()
+			t.underWay, size = append(t.underWay, a), m.Size()
 		}
 		l.ready, t.isReady = l.ready[:len(l.ready)-1], false
 		if found {
@@ -178,19 +155,19 @@ func (l *lane) sendParked(now clock.Steady) (size int, ok bool) {
 
 func (l *lane) collectParked(now clock.Steady) {
 	l.busy = slices.DeleteFunc(l.busy, func(t *parkedTopic) bool {
-		for goOn := true; goOn && len(t.flight) > 0; {
+		for goOn := true; goOn && len(t.underWay) > 0; {
 			goOn = l.collectFirstOf(now, t)
 		}
-		if len(t.flight) == 0 {
+		if len(t.underWay) == 0 {
 			l.releaseIfEmpty(t)
 		}
 		l.offer(t)
-		return len(t.flight) == 0
+		return len(t.underWay) == 0
 	})
 }
 
 func (l *lane) collectFirstOf(now clock.Steady, t *parkedTopic) (goOn bool) {
-	a := t.flight[0]
+	a := t.underWay[0]
 	switch {
 	case a.state == sent:
 		return false
@@ -202,10 +179,10 @@ func (l *lane) collectFirstOf(now clock.Steady, t *parkedTopic) (goOn bool) {
 	case a.state == failed && a.failure.final() && !t.overtaking.due && l.sender.reject(l.queue, a.failure.String(), a.Queued):
 		l.moveOn(t, flowing)
 		return true
-	case slices.ContainsFunc(t.flight, isSent):
+	case slices.ContainsFunc(t.underWay, isSent):
 		return false
 	}
-	t.sentBelow = max(t.sentBelow, t.flight[len(t.flight)-1].Number+1)
+	t.sentBelow = max(t.sentBelow, t.underWay[len(t.underWay)-1].Number+1)
 	switch {
 	case a.state == unsent: // the connection has ended
 	case t.overtaking.due:
@@ -213,55 +190,19 @@ func (l *lane) collectFirstOf(now clock.Steady, t *parkedTopic) (goOn bool) {
 	default:
 		l.afterFailure(now, t, a)
 	}
-	t.flight = nil
+	t.underWay = nil
 	return false
-}
-
-func (t *parkedTopic) noteTaken(now clock.Steady) {
-	t.untakenSince, t.deniedSince, t.laterFailures, t.hopeless = now, 0, 0, false
 }
 
 // moveOn follows the topic's first message leaving the queue.
 func (l *lane) moveOn(t *parkedTopic, state topicState) {
-	t.flight, t.state, t.overtaking = t.flight[1:], state, overtaking{}
+	t.underWay, t.state, t.overtaking = t.underWay[1:], state, overtaking{}
 	l.sender.schedule.endTry(t)
-}
-
-func (l *lane) afterFailure(now clock.Steady, t *parkedTopic, a *attempt) {
-	const reason = "; it was refused for 10 minutes, while later messages of its topic were taken"
-	const maxRemembered = 16
-	s, o := l.sender, &t.overtaking
-	if t.state == flowing { // so it is not the topic that the broker objects to
-		s.pace.slowDown(now)
-	}
-	if o.taken {
-		o.taken, o.count = false, o.count+1
-	}
-	hash := xxhash.Sum64String(a.Payload)
-	if (o.count >= overtakesToReject || slices.Contains(t.rejected, hash)) && s.reject(l.queue, a.failure.String()+reason, a.Queued) {
-		t.rejected = append(t.rejected[max(0, len(t.rejected)-maxRemembered):], hash)
-		l.moveOn(t, trying)
-		return
-	}
-	o.due = o.refusedSince != 0 && now.Sub(o.refusedSince) >= giveUpAfter
-	l.rest(now, t, a.failure)
-}
-
-func (l *lane) afterOvertaking(now clock.Steady, t *parkedTopic, a *attempt) {
-	o := &t.overtaking
-	o.due, o.from = false, a.Number+1
-	if a.state == failed {
-		t.laterFailures++
-		l.rest(now, t, a.failure)
-		return
-	}
-	o.floor, o.taken = o.from, true
-	t.noteTaken(now)
 }
 
 // releaseIfEmpty lets a topic without parked messages go with the others again.
 func (l *lane) releaseIfEmpty(t *parkedTopic) {
-	if numbers, _ := l.queue.Parked(t.name); len(numbers) > 0 || len(t.flight) > 0 || l.topics[t.name] != t {
+	if numbers, _ := l.queue.Parked(t.name); len(numbers) > 0 || len(t.underWay) > 0 || l.topics[t.name] != t {
 		return
 	}
 	l.sender.schedule.endTry(t)
@@ -275,5 +216,5 @@ func (l *lane) releaseIfEmpty(t *parkedTopic) {
 		}
 	}
 	delete(l.topics, t.name)
-	t.state = resting // it may still be listed as ready
+	t.state = released
 }

@@ -30,7 +30,8 @@ type Queue interface {
 
 // Gate has a say in when messages leave.
 type Gate interface {
-	// Admit reports whether m may be sent now. Again says that the broker may have had it before.
+	// Admit reports whether m may be sent now, and if so counts it as sent. What it notes of that must be
+	// stored before the packet leaves. Again says that the broker may have had m before.
 	Admit(m *message.Outgoing, again bool) bool
 	// Withdraw takes an admitted message that the broker has refused.
 	Withdraw(m *message.Outgoing)
@@ -51,10 +52,12 @@ type EventKind uint8
 const (
 	// Retried says that a message is sent again, more slowly.
 	Retried EventKind = iota
-	// Parked says that a message's topic has stepped aside.
+	// Parked says that a message's topic has stepped aside, or has been tried again in vain.
 	Parked
 	// Rejected says that messages are set aside for good.
 	Rejected
+	// CannotReject says that messages which should be set aside wait, since they cannot be kept. Reason is that error.
+	CannotReject
 	// RetainDropped says that a message leaves without its retain flag, which the broker does not support.
 	RetainDropped
 )

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"weir/message"
 	"weir/message/clock"
 )
 
@@ -103,48 +102,4 @@ func (c *schedule) chooseNext(now clock.Steady, costly []*parkedTopic) []*parked
 	}
 	c.onTurn = t
 	return []*parkedTopic{t}
-}
-
-// setAsideHopeless keeps topics that the broker never takes from filling the outbox, and so pausing all input.
-func (s *Sender) setAsideHopeless(now clock.Steady, topics []*parkedTopic) {
-	const reason = "; nothing of its topic was taken for 10 minutes, and such topics fill half of limits.outbox"
-	excess := -s.outboxLimit / 2
-	for _, t := range topics {
-		_, bytes := t.lane.queue.Parked(t.name)
-		excess += bytes
-	}
-	for _, l := range slices.Backward(s.lanes) { // urgent messages go last
-		if excess < 0 {
-			return
-		}
-		messages := l.oldestOf(topics, excess)
-		if len(messages) > 0 && s.reject(l.queue, l.topics[messages[0].Topic].failure.String()+reason, messages...) {
-			for i := range messages {
-				l.topics[messages[i].Topic].overtaking = overtaking{}
-			}
-			s.schedule.next = now
-			return
-		}
-	}
-}
-
-// oldestOf returns a bounded piece of the topics' oldest messages in this lane, to make up for more than excess bytes.
-func (l *lane) oldestOf(topics []*parkedTopic, excess int64) (messages []message.Queued) {
-	const maxMessages, maxBytes = 1024, 1 << 20
-	var numbers []uint64
-	for _, t := range topics {
-		if parked, _ := l.queue.Parked(t.name); t.lane == l && len(t.flight) == 0 {
-			numbers = append(numbers, parked[:min(len(parked), maxMessages)]...)
-		}
-	}
-	slices.Sort(numbers)
-	var bytes int64
-	for _, number := range numbers[:min(len(numbers), maxMessages)] {
-		m, readable := l.queue.ReadParked(number)
-		if !readable || bytes > min(excess, maxBytes) {
-			break
-		}
-		messages, bytes = append(messages, m), bytes+m.SizeInOutbox()
-	}
-	return messages
 }

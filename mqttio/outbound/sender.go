@@ -9,8 +9,8 @@ import (
 	"weir/mqttio/packet"
 )
 
-// offenceTime is how soon after a publish at QoS 0 a close may be due to that.
-const offenceTime = 5 * time.Second
+// qos0BlameWindow is how soon after a publish at QoS 0 a close may be due to that.
+const qos0BlameWindow = 5 * time.Second
 
 // Settings may change at any time.
 type Settings struct {
@@ -33,15 +33,15 @@ type Sender struct {
 	// The present connection began at connected, and the last to end on a message did so at lastClose.
 	connected, lastClose clock.Steady
 
-	// keen says that the broker has ignored a message and then taken it, as one with a rate limit does.
-	keen bool
+	// dropsSilently says that the broker has ignored a message and then taken it, as one with a rate limit does.
+	dropsSilently bool
 	// deafConnections counts those in a row on which the broker has only ignored messages.
 	deafConnections int
 	// afterClose says that the last connection ended on a message, and afterQoS0 soon after one at QoS 0. If either
-	// happens twice, the next singly messages go one at a time, so that it is clear which one the broker closes on.
+	// happens twice, the next oneByOne messages go one at a time, so that it is clear which one the broker closes on.
 	afterClose, afterQoS0 bool
-	singly                int
-	// lastTaken is when the broker last said that it took a message.
+	oneByOne              int
+	// lastTaken is when the broker last said that it took a message. At QoS 0 it says nothing, even of one that it drops.
 	lastTaken clock.Steady
 	schedule  schedule
 
@@ -72,11 +72,11 @@ func (s *Sender) Hold(held bool) { s.held = held }
 // Idle reports whether nothing is under way.
 func (s *Sender) Idle() bool { return s.flight == nil || len(s.flight.awaited) == 0 }
 
-// Wedged reports whether only a new connection lets output go on.
-func (s *Sender) Wedged() bool { return s.flight != nil && s.flight.wedged() }
+// OutOfIDs reports whether only a new connection lets output go on.
+func (s *Sender) OutOfIDs() bool { return s.flight != nil && s.flight.outOfIDs() }
 
-// Deaf reports whether a new connection is worth a try.
-func (s *Sender) Deaf() bool { return s.flight != nil && s.flight.deaf() && s.Idle() }
+// IgnoresAll reports whether a new connection is worth a try.
+func (s *Sender) IgnoresAll() bool { return s.flight != nil && s.flight.ignoresAll() && s.Idle() }
 
 // Deadline returns when to Poll, if nothing happens before.
 func (s *Sender) Deadline() clock.Steady { return s.deadline }
@@ -103,13 +103,13 @@ func (s *Sender) Disconnect(now clock.Steady, refusal *packet.Reason) {
 	}
 	s.flight, s.deadline = nil, clock.Never
 	s.pace.disconnect(now)
-	if f.deaf() || (f.silences > 0 && f.wedged()) {
+	if f.ignoresAll() || (f.silences > 0 && f.outOfIDs()) {
 		s.deafConnections++
 	}
 	// A publish at QoS 0 is not waited for, so nothing is left to blame if the broker closes on it.
-	followsQoS0 := refusal != nil && now.Sub(f.lastUnconfirmed) < offenceTime
+	followsQoS0 := refusal != nil && now.Sub(f.lastUnconfirmed) < qos0BlameWindow
 	if followsQoS0 && s.afterQoS0 && now.Sub(s.connected) < time.Minute {
-		s.singly = MaxInFlight
+		s.oneByOne = MaxInFlight
 	}
 	s.afterQoS0 = followsQoS0
 	blamed := f.oldest()
@@ -136,7 +136,7 @@ func (s *Sender) noteClose(now clock.Steady, blamed *attempt, underWay int) {
 		return
 	}
 	if blamed.again {
-		s.singly = max(s.singly, underWay)
+		s.oneByOne = max(s.oneByOne, underWay)
 	}
 	if now.Sub(s.lastClose) < time.Minute {
 		s.pace.slowDown(now)
@@ -154,14 +154,14 @@ func (s *Sender) Answer(now clock.Steady, p *packet.Packet) {
 		return
 	}
 	s.pace.answer(now.Sub(a.sentAt))
-	s.singly, s.deafConnections = max(0, s.singly-1), 0
+	s.oneByOne, s.deafConnections = max(0, s.oneByOne-1), 0
 	if p.Code.Failed() && p.Kind != packet.Complete {
 		s.gate.Withdraw(&a.Outgoing)
 		a.state, a.failure = failed, failure{refused, p.Reason()}
 		return
 	}
 	s.pace.countTaken(now)
-	s.lastTaken, s.keen = now, s.keen || a.failure.kind == ignored
+	s.lastTaken, s.dropsSilently = now, s.dropsSilently || a.failure.kind == ignored
 	a.state = taken
 }
 
@@ -171,7 +171,7 @@ func (s *Sender) Written(now clock.Steady) { s.takeUnanswered(now, s.flight.writ
 // takeUnanswered takes publishes at QoS 0.
 func (s *Sender) takeUnanswered(now clock.Steady, attempts []*attempt) {
 	for _, a := range attempts {
-		s.pace.window, s.singly = min(s.pace.window+1, MaxInFlight), max(0, s.singly-1)
+		s.pace.window, s.oneByOne = min(s.pace.window+1, MaxInFlight), max(0, s.oneByOne-1)
 		s.pace.countTaken(now)
 		a.state = taken
 	}
@@ -211,7 +211,7 @@ func (s *Sender) wakeBy(at clock.Steady) { s.deadline = min(s.deadline, at) }
 func (s *Sender) watch(now clock.Steady) {
 	const margin, longWaitEvery = 3, 8
 	patience := firstPatience
-	if s.keen {
+	if s.dropsSilently {
 		patience = keenPatience
 	}
 	if s.deafConnections%longWaitEvery == longWaitEvery-1 { // it may only be very slow, and never have had the time to show it
@@ -227,7 +227,7 @@ func (s *Sender) watch(now clock.Steady) {
 
 // maySend reports whether the connection allows one more message.
 func (s *Sender) maySend() bool {
-	return !s.held && (s.Idle() || (s.singly == 0 && !s.schedule.risksClose()))
+	return !s.held && (s.Idle() || (s.oneByOne == 0 && !s.schedule.risksClose()))
 }
 
 // send publishes an attempt, or fails it if it cannot be published. It returns false if it must wait.
@@ -249,7 +249,7 @@ func (s *Sender) send(now clock.Steady, a *attempt) bool {
 		s.report(RetainDropped, "", a.Queued)
 	}
 	s.pace.send(now)
-	f.send(now, a, a.parked || s.singly > 0)
+	f.send(now, a, a.parked || s.oneByOne > 0)
 	return true
 }
 
@@ -259,7 +259,8 @@ func (s *Sender) report(kind EventKind, reason string, messages ...message.Queue
 
 // reject reports whether the messages could be set aside.
 func (s *Sender) reject(queue Queue, reason string, messages ...message.Queued) bool {
-	if queue.Reject(messages, reason) != nil {
+	if err := queue.Reject(messages, reason); err != nil {
+		s.report(CannotReject, err.Error(), messages...)
 		return false
 	}
 	s.report(Rejected, reason, messages...)

@@ -67,8 +67,8 @@ func (p *Packet) Reason() Reason {
 	return Reason{p.Code, p.Text}
 }
 
-// Answered reports whether a broker owes an answer to the packet.
-func (p *Packet) Answered() bool {
+// NeedsAnswer reports whether a broker owes an answer to the packet.
+func (p *Packet) NeedsAnswer() bool {
 	return (p.Kind == Publish && p.QoS > 0) || p.Kind == Release || p.Kind == Subscribe || p.Kind == Unsubscribe || p.Kind == Ping
 }
 
@@ -79,6 +79,9 @@ type Login struct {
 	// Persistent asks the broker to keep the session while the client is away.
 	Persistent bool
 }
+
+// MaxSize is the most that MQTT can carry.
+const MaxSize = 256 << 20
 
 // ReceiveMaximum is how many unacknowledged messages Weir allows an MQTT 5 broker.
 const ReceiveMaximum = 1000

@@ -27,7 +27,7 @@ type Subscriber struct {
 	refusals          refusals
 	// replays and reminders are the filters whose retained messages are yet to be asked for.
 	replays, reminders []string
-	// floods has the filters with many retained messages, and those for which that cannot be found out.
+	// floods has the filters with many retained messages.
 	floods map[string]bool
 	// cannotPeek counts the failures in a row of a filter's other spelling.
 	cannotPeek map[string]int

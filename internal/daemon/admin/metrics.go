@@ -110,8 +110,8 @@ func (s statusCollector) Collect(out chan<- prometheus.Metric) {
 		}
 		put(out, sessionWarnings, count, string(kind))
 	}
-	put(out, repeats, s.Repeats)
-	put(out, suspects, s.Suspects)
+	put(out, repeats, s.Skipped)
+	put(out, suspects, s.Suspected)
 	put(out, shed, s.Shed)
 	put(out, damaged, s.Damaged)
 	put(out, heldBytes, s.HeldBytes)

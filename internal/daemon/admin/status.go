@@ -38,9 +38,9 @@ type Status struct {
 	Pauses uint64
 	// DiskErrors counts the failed attempts to write the state, and Damaged the damaged files found in it.
 	DiskErrors, Damaged uint64
-	// Repeats counts the certain copies that were skipped, Suspects the likely ones that were taken,
+	// Skipped counts the certain copies that were skipped, Suspected the likely ones that were taken,
 	// and Shed the QoS 0 messages that found no room while input was paused.
-	Repeats, Suspects, Shed uint64
+	Skipped, Suspected, Shed uint64
 
 	ReloadFailed bool
 	// Loaded is when the configuration in force was loaded.

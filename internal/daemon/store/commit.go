@@ -77,7 +77,7 @@ func (s *Store) savePiece(waiting bool) (saved, more bool) {
 
 // saveOwnChanges logs new output and the session, and reports whether a commit is called for.
 func (s *Store) saveOwnChanges() bool {
-	_, changed := s.ledger.Unsaved()
+	_, changed := s.evidence.Unsaved()
 	if s.sessionChanged {
 		s.saveSession(s.log)
 		s.sessionChanged, changed = false, true
@@ -118,19 +118,19 @@ func (s *Store) saveParked(log *logFile, o *Outbox, topics []string) {
 	}
 }
 
-// finishCommit adds the ledger's news of the messages whose effects are logged, and makes it all count.
+// finishCommit adds the evidence's news of the messages whose effects are logged, and makes it all count.
 func (s *Store) finishCommit(now clock.Instant) {
-	if changed, _ := s.ledger.Unsaved(); changed {
-		s.saveLedger(s.log, false)
-		s.ledger.Saved()
+	if changed, _ := s.evidence.Unsaved(); changed {
+		s.saveEvidence(s.log, false)
+		s.evidence.Saved()
 	}
 	s.saveCommit(s.log, now)
 	s.Saved = now
 }
 
-func (s *Store) saveLedger(log *logFile, whole bool) {
-	out := s.begin(recordLedger)
-	s.ledger.Save(out, whole)
+func (s *Store) saveEvidence(log *logFile, whole bool) {
+	out := s.begin(recordEvidence)
+	s.evidence.Save(out, whole)
 	log.append(out.Bytes)
 }
 
@@ -161,12 +161,12 @@ func (s *Store) noteHeads() {
 	}
 }
 
-// WantsCommit reports whether the outboxes or the session have changed since the last Commit, or the ledger calls for one.
+// WantsCommit reports whether the outboxes or the session have changed since the last Commit, or the evidence calls for one.
 func (s *Store) WantsCommit() bool {
 	if s.disk == nil {
 		return false
 	}
-	_, wants := s.ledger.Unsaved()
+	_, wants := s.evidence.Unsaved()
 	for lane, o := range s.outboxes {
 		wants = wants || o.tail > o.savedTail || len(o.parked.changed) > 0 || (o.head > s.bookmark.heads[lane] && !o.parked.unsynced)
 	}

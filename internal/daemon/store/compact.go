@@ -33,7 +33,7 @@ func (c *compaction) abandon() {
 // liveSize estimates the size of a compacted log.
 func (s *Store) liveSize() int64 { return s.state.StoredBytes() + s.recentBytes() }
 
-// roomFor returns what a compaction of so much live state may take, with a margin for the ledger and for rejected messages.
+// roomFor returns what a compaction of so much live state may take, with a margin for the evidence and for rejected messages.
 func roomFor(live int64) int64 {
 	const margin = 128 << 10
 	return live + live/4 + margin
@@ -108,7 +108,7 @@ func (s *Store) startCompaction() error {
 // saveOwnState writes all that is neither the engine's nor in a segment.
 func (s *Store) saveOwnState(log *logFile) {
 	s.saveSession(log)
-	s.saveLedger(log, true)
+	s.saveEvidence(log, true)
 	for _, o := range s.outboxes {
 		s.saveHoles(log, o)
 		s.saveParked(log, o, o.ParkedTopics())
@@ -135,7 +135,7 @@ func (s *Store) adopt(compacted *logFile) error {
 	}
 	compacted.name, compacted.nameUnsynced, compacted.reserve = logName, true, s.reserve
 	s.log = compacted
-	s.ledger.Saved()
+	s.evidence.Saved()
 	s.compaction = compaction{excess: max(0, compacted.size()-s.liveSize())}
 	return s.Sync()
 }

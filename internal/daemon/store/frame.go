@@ -24,7 +24,7 @@ const (
 	recordSession
 	recordFormat2Receipts
 	recordHole
-	recordLedger
+	recordEvidence
 	recordParked
 )
 

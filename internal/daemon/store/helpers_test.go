@@ -53,7 +53,7 @@ func open(tb testing.TB, disk store.Disk, size int, expected ...processor.Spec) 
 	r := &rig{tb: tb, inbox: inbound.New(0), engine: processor.New(processor.Options{Durable: true, Expected: expected})}
 	var err error
 	r.Store, err = store.Open(store.Options{
-		Disk: disk, State: r.engine, Ledger: &r.inbox.Suspects, Wall: monday.Wall,
+		Disk: disk, State: r.engine, Evidence: &r.inbox.Suspects, Wall: monday.Wall,
 		Sizes: store.Sizes{Segment: int64(size), Slack: int64(size), Piece: size / 4},
 	})
 	if err == nil {
@@ -118,13 +118,13 @@ func waiting(outbox *store.Outbox) (messages []message.Outgoing) {
 	return messages
 }
 
-// addReceipt has the ledger note a message with that packet id.
+// addReceipt has the evidence note a message with that packet id.
 func (r *rig) addReceipt(id uint16) {
 	r.inbox.Receive(monday.Steady, &packet.Packet{Incoming: message.Incoming{QoS: 1}, ID: id}, false)
 	r.inbox.Take()
 }
 
-// receipts returns the packet ids in the ledger.
+// receipts returns the packet ids in the evidence.
 func (r *rig) receipts() (ids []uint16) {
 	var saved wire.Encoder
 	r.inbox.Suspects.Save(&saved, true)

@@ -13,14 +13,14 @@ import (
 // ErrNewer stops a start, and leaves the files as they are.
 var ErrNewer = errors.New("was written by a newer Weir")
 
-// Open returns a store on disk. It restores what is there into a new state and ledger,
+// Open returns a store on disk. It restores what is there into a new state and evidence,
 // and migrates an older format.
 //
 // Damage does not fail it: TakeDamage tells of that. Nor does a full disk, on which
 // Sync fails until Tidy has found room.
 func Open(options Options) (*Store, error) {
 	s, disk := InMemory(), options.Disk
-	s.state, s.ledger, s.wall, s.sizes = options.State, options.Ledger, options.Wall, cmp.Or(options.Sizes, usualSizes)
+	s.state, s.evidence, s.wall, s.sizes = options.State, options.Evidence, options.Wall, cmp.Or(options.Sizes, usualSizes)
 	s.disk, s.bookmark.disk = disk, disk
 	s.log = &logFile{disk: disk, name: logName, reserve: s.reserve}
 	if err := (&loader{Store: s}).load(); err != nil {

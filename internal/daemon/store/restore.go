@@ -28,9 +28,9 @@ func (l *loader) restore(r *record) error {
 	case recordSession:
 		l.session = decodeSession(in)
 	case recordFormat2Receipts:
-		l.ledger.RestoreFormat2(in)
-	case recordLedger:
-		l.ledger.Restore(in)
+		l.evidence.RestoreFormat2(in)
+	case recordEvidence:
+		l.evidence.Restore(in)
 	case recordParked:
 		l.outboxes[decodeLane(in)].parked.restore(in.Text(), in.Uint())
 	case recordHole:

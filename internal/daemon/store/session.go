@@ -16,8 +16,8 @@ type Session struct {
 	Filters, Granted []string
 	// Uplink says that the stored pipelines ran with an output_broker.
 	Uplink bool
-	// Stopped says that Weir has stopped cleanly, so that none of its next output can have been published before.
-	Stopped bool
+	// NothingToRepeat says that Weir has stopped cleanly with no output left, so that none of its next output can have been published before.
+	NothingToRepeat bool
 }
 
 // Session returns the session as last set.
@@ -25,7 +25,7 @@ func (s *Store) Session() Session { return s.session }
 
 // SetSession changes the session as of the next Commit.
 func (s *Store) SetSession(session Session) {
-	if old := &s.session; session.ClientID != old.ClientID || session.Broker != old.Broker || session.Uplink != old.Uplink || session.Stopped != old.Stopped ||
+	if old := &s.session; session.ClientID != old.ClientID || session.Broker != old.Broker || session.Uplink != old.Uplink || session.NothingToRepeat != old.NothingToRepeat ||
 		!slices.Equal(session.Filters, old.Filters) || !slices.Equal(session.Granted, old.Granted) {
 		s.session, s.sessionChanged = session, true
 	}
@@ -39,13 +39,13 @@ func (s *Store) saveSession(log *logFile) {
 	encodeTexts(out, s.session.Filters)
 	encodeTexts(out, s.session.Granted)
 	out.Bool(s.session.Uplink)
-	out.Bool(s.session.Stopped)
+	out.Bool(s.session.NothingToRepeat)
 	log.append(out.Bytes)
 	log.append(out.Bytes)
 }
 
 func decodeSession(in *wire.Decoder) Session {
-	return Session{ClientID: in.Text(), Broker: in.Text(), Filters: decodeTexts(in), Granted: decodeTexts(in), Uplink: in.Bool(), Stopped: in.More() && in.Bool()}
+	return Session{ClientID: in.Text(), Broker: in.Text(), Filters: decodeTexts(in), Granted: decodeTexts(in), Uplink: in.Bool(), NothingToRepeat: in.More() && in.Bool()}
 }
 
 func encodeTexts(out *wire.Encoder, texts []string) {

@@ -30,8 +30,8 @@ type State interface {
 	RestoreFormat1(piece []byte) error
 }
 
-// Ledger is what tells second copies of messages. It is stored with the effects of those that it has seen.
-type Ledger interface {
+// Evidence is what tells second copies of messages. It is stored with the effects of those that it has seen.
+type Evidence interface {
 	// Unsaved reports whether it has changed since Saved, and whether that calls for a commit of its own.
 	Unsaved() (changed, pressing bool)
 	// Save appends those changes, or everything.
@@ -45,9 +45,9 @@ type Ledger interface {
 
 // Options say what a store keeps, and where.
 type Options struct {
-	Disk   Disk
-	State  State
-	Ledger Ledger
+	Disk     Disk
+	State    State
+	Evidence Evidence
 	// Wall gives the time at which a message is rejected.
 	Wall func() time.Time
 	// Sizes may be zero, for the usual ones.
@@ -60,7 +60,7 @@ type Store struct {
 	Saved clock.Instant
 
 	state    State
-	ledger   Ledger
+	evidence Evidence
 	disk     Disk // nil when nothing is stored
 	wall     func() time.Time
 	log      *logFile

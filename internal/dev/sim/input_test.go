@@ -93,7 +93,7 @@ func TestACopyOnTheSameConnectionIsSkippedOnlyWhileItIsUnacknowledged(t *testing
 	script(t, passing(func(s *scenario) { s.sourceHabits.resendsLive = 100 * time.Millisecond }), func(r *run) {
 		r.send(plain, 0, 1, 0)
 		r.pass(time.Second)
-		r.expect(r.status().Repeats == 1 && r.ledger.readings[0].delivered == 1, "%d skipped, %d duplicates", r.status().Repeats, r.duplicates())
+		r.expect(r.status().Skipped == 1 && r.ledger.readings[0].delivered == 1, "%d skipped, %d duplicates", r.status().Skipped, r.duplicates())
 	})
 }
 

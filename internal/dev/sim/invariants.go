@@ -29,15 +29,27 @@ func (w *weir) checkRest(wait time.Duration) {
 		if len(l.owed) < batch && bytes < batch<<10 && waited <= maxAckWait {
 			continue
 		}
-		if w.checkLimits(w.status()); !w.hasPaused {
+		w.checkLimits(w.status())
+		if !l.hasPaused {
 			w.failf("Weir waits with %d messages of %d bytes unacknowledged, the first for %v", len(l.owed), bytes, waited)
 		}
 	}
 }
 
-// checkLimits also notes whether input has ever been paused.
+// notePause excuses the present links from acknowledging. What they pass over stays unacknowledged until they end.
+func (w *weir) notePause() {
+	w.hasPaused = true
+	for _, l := range w.links {
+		l.hasPaused = true
+	}
+}
+
+// checkLimits also notes pauses.
 func (w *weir) checkLimits(status *admin.Status) {
-	w.hasPaused = w.hasPaused || status.Pauses > 0 || status.DiskErrors > 0
+	if counted := status.Pauses + status.DiskErrors; status.Paused || strings.HasPrefix(status.NotReady, "cannot write") || counted > w.pausesCounted {
+		w.pausesCounted = counted
+		w.notePause()
+	}
 	var outbox int64
 	for _, o := range status.Outboxes {
 		outbox += o.Bytes

@@ -57,6 +57,8 @@ type link struct {
 	keepsAlive, disconnected bool
 	// owed has what the client has been given and not acknowledged.
 	owed []owed
+	// hasPaused says that the client has stopped its input at some time.
+	hasPaused bool
 
 	// The broker's end.
 	session    *session

@@ -31,13 +31,11 @@ func (r *run) rejected() []string {
 }
 
 func TestOnlyItsOwnTopicWaitsBehindAMessageThatIsNotTaken(t *testing.T) {
-	for _, topics := range []int{1, 12, 1000} {
+	for _, size := range []struct{ answered, unanswered int }{{1, 1}, {12, 12}, {1000, 30}} {
 		overRefusals(t, func(*scenario) {}, func(r *run, v verdict) {
-			extra := time.Duration(topics-1) * perParkedTopic
-			if v > 0 {
-				extra = 0
-			} else if topics > 100 {
-				return
+			topics, extra := size.answered, time.Duration(0)
+			if v < 0 {
+				topics, extra = size.unanswered, time.Duration(size.unanswered-1)*perParkedTopic
 			}
 			allow := r.uplink.refuseWith(v, func(m *message.Incoming) bool { return m.Topic != "out/plain/0" })
 			r.stream(plain, topics+1, 3*(topics+1), 0, 0)
@@ -45,12 +43,14 @@ func TestOnlyItsOwnTopicWaitsBehindAMessageThatIsNotTaken(t *testing.T) {
 			r.pass(12 * time.Minute)
 			r.send(plain, 0, 1, 0)
 			r.awaitDelivery(10*time.Second, onDevice(0))
-			r.expect(r.waitingOutput() >= 3*topics && r.status().NotReady == "" || v == hangUp, "%d wait, and Weir says %q", r.waitingOutput(), r.status().NotReady)
+			r.expect(r.waitingOutput() >= 3*topics, "%d messages wait", r.waitingOutput())
+			r.expect(r.status().NotReady == "" || v == hangUp, "Weir says %q", r.status().NotReady)
+			r.expectLog(fmt.Sprintf(`"topic": "out/plain/%d"`, min(topics, 12)))
 			r.inject(fault{name: "power cut", begin: func(r *run) func() { r.weir.kill(true); return nil }}, 0)
 			r.pass(time.Minute + extra)
 			allow()
 			r.awaitDelivery(parkedLeave, everyReading)
-			r.await(time.Minute, r.isDrained)
+			r.expect(r.await(time.Minute, r.isDrained), "output is left")
 			r.checkOutput()
 			r.expect(len(r.rejected()) == 0, "%d are set aside", len(r.rejected()))
 		})

@@ -12,7 +12,7 @@ const (
 	// recovery is the time for everything to drain once the faults have stopped. It allows for a dead
 	// link to be found, for a stalled disk, and for each parked topic to have its turn.
 	recovery = 8 * time.Minute
-	// The contract's times for parked topics: for the others to flow, for them to leave, and for each further one.
+	// The times that docs/delivery.md promises with parked topics: for the others to flow, for them to leave, and for each further one.
 	othersFlow, parkedLeave, perParkedTopic = time.Minute, 2 * time.Minute, 10 * time.Second
 	// longestHold is how long a step may keep a message.
 	longestHold = 30 * time.Second

@@ -53,7 +53,8 @@ type weir struct {
 	syncs     int
 
 	// What the checks have seen of it. lastRead is the bytes of input in the present turn.
-	hasPaused bool
+	hasPaused     bool
+	pausesCounted uint64
 	// cannotWrite says that the log's last word of the disk was a failure, and endedUnsaved that a process has ended so.
 	cannotWrite, endedUnsaved                bool
 	mostHeld, mostOutbox, mostRead, lastRead int64
@@ -108,7 +109,9 @@ func (w *weir) Write(line []byte) (int, error) {
 	_, text, _ := strings.Cut(strings.TrimSpace(string(line)), "  ") // the time is this machine's
 	w.log.WriteString(text + "\n")
 	w.logf("LOG %s", text)
-	w.hasPaused = w.hasPaused || strings.Contains(text, "so input")
+	if strings.Contains(text, "so input") || strings.Contains(text, "input goes on") {
+		w.notePause()
+	}
 	w.cannotWrite = (w.cannotWrite || strings.Contains(text, "is the disk full?")) && !strings.Contains(text, "can be written again")
 	return len(line), nil
 }
@@ -123,8 +126,9 @@ func (w *weir) start() {
 		var err error
 		w.loop, err = daemon.NewLoop(w.parse(), daemon.World{
 			Log: w, Disk: w.disk, Dial: w.dial, Scale: w.scenario.scale,
-			Clock:      clock.Source{Elapsed: func() time.Duration { return w.now }, Wall: func() time.Time { return epoch.Add(w.now + w.skew) }},
-			RandomText: func() string { return fmt.Sprintf("%012d", w.random.Uint32()) },
+			Clock:            clock.Source{Elapsed: func() time.Duration { return w.now }, Wall: func() time.Time { return epoch.Add(w.now + w.skew) }},
+			ConfirmsPromptly: true,
+			RandomText:       func() string { return fmt.Sprintf("%012d", w.random.Uint32()) },
 		})
 		if err != nil {
 			w.failf("Weir does not start: %v", err)
