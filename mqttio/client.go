@@ -156,6 +156,11 @@ func (c *client) keepUp(now clock.Steady) {
 		c.end(now, conn.ErrNoAnswer)
 		return
 	}
+	if c.subscriber != nil && now >= max(c.subscriber.PeekEndsBy(), c.logins().Next()) {
+		c.subscriber.SpareFloods()
+		c.end(now, errLongReplay)
+		return
+	}
 	if c.outdated() || c.wantsNewConnection(now) {
 		c.become(now, finishing)
 		return
@@ -163,7 +168,7 @@ func (c *client) keepUp(now clock.Steady) {
 	if c.subscriber != nil {
 		c.subscribe(now)
 	}
-	if ping || (c.subscriber != nil && c.side.needsCatchUp() && c.side.Inbox.CanCatchUp()) {
+	if ping || (c.subscriber != nil && c.side.wantsPing()) {
 		c.send(now, packet.Packet{Kind: packet.Ping})
 	}
 }
@@ -171,6 +176,11 @@ func (c *client) keepUp(now clock.Steady) {
 func (c *client) wantsNewConnection(now clock.Steady) bool {
 	if c.subscriber != nil && c.side.Inbox.WantsReconnect() && now >= c.logins().Next() {
 		c.health.log.Info("reconnecting, so that the broker sends again what Weir had no room for")
+		return true
+	}
+	if c.subscriber != nil && now >= max(c.side.Inbox.OverflowedBy(), c.logins().Next()) {
+		c.health.complain(now, "the broker has discarded packets in a flood of QoS 0 messages; reconnecting, so that it sends the others again")
+		c.subscriber.SpareFloods()
 		return true
 	}
 	losesInput := c.role.Subscribes && !c.role.Persistent
@@ -249,10 +259,11 @@ func (c *client) deadline() clock.Steady {
 		deadline = c.watchdog.Deadline()
 	}
 	if c.state == up && c.subscriber != nil {
-		deadline = min(deadline, c.subscriber.Deadline())
+		renewal := min(c.subscriber.PeekEndsBy(), c.side.Inbox.OverflowedBy())
 		if c.side.Inbox.WantsReconnect() {
-			deadline = min(deadline, c.logins().Next())
+			renewal = 0
 		}
+		deadline = min(deadline, c.subscriber.Deadline(), max(renewal, c.logins().Next()))
 	}
 	if !c.role.Publishes {
 		return deadline

@@ -9,7 +9,10 @@ import (
 	"weir/mqttio/packet"
 )
 
-var errOutOfTurn = errors.New("the broker sent a packet out of turn; is this an MQTT port?")
+var (
+	errOutOfTurn  = errors.New("the broker sent a packet out of turn; is this an MQTT port?")
+	errLongReplay = errors.New("closed by Weir, since live input was waiting behind many retained messages")
+)
 
 // receive takes each packet from the broker to the rules that it concerns.
 func (c *client) receive(now clock.Steady) {

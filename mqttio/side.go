@@ -141,6 +141,10 @@ func (s *Side) needsCatchUp() bool {
 	return s.Inbox.CaughtUp() < max(s.catchUpFrom, s.subscriber.NeedsCatchUp())
 }
 
+func (s *Side) wantsPing() bool {
+	return s.Inbox.WantsPing() || (s.needsCatchUp() && s.Inbox.CanCatchUp())
+}
+
 // HoldOutput lets no further message leave, or lets them again.
 func (s *Side) HoldOutput(hold bool) { s.holdOutput, s.changed = hold, true }
 

@@ -38,6 +38,7 @@ func (in *Inbox) Pinged(now clock.Steady) {
 	if c.pinged != 0 {
 		return
 	}
+	in.overflow.pingDue = false
 	c.pinged, c.since, c.overlaps = now, load{}, len(in.Suspects.overlaps)
 	c.acknowledged, c.allAcknowledged = in.Suspects.total-uint64(len(in.owed)), !in.paused && in.allAcknowledged()
 }
@@ -48,7 +49,7 @@ func (in *Inbox) Pong(pinged clock.Steady) {
 	if c.pinged == 0 || pinged < c.pinged {
 		return
 	}
-	c.pinged = 0
+	c.pinged, in.overflow.laps = 0, 0
 	c.resendsOver = c.resendsOver || (in.qos1Bytes == 0 && !in.passingOver)
 	if c.resendsOver {
 		in.Suspects.confirm(c.acknowledged)

@@ -48,10 +48,11 @@ type connection struct {
 	// passingOver says that QoS 1 input is left with the broker, until the next connection.
 	passingOver bool
 	// untaken is this connection's share of waiting above QoS 0, and owed what is taken and not acknowledged.
-	untaken load
-	owed    []delivery
-	acks    ackPolicy
-	catchUp catchUp
+	untaken  load
+	owed     []delivery
+	acks     ackPolicy
+	catchUp  catchUp
+	overflow overflow
 }
 
 type delivery struct {
@@ -97,6 +98,11 @@ func (in *Inbox) PassOver() { in.passingOver = in.keepsSession }
 // Receive takes a Publish.
 func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlapped bool) {
 	d := delivery{p.Incoming, p.ID, p.Dup, overlapped && p.QoS == 0, in.number}
+	if d.QoS == 0 {
+		in.overflow.arriveQoS0(now, in.catchUp.pinged != 0)
+	} else if !d.dup {
+		in.overflow.arriveQoS1(d.id)
+	}
 	if in.closed || (d.QoS == 0 && !in.admitQoS0(&d)) || (d.QoS > 0 && !in.admitQoS1(now, &d)) {
 		return
 	}

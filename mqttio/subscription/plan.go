@@ -14,6 +14,9 @@ type Session struct {
 	Name string
 	// Filters holds all that may be subscribed, and Granted what is known to be.
 	Filters, Granted []string
+	// Floods are the filters with many retained messages. Original are those that were granted as the session
+	// began, and which a broker therefore cannot forget while it remembers the session.
+	Floods, Original []string
 }
 
 // Plan is what Weir needs from a broker.
@@ -32,8 +35,11 @@ func NewPlan(filters, retained []string) Plan {
 // Foresee returns what is true of a session at any time while the plan is put into effect.
 func (p *Plan) Foresee(s Session) Session {
 	wide := setOf(p.wide)
-	staying := slices.DeleteFunc(slices.Clone(s.Granted), func(f string) bool { return !wide[f] })
-	return Session{Name: s.Name, Filters: sortedSet(s.Filters, p.possible()), Granted: staying}
+	staying := func(filters []string) []string {
+		return slices.DeleteFunc(slices.Clone(filters), func(f string) bool { return !wide[f] })
+	}
+	s.Filters, s.Granted, s.Floods, s.Original = sortedSet(s.Filters, p.possible()), staying(s.Granted), staying(s.Floods), staying(s.Original)
+	return s
 }
 
 // possible returns all that a session may come to be subscribed to under the plan.

@@ -66,6 +66,8 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 		case unsubscribe:
 			out[0].Kind = packet.Unsubscribe
 			delete(s.granted, asked.Filter)
+			delete(s.original, asked.Filter)
+			delete(s.floods, asked.Filter)
 		case remind:
 			s.reminded[asked.Filter] = true
 			s.reminders = slices.DeleteFunc(s.reminders, func(f string) bool { return f == asked.Filter })
@@ -73,7 +75,13 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 			if asked.Retained {
 				clear(s.reminded)
 			}
+			if r.purpose == subscribe {
+				s.tally.begin(asked.Filter)
+			}
 		}
+	}
+	for _, filter := range r.peeking.filters {
+		s.tally.begin(filter)
 	}
 	if r.purpose == peek {
 		r.peeking.unsubscribeID = s.terms.IDs.Take()
@@ -181,6 +189,9 @@ func (s *Subscriber) noteGrant(now clock.Steady, asked packet.Subscription, gran
 	}
 	s.refusals.noteAnswer(now, asked.Filter, "")
 	s.granted[asked.Filter] = true
+	if !s.terms.SessionPresent && !s.listening {
+		s.original[asked.Filter] = true
+	}
 	if grant.Code == 0 {
 		s.news.OnlyQoS0 = append(s.news.OnlyQoS0, asked.Filter)
 	}

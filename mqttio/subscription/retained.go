@@ -15,15 +15,19 @@ import (
 // session. A plain subscription would put any number of replays in the queue of live messages.
 //
 // So Weir peeks: it subscribes to another spelling of the filter at QoS 0, and unsubscribes in the same
-// write. The replays then pass the queue by, and show how many there are.
+// write. The replays then pass the queue by, and show how many there are. They still take the link's
+// time, so a filter that is known to have many is not peeked at out of doubt.
 
 const (
 	// Up to this many replays, of so many bytes, crowd nothing out on any broker.
 	fewReplays, fewReplayBytes = 32, 16 << 10
+	// longestPeek is how long a flood of replays may keep live input waiting behind it.
+	longestPeek = 2 * time.Second
 	// peeksToGiveUp is how often a broker may close the connection on a filter's other spelling.
 	peeksToGiveUp = 2
 	// A doubted filter with many replays is asked for only after so long without any input at QoS 1.
-	idleBeforeFlood = 30 * time.Second
+	// It is no usual interval between reports, which it would run into.
+	idleBeforeFlood = 23 * time.Second
 )
 
 // peeking is what a peek has found.
@@ -31,8 +35,29 @@ type peeking struct {
 	unsubscribeID uint16
 	refused       bool
 	filters       []string
-	// replays and bytes have a count for each filter.
-	replays, bytes []int
+}
+
+// tally counts the replays of the wildcard filters that were asked for on this connection.
+type tally struct {
+	filters []string
+	replays []replays
+	index   topic.Index
+	matches []int
+}
+
+type replays struct{ messages, bytes int }
+
+func (r replays) few() bool { return r.messages <= fewReplays && r.bytes <= fewReplayBytes }
+
+func (t *tally) of(filter string) replays { return t.replays[slices.Index(t.filters, filter)] }
+
+func (t *tally) begin(filter string) {
+	if at := slices.Index(t.filters, filter); at >= 0 {
+		t.replays[at] = replays{}
+	} else if mayFlood(filter) {
+		t.index.Add(filter, len(t.filters))
+		t.filters, t.replays = append(t.filters, filter), append(t.replays, replays{})
+	}
 }
 
 // doubts holds the filters of a resumed session until a live message or a new grant shows that they stand.
@@ -72,8 +97,8 @@ func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool
 	switch {
 	case m.Retained:
 		m.Reminder = s.reminded[m.Topic]
-		if peeks {
-			s.request.peeking.count(m)
+		if !m.Reminder {
+			s.countReplay(m)
 		}
 	case len(s.doubts.open) > 0 && (!peeks || m.QoS > 0):
 		s.doubts.see(m.Topic)
@@ -81,14 +106,13 @@ func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool
 	return peeks && !m.Retained
 }
 
-func (p *peeking) add(filter string) {
-	p.filters, p.replays, p.bytes = append(p.filters, filter), append(p.replays, 0), append(p.bytes, 0)
-}
-
-func (p *peeking) count(m *message.Incoming) {
-	for i, filter := range p.filters {
-		if topic.Match(filter, m.Topic) {
-			p.replays[i], p.bytes[i] = p.replays[i]+1, p.bytes[i]+m.Size()
+func (s *Subscriber) countReplay(m *message.Incoming) {
+	t := &s.tally
+	t.matches = t.index.Lookup(m.Topic, t.matches)
+	for _, i := range t.matches {
+		t.replays[i] = replays{t.replays[i].messages + 1, t.replays[i].bytes + m.Size()}
+		if filter := t.filters[i]; !t.replays[i].few() && !s.floods[filter] {
+			s.floods[filter], s.deadline = true, 0 // the next step has the session stored
 		}
 	}
 }
@@ -137,6 +161,9 @@ func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request 
 	var toPeek []string
 	var plain []packet.Subscription
 	for _, filter := range chosen {
+		if s.floods[filter] && s.original[filter] {
+			s.doubts.dispel(filter)
+		}
 		replay, doubted := mayFlood(filter) && s.wantsReplay(filter), s.doubts.open[filter]
 		switch idleAt := s.doubts.lastInput.Add(idleBeforeFlood); {
 		case !replay && !doubted:
@@ -157,6 +184,15 @@ func (s *Subscriber) canPeek(filter string) bool {
 		!slices.ContainsFunc(respell(filter), func(spelling string) bool { return s.granted[spelling] })
 }
 
+// PeekEndsBy returns when to cut a flood of replays short, by ending the connection. Those that a reload needs may take their time.
+func (s *Subscriber) PeekEndsBy() clock.Steady {
+	isFlood := func(filter string) bool { return !s.tally.of(filter).few() }
+	if r := s.request; r != nil && !s.reloaded && slices.ContainsFunc(r.peeking.filters, isFlood) {
+		return r.sentAt.Add(longestPeek)
+	}
+	return clock.Never
+}
+
 // peeks makes requests that each fit a packet.
 func (s *Subscriber) peeks(filters []string) (requests []*request) {
 	var r *request
@@ -166,7 +202,7 @@ func (s *Subscriber) peeks(filters []string) (requests []*request) {
 			r = &request{purpose: peek}
 			requests = append(requests, r)
 		}
-		r.peeking.add(filter)
+		r.peeking.filters = append(r.peeking.filters, filter)
 		for _, spelling := range spellings {
 			if asked := (packet.Subscription{Filter: spelling, Retained: true}); !slices.Contains(r.subscriptions, asked) {
 				r.subscriptions = append(r.subscriptions, asked)
@@ -179,17 +215,19 @@ func (s *Subscriber) peeks(filters []string) (requests []*request) {
 // endPeek subscribes plainly where that has turned out to be harmless, and is still needed.
 func (s *Subscriber) endPeek(r *request) {
 	var plain []packet.Subscription
-	for i, filter := range r.peeking.filters {
+	for _, filter := range r.peeking.filters {
 		if r.peeking.refused {
 			s.cannotPeek[filter] = peeksToGiveUp
 			continue
 		}
 		delete(s.cannotPeek, filter)
-		replays := r.peeking.replays[i]
-		if replays > 0 { // with none, the broker may be one that replays too late for a peek
+		replays := s.tally.of(filter)
+		if replays.messages > 0 { // with none, the broker may be one that replays too late for a peek
 			s.noteReplayed(filter)
 		}
-		s.floods[filter] = replays > fewReplays || r.peeking.bytes[i] > fewReplayBytes
+		if replays.few() {
+			delete(s.floods, filter)
+		}
 		if replay := s.wantsReplay(filter); !s.floods[filter] && s.granted[filter] && (replay || s.doubts.open[filter]) {
 			plain = append(plain, packet.Subscription{Filter: filter, QoS: 1, Retained: replay})
 		}

@@ -27,8 +27,10 @@ type Subscriber struct {
 	refusals          refusals
 	// replays and reminders are the filters whose retained messages are yet to be asked for.
 	replays, reminders []string
-	// floods has the filters with many retained messages.
-	floods map[string]bool
+	// floods and original are as in Session.
+	floods, original map[string]bool
+	// sparesFloods says that the next connection asks for no replays of those.
+	sparesFloods bool
 	// cannotPeek counts the failures in a row of a filter's other spelling.
 	cannotPeek map[string]int
 
@@ -48,9 +50,12 @@ type connection struct {
 	deadline clock.Steady
 
 	listening, subscribed bool
+	// reloaded says that a new plan has asked for replays.
+	reloaded bool
 	// needsCatchUp is since when a step has been waiting for the end of any backlog, or zero.
 	needsCatchUp clock.Steady
 	doubts       doubts
+	tally        tally
 	// reminded holds the topics whose retained message is only an answer to Remind.
 	reminded map[string]bool
 }
@@ -74,14 +79,14 @@ type News struct {
 func New(known Session) *Subscriber {
 	return &Subscriber{
 		name: known.Name, possible: setOf(known.Filters), granted: setOf(known.Granted),
-		refusals: refusals{}, floods: map[string]bool{}, cannotPeek: map[string]int{},
+		floods: setOf(known.Floods), original: setOf(known.Original), refusals: refusals{}, cannotPeek: map[string]int{},
 	}
 }
 
 // Subscribe sets the plan. Only new filters are subscribed to. Replays are those whose retained messages are newly needed.
 func (s *Subscriber) Subscribe(plan Plan, replays []string) {
 	unneeded := func(filter string) bool { return !slices.Contains(plan.retained, filter) }
-	s.plan, s.subscribed = plan, false
+	s.plan, s.subscribed, s.reloaded = plan, false, s.reloaded || len(replays) > 0
 	s.replays, s.reminders = slices.DeleteFunc(sortedSet(s.replays, replays), unneeded), slices.DeleteFunc(s.reminders, unneeded)
 	s.refusals.forgetAnswers()
 	clear(s.cannotPeek)
@@ -113,7 +118,10 @@ func (s *Subscriber) Filters() []string { return s.plan.choose(s.refusals.inForc
 
 // Session returns what is to be stored of the session.
 func (s *Subscriber) Session() Session {
-	return Session{Name: s.name, Filters: sortedSet(sorted(s.possible), s.plan.possible()), Granted: sorted(s.granted)}
+	return Session{
+		Name: s.name, Filters: sortedSet(sorted(s.possible), s.plan.possible()), Granted: sorted(s.granted),
+		Floods: sorted(s.floods), Original: sorted(s.original),
+	}
 }
 
 // TakeNews returns what has happened since the last call.
@@ -132,11 +140,21 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 			clear(s.possible)
 		}
 		clear(s.granted)
+		clear(s.original)
 	}
 	s.connection = connection{terms: terms, connected: now, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}
 	s.replays, s.reminders = slices.Clone(s.plan.retained), nil
+	for filter := range s.floods {
+		if s.sparesFloods && s.granted[filter] {
+			s.replays = slices.DeleteFunc(s.replays, func(wanted string) bool { return mayFlood(wanted) && covers(filter, wanted) })
+		}
+	}
+	s.sparesFloods = false
 	s.refusals.forgetAnswers()
 }
+
+// SpareFloods says that the connection is about to be renewed over a flood, which the next must not repeat.
+func (s *Subscriber) SpareFloods() { s.sparesFloods = true }
 
 // Disconnect ends the connection. MayRefuse says that this may be the broker's way to say no, and
 // the result that there was something to say it to.

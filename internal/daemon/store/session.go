@@ -14,6 +14,8 @@ type Session struct {
 	Broker string
 	// Filters holds all that the broker may have on record as subscribed, and Granted what it is known to have.
 	Filters, Granted []string
+	// Floods are the filters with many retained messages, and Original those as old as the session.
+	Floods, Original []string
 	// Uplink says that the stored pipelines ran with an output_broker.
 	Uplink bool
 	// NothingToRepeat says that Weir has stopped cleanly with no output left, so that none of its next output can have been published before.
@@ -26,7 +28,8 @@ func (s *Store) Session() Session { return s.session }
 // SetSession changes the session as of the next Commit.
 func (s *Store) SetSession(session Session) {
 	if old := &s.session; session.ClientID != old.ClientID || session.Broker != old.Broker || session.Uplink != old.Uplink || session.NothingToRepeat != old.NothingToRepeat ||
-		!slices.Equal(session.Filters, old.Filters) || !slices.Equal(session.Granted, old.Granted) {
+		!slices.Equal(session.Filters, old.Filters) || !slices.Equal(session.Granted, old.Granted) ||
+		!slices.Equal(session.Floods, old.Floods) || !slices.Equal(session.Original, old.Original) {
 		s.session, s.sessionChanged = session, true
 	}
 }
@@ -40,12 +43,18 @@ func (s *Store) saveSession(log *logFile) {
 	encodeTexts(out, s.session.Granted)
 	out.Bool(s.session.Uplink)
 	out.Bool(s.session.NothingToRepeat)
+	encodeTexts(out, s.session.Floods)
+	encodeTexts(out, s.session.Original)
 	log.append(out.Bytes)
 	log.append(out.Bytes)
 }
 
 func decodeSession(in *wire.Decoder) Session {
-	return Session{ClientID: in.Text(), Broker: in.Text(), Filters: decodeTexts(in), Granted: decodeTexts(in), Uplink: in.Bool(), NothingToRepeat: in.More() && in.Bool()}
+	s := Session{ClientID: in.Text(), Broker: in.Text(), Filters: decodeTexts(in), Granted: decodeTexts(in), Uplink: in.Bool()}
+	if in.More() { // format 2 ends here
+		s.NothingToRepeat, s.Floods, s.Original = in.Bool(), decodeTexts(in), decodeTexts(in)
+	}
+	return s
 }
 
 func encodeTexts(out *wire.Encoder, texts []string) {

@@ -43,6 +43,8 @@ type broker struct {
 	judges []*judge
 	// filters are those that strictFilters allows.
 	filters []string
+	// replayed counts the retained messages that it has been asked for.
+	replayed int
 
 	sessions map[string]*session
 	retained []message.Incoming
@@ -165,6 +167,7 @@ func (b *broker) subscribe(l *link, p *packet.Packet) {
 		}
 	}
 	l.toClient(answer)
+	b.replayed += len(replays)
 	for _, m := range replays {
 		l.session.offer(m)
 	}

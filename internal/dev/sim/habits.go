@@ -14,6 +14,8 @@ type habits struct {
 	queuesAWindowMore bool
 	// window5 replaces window under MQTT 5, where the client states a limit of its own.
 	window5 int
+	// discardsPast is the packets on their way to a client past which it discards any other, and takes it for sent.
+	discardsPast int
 	// dropsPast is the unacknowledged bytes past which it drops at once, as FlashMQ does.
 	dropsPast int
 
@@ -48,7 +50,7 @@ type habits struct {
 
 // mosquitto is Mosquitto 2.0.20 with stock settings, but for its queue.
 func mosquitto(queue int) habits {
-	return habits{window: 20, window5: queue, queue: queue, queuesAWindowMore: true, limits: packet.Welcome{ReceiveMaximum: 20}}
+	return habits{window: 20, window5: queue, queue: queue, queuesAWindowMore: true, discardsPast: 1000, limits: packet.Welcome{ReceiveMaximum: 20}}
 }
 
 // keepsOrder reports whether resent messages come in their first order, ahead of newer ones.

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -193,4 +194,59 @@ func TestEveryFormOfFilterIsPeekedAtWithoutATrace(t *testing.T) {
 			r.expect(taken == 2, "%s has taken %d, for one changed retained message and one live one", filter, taken)
 		})
 	}
+}
+
+func TestAFloodOnASlowLinkStallsNoInput(t *testing.T) {
+	floods := map[string]func(r *run){
+		"of others at QoS 0": func(r *run) {
+			for n := range time.Duration(15_000) {
+				r.after(n*100*time.Microsecond, func() { r.say("in/quiet/x", "noise", 0) })
+			}
+		},
+		"of replays": (*run).cutAll,
+	}
+	for name, flood := range floods {
+		for _, rate := range []time.Duration{5, 200} {
+			t.Run(fmt.Sprint(name, " beside ", int(rate), " a second"), func(t *testing.T) {
+				s := usualScenario(settings{kinds: []kind{plain, quiet}, uplink: true, processRetained: name == "of replays"})
+				s.retained = 3000
+				script(t, s, func(r *run) {
+					r.pass(time.Minute)
+					r.source.bandwidth = 40_000
+					r.stream(plain, 1, 30, time.Second/rate, 0)
+					r.after(0, func() { flood(r) })
+					r.stream(plain, 1, int(20*rate), time.Second/rate, 0)
+					r.awaitDelivery(10*time.Second, everyReading)
+					r.expect(!slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has dropped messages")
+					r.expect(r.status().Connections[0].Connects <= 3, "%d logins", r.status().Connections[0].Connects)
+				})
+			})
+		}
+	}
+}
+
+func TestAFloodThatIsAsOldAsTheSessionIsNeverAskedForAgain(t *testing.T) {
+	s := usualScenario(settings{kinds: []kind{plain, quiet}})
+	s.retained = 3000
+	script(t, s, func(r *run) {
+		r.pass(time.Minute)
+		replayed := r.source.replayed
+		r.weir.kill(false)
+		r.pass(time.Hour)
+		r.expect(r.status().NotReady == "" && r.source.replayed == replayed, "%d more replays, and Weir says %q", r.source.replayed-replayed, r.status().NotReady)
+	})
+}
+
+func TestAPeekThatHoldsUpLiveInputIsCutShort(t *testing.T) {
+	script(t, usualScenario(settings{kinds: []kind{plain, quiet}, uplink: true}), func(r *run) {
+		for n := range 900 {
+			kept := message.Message{Topic: fmt.Sprint("in/quiet/", n), Payload: strings.Repeat("x", 1000)}
+			r.source.retained = append(r.source.retained, message.Incoming{Message: kept})
+		}
+		r.source.bandwidth = 60_000
+		r.cutAll()
+		r.stream(plain, 1, 4000, 5*time.Millisecond, 0)
+		r.awaitDelivery(10*time.Second, everyReading)
+		r.expect(!slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has dropped messages")
+	})
 }

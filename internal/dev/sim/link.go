@@ -67,6 +67,7 @@ type link struct {
 	lastPacket time.Duration
 	limits     packet.Welcome
 	unanswered []uint16
+	onTheirWay int
 }
 
 type owed struct {
@@ -180,6 +181,11 @@ func (l *link) toClient(p packet.Packet) {
 	if p.Kind == packet.PublishAck || p.Kind == packet.Complete || p.Code.Failed() {
 		l.unanswered = slices.DeleteFunc(l.unanswered, func(id uint16) bool { return id == p.ID })
 	}
+	if most := l.broker.discardsPast; most > 0 && l.broker.bandwidth > 0 && l.onTheirWay >= most {
+		l.log("discarded:", &p)
+		return
+	}
+	l.onTheirWay++
 	// A large packet is heard while it is still coming.
 	const segment = 1400
 	size := sizeOf(&p)
@@ -187,6 +193,7 @@ func (l *link) toClient(p packet.Packet) {
 		l.carry(&l.down, segment, func() { l.hear() })
 	}
 	l.carry(&l.down, size, func() {
+		l.onTheirWay--
 		if l.hear() {
 			l.log("<-", &p)
 			l.arrival.Packets = append(l.arrival.Packets, p)
