@@ -19,8 +19,6 @@ import (
 // time, so a filter that is known to have many is not peeked at out of doubt.
 
 const (
-	// Up to this many replays, of so many bytes, crowd nothing out on any broker.
-	fewReplays, fewReplayBytes = 32, 16 << 10
 	// longestPeek is how long a flood of replays may keep live input waiting behind it.
 	longestPeek = 2 * time.Second
 	// peeksToGiveUp is how often a broker may close the connection on a filter's other spelling.
@@ -30,61 +28,11 @@ const (
 	idleBeforeFlood = 23 * time.Second
 )
 
-// peeking is what a peek has found.
+// peeking is what a request has only if it is a peek.
 type peeking struct {
 	unsubscribeID uint16
 	refused       bool
 	filters       []string
-}
-
-// tally counts the replays of the wildcard filters that were asked for on this connection.
-type tally struct {
-	filters []string
-	replays []replays
-	index   topic.Index
-	matches []int
-}
-
-type replays struct{ messages, bytes int }
-
-func (r replays) few() bool { return r.messages <= fewReplays && r.bytes <= fewReplayBytes }
-
-func (t *tally) of(filter string) replays { return t.replays[slices.Index(t.filters, filter)] }
-
-func (t *tally) begin(filter string) {
-	if at := slices.Index(t.filters, filter); at >= 0 {
-		t.replays[at] = replays{}
-	} else if mayFlood(filter) {
-		t.index.Add(filter, len(t.filters))
-		t.filters, t.replays = append(t.filters, filter), append(t.replays, replays{})
-	}
-}
-
-// doubts holds the filters of a resumed session until a live message or a new grant shows that they stand.
-type doubts struct {
-	open    map[string]bool
-	filters []string
-	index   topic.Index
-	matches []int
-	// lastInput is when the latest message came that the broker had to queue.
-	lastInput clock.Steady
-}
-
-func newDoubts(now clock.Steady, filters []string) doubts {
-	d := doubts{open: setOf(filters), filters: filters, lastInput: now}
-	for i, filter := range filters {
-		d.index.Add(topic.Plain(filter), i)
-	}
-	return d
-}
-
-func (d *doubts) dispel(filter string) { delete(d.open, filter) }
-
-func (d *doubts) see(name string) {
-	d.matches = d.index.Lookup(name, d.matches)
-	for _, i := range d.matches {
-		d.dispel(d.filters[i])
-	}
 }
 
 // See takes each message from the broker, and marks an answer to Remind. It reports whether a
@@ -104,17 +52,6 @@ func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool
 		s.doubts.see(m.Topic)
 	}
 	return peeks && !m.Retained
-}
-
-func (s *Subscriber) countReplay(m *message.Incoming) {
-	t := &s.tally
-	t.matches = t.index.Lookup(m.Topic, t.matches)
-	for _, i := range t.matches {
-		t.replays[i] = replays{t.replays[i].messages + 1, t.replays[i].bytes + m.Size()}
-		if filter := t.filters[i]; !t.replays[i].few() && !s.floods[filter] {
-			s.floods[filter], s.deadline = true, 0 // the next step has the session stored
-		}
-	}
 }
 
 func (s *Subscriber) wantsReplay(filter string) bool {

@@ -1,0 +1,45 @@
+package subscription
+
+import (
+	"slices"
+
+	"weir/message"
+	"weir/message/topic"
+)
+
+// Up to this many replays, of so many bytes, crowd nothing out on any broker.
+const fewReplays, fewReplayBytes = 32, 16 << 10
+
+// tally counts the replays of the wildcard filters that were asked for on this connection.
+type tally struct {
+	filters []string
+	replays []replays
+	index   topic.Index
+	matches []int
+}
+
+type replays struct{ messages, bytes int }
+
+func (r replays) few() bool { return r.messages <= fewReplays && r.bytes <= fewReplayBytes }
+
+func (t *tally) of(filter string) replays { return t.replays[slices.Index(t.filters, filter)] }
+
+func (t *tally) begin(filter string) {
+	if at := slices.Index(t.filters, filter); at >= 0 {
+		t.replays[at] = replays{}
+	} else if mayFlood(filter) {
+		t.index.Add(filter, len(t.filters))
+		t.filters, t.replays = append(t.filters, filter), append(t.replays, replays{})
+	}
+}
+
+func (s *Subscriber) countReplay(m *message.Incoming) {
+	t := &s.tally
+	t.matches = t.index.Lookup(m.Topic, t.matches)
+	for _, i := range t.matches {
+		t.replays[i] = replays{t.replays[i].messages + 1, t.replays[i].bytes + m.Size()}
+		if filter := t.filters[i]; !t.replays[i].few() && !s.floods[filter] {
+			s.floods[filter], s.deadline = true, 0 // the next step has the session stored
+		}
+	}
+}
