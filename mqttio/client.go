@@ -303,7 +303,7 @@ func (c *client) end(now clock.Steady, cause error) {
 		c.side.Sender.Disconnect(now, refusal)
 	}
 	if c.subscriber != nil {
-		busy = c.subscriber.Disconnect(now, refusal != nil) || busy
+		busy = c.subscriber.Disconnect(now, refusal != nil, busy) || busy
 		c.side.Inbox.Disconnect()
 	}
 	c.close(now)

@@ -118,7 +118,7 @@ func (b *brokers) configure(old, cfg *config.Config, secure func()) {
 	roles, plan := b.sourceRoles(cfg), planFor(cfg)
 	known := subscription.Session{Name: sessionName(&roles[0].Broker), Filters: stored.Filters}
 	if stored.Broker == known.Name {
-		known.Granted, known.Floods, known.Original = stored.Granted, stored.Floods, stored.Original
+		known.Granted, known.Floods = stored.Granted, stored.Floods
 	}
 	b.storeSession(plan.Foresee(known))
 	secure()
@@ -139,7 +139,7 @@ func (b *brokers) configure(old, cfg *config.Config, secure func()) {
 func (b *brokers) storeSession(session subscription.Session) {
 	stored := b.store.Session()
 	stored.Broker, stored.Filters, stored.Granted = session.Name, session.Filters, session.Granted
-	stored.Floods, stored.Original = session.Floods, session.Original
+	stored.Floods = session.Floods
 	b.store.SetSession(stored)
 }
 

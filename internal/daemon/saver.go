@@ -86,14 +86,14 @@ type diskWork struct{ syncs, acknowledges bool }
 func (s *saver) write(now clock.Instant) (p diskWork) {
 	saves, syncsAlways := now.Steady >= s.saveDue.at, s.state.Enabled && s.state.Sync == 0
 	p.acknowledges = s.source.Inbox.Owes() && s.failure == nil && (!syncsAlways || now.Steady >= s.source.AcknowledgeBy())
-	p.syncs = now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges))
+	p.syncs = now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges || s.store.WantsSync()))
 	if scope := s.scope(now, saves); scope > store.Pressing || p.acknowledges || p.syncs || s.store.WantsCommit() {
 		s.commit(now, scope)
 	}
 	return p
 }
 
-// acknowledge finishes a diskWork, once the output is on its way.
+// acknowledge does the rest, once the output is on its way.
 func (s *saver) acknowledge(now clock.Steady, p diskWork) {
 	if p.syncs {
 		s.sync(now)

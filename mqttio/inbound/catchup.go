@@ -50,7 +50,7 @@ func (in *Inbox) Pong(pinged clock.Steady) {
 		return
 	}
 	c.pinged, in.overflow.laps = 0, 0
-	c.resendsOver = c.resendsOver || (in.qos1Bytes == 0 && !in.passingOver)
+	c.resendsOver = c.resendsOver || (c.allAcknowledged && c.since.messages == 0 && !in.passingOver)
 	if c.resendsOver {
 		in.Suspects.confirm(c.acknowledged)
 	}

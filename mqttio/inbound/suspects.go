@@ -134,7 +134,7 @@ func (s *Suspects) judge(d *delivery) message.Suspicion {
 		}
 		s.Expect(hash, message.LikelyCopy)
 	}
-	suspicion := s.judgeByMark(hash)
+	suspicion := s.judgeByMark(hash, d.dup)
 	if d.QoS > 0 {
 		suspicion = max(suspicion, s.judgeByReceipt(hash, d))
 		s.addReceipt(receipt{hash: hash, id: d.id})
@@ -142,13 +142,16 @@ func (s *Suspects) judge(d *delivery) message.Suspicion {
 	return suspicion
 }
 
-func (s *Suspects) judgeByMark(hash uint64) (suspicion message.Suspicion) {
+// judgeByMark lets no resent message use up the mark, since the broker may resend each copy any number of times.
+func (s *Suspects) judgeByMark(hash uint64, resent bool) (suspicion message.Suspicion) {
 	m, marked := s.marks[hash]
 	if !marked {
 		return message.Unsuspected
 	}
 	if m.seen {
 		suspicion = m.suspicion
+	}
+	if m.seen && !resent {
 		m.left--
 	}
 	m.seen = true

@@ -14,9 +14,8 @@ type Session struct {
 	Name string
 	// Filters holds all that may be subscribed, and Granted what is known to be.
 	Filters, Granted []string
-	// Floods are the filters with many retained messages. Original are those that were granted as the session
-	// began, and which a broker therefore cannot forget while it remembers the session.
-	Floods, Original []string
+	// Floods are the filters with many retained messages.
+	Floods []string
 }
 
 // Plan is what Weir needs from a broker.
@@ -38,7 +37,7 @@ func (p *Plan) Foresee(s Session) Session {
 	staying := func(filters []string) []string {
 		return slices.DeleteFunc(slices.Clone(filters), func(f string) bool { return !wide[f] })
 	}
-	s.Filters, s.Granted, s.Floods, s.Original = sortedSet(s.Filters, p.possible()), staying(s.Granted), staying(s.Floods), staying(s.Original)
+	s.Filters, s.Granted, s.Floods = sortedSet(s.Filters, p.possible()), staying(s.Granted), staying(s.Floods)
 	return s
 }
 

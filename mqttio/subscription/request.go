@@ -66,7 +66,6 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 		case unsubscribe:
 			out[0].Kind = packet.Unsubscribe
 			delete(s.granted, asked.Filter)
-			delete(s.original, asked.Filter)
 			delete(s.floods, asked.Filter)
 		case remind:
 			s.reminded[asked.Filter] = true
@@ -189,9 +188,6 @@ func (s *Subscriber) noteGrant(now clock.Steady, asked packet.Subscription, gran
 	}
 	s.refusals.noteAnswer(now, asked.Filter, "")
 	s.granted[asked.Filter] = true
-	if !s.terms.SessionPresent && !s.listening {
-		s.original[asked.Filter] = true
-	}
 	if grant.Code == 0 {
 		s.news.OnlyQoS0 = append(s.news.OnlyQoS0, asked.Filter)
 	}

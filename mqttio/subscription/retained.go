@@ -98,9 +98,6 @@ func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request 
 	var toPeek []string
 	var plain []packet.Subscription
 	for _, filter := range chosen {
-		if s.floods[filter] && s.original[filter] {
-			s.doubts.dispel(filter)
-		}
 		replay, doubted := mayFlood(filter) && s.wantsReplay(filter), s.doubts.open[filter]
 		switch idleAt := s.doubts.lastInput.Add(idleBeforeFlood); {
 		case !replay && !doubted:

@@ -27,8 +27,8 @@ type Subscriber struct {
 	refusals          refusals
 	// replays and reminders are the filters whose retained messages are yet to be asked for.
 	replays, reminders []string
-	// floods and original are as in Session.
-	floods, original map[string]bool
+	// floods has the filters with many retained messages.
+	floods map[string]bool
 	// sparesFloods says that the next connection asks for no replays of those.
 	sparesFloods bool
 	// cannotPeek counts the failures in a row of a filter's other spelling.
@@ -79,7 +79,7 @@ type News struct {
 func New(known Session) *Subscriber {
 	return &Subscriber{
 		name: known.Name, possible: setOf(known.Filters), granted: setOf(known.Granted),
-		floods: setOf(known.Floods), original: setOf(known.Original), refusals: refusals{}, cannotPeek: map[string]int{},
+		floods: setOf(known.Floods), refusals: refusals{}, cannotPeek: map[string]int{},
 	}
 }
 
@@ -120,7 +120,7 @@ func (s *Subscriber) Filters() []string { return s.plan.choose(s.refusals.inForc
 func (s *Subscriber) Session() Session {
 	return Session{
 		Name: s.name, Filters: sortedSet(sorted(s.possible), s.plan.possible()), Granted: sorted(s.granted),
-		Floods: sorted(s.floods), Original: sorted(s.original),
+		Floods: sorted(s.floods),
 	}
 }
 
@@ -140,7 +140,6 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 			clear(s.possible)
 		}
 		clear(s.granted)
-		clear(s.original)
 	}
 	s.connection = connection{terms: terms, connected: now, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}
 	s.replays, s.reminders = slices.Clone(s.plan.retained), nil
@@ -156,11 +155,11 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 // SpareFloods says that the connection is about to be renewed over a flood, which the next must not repeat.
 func (s *Subscriber) SpareFloods() { s.sparesFloods = true }
 
-// Disconnect ends the connection. MayRefuse says that this may be the broker's way to say no, and
-// the result that there was something to say it to.
-func (s *Subscriber) Disconnect(now clock.Steady, mayRefuse bool) (asking bool) {
+// Disconnect ends the connection. MayRefuse says that this may be the broker's way to say no, and publishing
+// that it may be meant for a message. The result says that there was a request to say it to.
+func (s *Subscriber) Disconnect(now clock.Steady, mayRefuse, publishing bool) (asking bool) {
 	asking = s.request != nil
-	if asking && mayRefuse {
+	if asking && mayRefuse && (!publishing || s.request.purpose == peek) { // to give up a peek costs little
 		s.noteClose(now, s.request)
 	}
 	s.connection = connection{}

@@ -173,6 +173,19 @@ func (s *Store) WantsCommit() bool {
 	return wants || s.sessionChanged
 }
 
+// WantsSync reports whether the next Commit has news that keeps a crash from repeating output: a
+// newly parked topic, or a mark on a message that is sent again.
+func (s *Store) WantsSync() bool {
+	if s.disk == nil {
+		return false
+	}
+	_, wants := s.evidence.Unsaved()
+	for _, o := range s.outboxes {
+		wants = wants || o.parked.unsynced
+	}
+	return wants
+}
+
 // Durable reports whether every commit would survive a power cut.
 func (s *Store) Durable() bool { return s.disk == nil || s.log.durable() }
 

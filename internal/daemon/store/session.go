@@ -14,8 +14,8 @@ type Session struct {
 	Broker string
 	// Filters holds all that the broker may have on record as subscribed, and Granted what it is known to have.
 	Filters, Granted []string
-	// Floods are the filters with many retained messages, and Original those as old as the session.
-	Floods, Original []string
+	// Floods are the filters with many retained messages.
+	Floods []string
 	// Uplink says that the stored pipelines ran with an output_broker.
 	Uplink bool
 	// NothingToRepeat says that Weir has stopped cleanly with no output left, so that none of its next output can have been published before.
@@ -29,7 +29,7 @@ func (s *Store) Session() Session { return s.session }
 func (s *Store) SetSession(session Session) {
 	if old := &s.session; session.ClientID != old.ClientID || session.Broker != old.Broker || session.Uplink != old.Uplink || session.NothingToRepeat != old.NothingToRepeat ||
 		!slices.Equal(session.Filters, old.Filters) || !slices.Equal(session.Granted, old.Granted) ||
-		!slices.Equal(session.Floods, old.Floods) || !slices.Equal(session.Original, old.Original) {
+		!slices.Equal(session.Floods, old.Floods) {
 		s.session, s.sessionChanged = session, true
 	}
 }
@@ -44,7 +44,6 @@ func (s *Store) saveSession(log *logFile) {
 	out.Bool(s.session.Uplink)
 	out.Bool(s.session.NothingToRepeat)
 	encodeTexts(out, s.session.Floods)
-	encodeTexts(out, s.session.Original)
 	log.append(out.Bytes)
 	log.append(out.Bytes)
 }
@@ -52,7 +51,7 @@ func (s *Store) saveSession(log *logFile) {
 func decodeSession(in *wire.Decoder) Session {
 	s := Session{ClientID: in.Text(), Broker: in.Text(), Filters: decodeTexts(in), Granted: decodeTexts(in), Uplink: in.Bool()}
 	if in.More() { // format 2 ends here
-		s.NothingToRepeat, s.Floods, s.Original = in.Bool(), decodeTexts(in), decodeTexts(in)
+		s.NothingToRepeat, s.Floods = in.Bool(), decodeTexts(in)
 	}
 	return s
 }

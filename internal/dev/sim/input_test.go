@@ -225,14 +225,14 @@ func TestAFloodOnASlowLinkStallsNoInput(t *testing.T) {
 	}
 }
 
-func TestAFloodThatIsAsOldAsTheSessionIsNeverAskedForAgain(t *testing.T) {
+func TestAKnownFloodIsNotAskedForWhileOtherInputFlows(t *testing.T) {
 	s := usualScenario(settings{kinds: []kind{plain, quiet}})
 	s.retained = 3000
 	script(t, s, func(r *run) {
 		r.pass(time.Minute)
 		replayed := r.source.replayed
 		r.weir.kill(false)
-		r.pass(time.Hour)
+		r.stream(plain, 1, 100, 10*time.Second, 0)
 		r.expect(r.status().NotReady == "" && r.source.replayed == replayed, "%d more replays, and Weir says %q", r.source.replayed-replayed, r.status().NotReady)
 	})
 }

@@ -46,7 +46,7 @@ func (w *weir) notePause() {
 
 // checkLimits also notes pauses.
 func (w *weir) checkLimits(status *admin.Status) {
-	if counted := status.Pauses + status.DiskErrors; status.Paused || strings.HasPrefix(status.NotReady, "cannot write") || counted > w.pausesCounted {
+	if counted := status.Pauses + status.DiskErrors; status.Paused || strings.HasPrefix(status.NotReady, "cannot write") || counted != w.pausesCounted {
 		w.pausesCounted = counted
 		w.notePause()
 	}
