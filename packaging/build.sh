@@ -5,7 +5,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 commit=$(git rev-parse HEAD 2>/dev/null || echo unknown)
-VERSION=${VERSION:-$(git describe --tags --match 'v[0-9]*' 2>/dev/null || echo 0.2.0)}
+VERSION=${VERSION:-$(git describe --tags --match 'v[0-9]*' 2>/dev/null || echo 0.3.0)}
 export VERSION="${VERSION#v}" CGO_ENABLED=0 GOARM=7
 rm -rf dist
 mkdir -p dist/stage
