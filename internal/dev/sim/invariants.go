@@ -46,7 +46,8 @@ func (w *weir) notePause() {
 
 // checkLimits also notes pauses.
 func (w *weir) checkLimits(status *admin.Status) {
-	if counted := status.Pauses + status.DiskErrors; status.Paused || strings.HasPrefix(status.NotReady, "cannot write") || counted != w.pausesCounted {
+	isFull := strings.Contains(status.NotReady, "limits.outbox") || strings.HasPrefix(status.NotReady, "cannot write")
+	if counted := status.Pauses + status.DiskErrors; isFull || counted != w.pausesCounted {
 		w.pausesCounted = counted
 		w.notePause()
 	}
@@ -107,8 +108,12 @@ func (r *run) checkDrop(s *session, m *message.Incoming) {
 	if needless > fewReplays && !hasNoChoice {
 		r.failf("%s drops #%d behind %d replays that Weir had no need to ask for", s.broker.name, serialOf(&m.Message), needless)
 	}
-	// With each fault Weir may lose count of one window of its own output.
-	if window := r.scenario.scale.EchoWindow; own > window*(1+2*len(r.injected)) && !r.weir.hasPaused && !r.weir.stopping && len(r.ledger.disturbed) == 0 {
+	// With each fault, and on a broker that resends without one, Weir may lose count of its own output by a window.
+	miscounts := len(r.injected)
+	if r.source.resendsLive > 0 {
+		miscounts++
+	}
+	if window := r.scenario.scale.EchoWindow; own > window*(1+2*miscounts) && !r.weir.hasPaused && !r.weir.stopping && len(r.ledger.disturbed) == 0 {
 		r.failf("%s drops #%d behind %d of Weir's own messages", s.broker.name, serialOf(&m.Message), own)
 	}
 }
