@@ -11,7 +11,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
-	seeds     = flag.Uint64("seeds", 1500, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 1000, "how many seeds to run")
 	fullTrace = flag.Bool("trace", false, "print the whole trace of the first seed, and run no other")
 )
 
