@@ -2,6 +2,7 @@ package mqttio
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"weir/message/clock"
@@ -133,7 +134,7 @@ func (c *client) maintain(now clock.Steady) {
 		return
 	case c.state < up && c.outdated():
 		c.close(now)
-	case c.state < up && now >= c.deadline(), c.state == disconnected && now >= c.since.Add(closeTimeout):
+	case (c.state < up || c.state == disconnected) && now >= c.deadline():
 		c.end(now, conn.ErrNoAnswer)
 	case c.state == up:
 		c.keepUp(now)
@@ -156,12 +157,11 @@ func (c *client) keepUp(now clock.Steady) {
 		c.end(now, conn.ErrNoAnswer)
 		return
 	}
-	if c.subscriber != nil && now >= max(c.subscriber.PeekEndsBy(), c.logins().Next()) {
-		c.subscriber.SpareFloods()
-		c.end(now, errLongReplay)
+	if due, why := c.renewal(); now >= due {
+		c.renew(now, why)
 		return
 	}
-	if c.outdated() || c.wantsNewConnection(now) {
+	if c.outdated() || c.givesUpOnOutput(now) {
 		c.become(now, finishing)
 		return
 	}
@@ -173,16 +173,45 @@ func (c *client) keepUp(now clock.Steady) {
 	}
 }
 
-func (c *client) wantsNewConnection(now clock.Steady) bool {
-	if c.subscriber != nil && c.side.Inbox.WantsReconnect() && now >= c.logins().Next() {
-		c.health.log.Info("reconnecting, so that the broker sends again what Weir had no room for")
-		return true
+// renewal is a reason why input needs a new connection.
+type renewal uint8
+
+const (
+	longReplay renewal = iota
+	passedOver
+	overflowed
+)
+
+// renewal returns when input next needs a new connection, and why. That is never before Weir may log in again.
+func (c *client) renewal() (due clock.Steady, why renewal) {
+	if c.subscriber == nil {
+		return clock.Never, 0
 	}
-	if c.subscriber != nil && now >= max(c.side.Inbox.OverflowedBy(), c.logins().Next()) {
+	inbox := c.side.Inbox
+	times := [...]clock.Steady{longReplay: c.subscriber.PeekEndsBy(), passedOver: inbox.ResendBy(), overflowed: inbox.OverflowedBy()}
+	due = slices.Min(times[:])
+	if due == clock.Never {
+		return due, 0
+	}
+	return max(due, c.logins().Next()), renewal(slices.Index(times[:], due))
+}
+
+func (c *client) renew(now clock.Steady, why renewal) {
+	switch why {
+	case longReplay: // all answers are behind it, so there is no point in finishing
+		c.subscriber.SpareFloods()
+		c.end(now, errLongReplay)
+		return
+	case passedOver:
+		c.health.log.Info("reconnecting, so that the broker sends again what Weir had no room for")
+	case overflowed:
 		c.health.complain(now, "the broker has discarded packets in a flood of QoS 0 messages; reconnecting, so that it sends the others again")
 		c.subscriber.SpareFloods()
-		return true
 	}
+	c.become(now, finishing)
+}
+
+func (c *client) givesUpOnOutput(now clock.Steady) bool {
 	losesInput := c.role.Subscribes && !c.role.Persistent
 	if sender := c.side.Sender; c.role.Publishes && (sender.OutOfIDs() || (sender.IgnoresAll() && !losesInput)) {
 		c.health.complain(now, "the broker does not answer publishes; reconnecting")
@@ -259,11 +288,8 @@ func (c *client) deadline() clock.Steady {
 		deadline = c.watchdog.Deadline()
 	}
 	if c.state == up && c.subscriber != nil {
-		renewal := min(c.subscriber.PeekEndsBy(), c.side.Inbox.OverflowedBy())
-		if c.side.Inbox.WantsReconnect() {
-			renewal = 0
-		}
-		deadline = min(deadline, c.subscriber.Deadline(), max(renewal, c.logins().Next()))
+		renewal, _ := c.renewal()
+		deadline = min(deadline, c.subscriber.Deadline(), renewal)
 	}
 	if !c.role.Publishes {
 		return deadline

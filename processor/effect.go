@@ -47,7 +47,10 @@ type Effect struct {
 	// Outgoing is what to publish or, in a report, the message as it came.
 	message.Outgoing
 	Kind Kind
-	At   clock.Instant
+	// NeedsSync marks a publication that must not leave before its cause is durable. After a power cut the
+	// step might choose another reading, and lines through both could miss their bound.
+	NeedsSync bool
+	At        clock.Instant
 	// Step is the step that blocked, holds or could not read the message, if one did.
 	Step   Place
 	Reason string

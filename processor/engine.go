@@ -132,6 +132,9 @@ func (e *Engine) FireNext(now clock.Instant) bool {
 	t := next.stage.table
 	t.row = int(next.row)
 	next.stage.ring()
+	for i := mark; i < len(e.effects) && next.stage.clocks != nil && next.stage.traits.DrawsLines; i++ {
+		e.effects[i].NeedsSync = true
+	}
 	t.settle(e.publishedSince(mark))
 	e.enforceLimits(t)
 	return true

@@ -13,8 +13,8 @@ import (
 const (
 	// echoWindow leaves most of Mosquitto's default queue of 1,000 to other publishers.
 	echoWindow = 200
-	// Output waits echoPatience for echoes that cannot come. Each such wait then lets twice as many
-	// messages go as the last, up to maxBatches windows.
+	// Output waits echoPatience for echoes that cannot come. A window may then go, and after each
+	// further wait in a row twice as many, up to maxBatches windows.
 	echoPatience = 2 * time.Second
 	maxBatches   = 16
 )
@@ -38,7 +38,7 @@ type echoes struct {
 	// blocked says that output waits for echoes, none of which has left or come since progress.
 	blocked       bool
 	now, progress clock.Steady
-	// extra is how many may still go beyond the window, and batch how many the last wait allowed.
+	// extra is how many may still go beyond the window, and batch how many the next wait allows.
 	extra, batch int
 	// wake is when to look again.
 	wake clock.Steady
@@ -107,7 +107,10 @@ func (g echoGate) Admit(m *message.Outgoing, again bool) bool {
 
 // Withdraw implements outbound.Gate.
 func (g echoGate) Withdraw(m *message.Outgoing) {
-	if at := g.find(&m.Message); at >= 0 && g.side.returns {
+	if !g.side.returns {
+		return
+	}
+	if at := g.find(&m.Message); at >= 0 {
 		g.pending = slices.Delete(g.pending, at, at+1)
 	}
 }
@@ -129,7 +132,8 @@ func (e *echoes) hear(in *message.Incoming) bool {
 	// The broker keeps order, so earlier echoes are not coming. But QoS 0 overtakes the rest.
 	queued := e.pending[at].queued
 	earlier := slices.DeleteFunc(e.pending[:at], func(other echo) bool { return queued || !other.queued })
-	e.pending, e.progress, e.extra = append(earlier, e.pending[at+1:]...), e.now, 0
+	e.pending, e.progress = append(earlier, e.pending[at+1:]...), e.now
+	e.extra, e.batch = 0, e.window
 	if in.QoS > 0 {
 		e.unacknowledged++
 	}
@@ -167,6 +171,6 @@ func (e *echoes) update(now clock.Steady, takesInput, drained bool) {
 }
 
 func (e *echoes) allowBatch(now clock.Steady) {
-	e.batch = min(2*e.batch, maxBatches*e.window)
 	e.extra, e.wake = e.batch, now
+	e.batch = min(2*e.batch, maxBatches*e.window)
 }

@@ -26,6 +26,7 @@ const (
 // saver is the sync policy, and all of it:
 //
 //   - Output is written at once with all that has changed, so that it survives the process, and then leaves.
+//     It waits for a sync only where a power cut would hide something about it that matters later.
 //     Other changes wait for the acknowledgement of their input or, from QoS 0 input, for saveInterval.
 //   - Input is acknowledged after a sync, which waits for as long as the inbox allows. With a
 //     duration for state.sync, it is acknowledged once written, and syncs keep that distance.
@@ -41,6 +42,8 @@ type saver struct {
 	saveDue, syncDue deadline
 	// tidyFrom is the earliest time for the next piece of tidying.
 	tidyFrom clock.Steady
+	// outputNeedsSync says that some of this turn's output does.
+	outputNeedsSync bool
 
 	// failure is set from a failed write until a sync succeeds. No input may be taken meanwhile.
 	failure  error
@@ -86,10 +89,15 @@ type diskWork struct{ syncs, acknowledges bool }
 func (s *saver) write(now clock.Instant) (p diskWork) {
 	saves, syncsAlways := now.Steady >= s.saveDue.at, s.state.Enabled && s.state.Sync == 0
 	p.acknowledges = s.source.Inbox.Owes() && s.failure == nil && (!syncsAlways || now.Steady >= s.source.AcknowledgeBy())
-	p.syncs = now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges || s.store.WantsSync()))
+	syncsFirst := syncsAlways && s.failure == nil && (s.outputNeedsSync || s.store.WantsSync())
+	p.syncs = syncsFirst || now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges))
 	if scope := s.scope(now, saves); scope > store.Pressing || p.acknowledges || p.syncs || s.store.WantsCommit() {
 		s.commit(now, scope)
 	}
+	if syncsFirst {
+		s.sync(now.Steady)
+	}
+	s.outputNeedsSync = false
 	return p
 }
 
@@ -125,7 +133,7 @@ func (s *saver) scope(now clock.Instant, saves bool) store.Scope {
 func (s *saver) commit(now clock.Instant, scope store.Scope) {
 	s.disk.enter()
 	defer s.disk.leave()
-	if _, err := s.store.Commit(now, scope); err != nil {
+	if err := s.store.Commit(now, scope); err != nil {
 		s.fail(now.Steady, err)
 	}
 	if scope >= store.Everything {
@@ -146,7 +154,7 @@ func (s *saver) sync(now clock.Steady) {
 		s.syncTime.Observe(s.clock.Steady().Sub(started).Seconds())
 	}
 	if s.failure != nil {
-		s.failure = nil
+		s.failure, s.tidyFrom = nil, 0
 		s.log.Info("the state can be written again; input goes on")
 	}
 }

@@ -146,6 +146,7 @@ func (d *Loop) dispatch(now clock.Instant, effects []processor.Effect) {
 		switch effect := &effects[i]; {
 		case effect.Publishes():
 			d.pressure.add(now.Steady, d.outboxes.add(effect))
+			d.saver.outputNeedsSync = d.saver.outputNeedsSync || effect.NeedsSync
 		case effect.Kind == processor.ControlHeard:
 			d.brokers.source.Subscriber().Remind(strings.Clone(effect.Topic))
 		case effect.Kind == processor.Failed:

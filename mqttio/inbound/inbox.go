@@ -155,8 +155,13 @@ func (in *Inbox) WantsInput(awaitsAnswer bool) bool {
 	return in.qos0Bytes+in.qos1Bytes < in.memory/4
 }
 
-// WantsReconnect reports whether there is room again for the input that was passed over.
-func (in *Inbox) WantsReconnect() bool { return in.passingOver && !in.paused && in.qos1Bytes == 0 }
+// ResendBy returns when to reconnect for the input that was passed over: at once when there is room for it again.
+func (in *Inbox) ResendBy() clock.Steady {
+	if in.passingOver && !in.paused && in.qos1Bytes == 0 {
+		return 0
+	}
+	return clock.Never
+}
 
 // Room returns how many more messages, and bytes, may gather in the socket before it is read.
 func (in *Inbox) Room() (messages, bytes int) {

@@ -83,7 +83,11 @@ func (l *lane) afterOvertaking(now clock.Steady, t *parkedTopic, a *attempt) {
 	o := &t.overtaking
 	o.due, o.from = false, a.Number+1
 	if a.state == failed {
-		t.laterFailures++
+		// A copy of the refused message tells nothing new, unless there is nothing else to try.
+		numbers, _ := l.queue.Parked(t.name)
+		if a.Suspicion != message.LikelyCopy || len(numbers) == 0 || a.Number == numbers[len(numbers)-1] {
+			t.laterFailures++
+		}
 		l.rest(now, t, a)
 		return
 	}

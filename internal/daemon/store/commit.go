@@ -27,11 +27,11 @@ const (
 // it survive a power cut. After an error it is kept, and Sync tries it again.
 //
 // It also notes which messages are settled, which needs neither room nor a sync.
-func (s *Store) Commit(now clock.Instant, scope Scope) (wrote bool, err error) {
+func (s *Store) Commit(now clock.Instant, scope Scope) (err error) {
 	if s.disk == nil {
-		return false, nil
+		return nil
 	}
-	changed := false
+	changed, wrote := false, false
 	for more := true; more; {
 		var saved bool
 		saved, more = s.savePiece(false)
@@ -52,7 +52,7 @@ func (s *Store) Commit(now clock.Instant, scope Scope) (wrote bool, err error) {
 	}
 	s.noteHeads()
 	s.bookmark.update()
-	return wrote, err
+	return err
 }
 
 // begin starts a record in the scratch space.

@@ -33,14 +33,17 @@ func (c *compaction) abandon() {
 // liveSize estimates the size of a compacted log.
 func (s *Store) liveSize() int64 { return s.state.StoredBytes() + s.recentBytes() }
 
-// roomFor returns what a compaction of so much live state may take, with a margin for the evidence and for rejected messages.
-func roomFor(live int64) int64 {
-	const margin = 128 << 10
-	return live + live/4 + margin
-}
+// roomMargin is for the evidence and for rejected messages.
+const roomMargin = 128 << 10
+
+// roomFor returns what a compaction of so much live state may take.
+func roomFor(live int64) int64 { return live + live/4 + roomMargin }
 
 // reserve is the room that the log leaves for its own compaction.
 func (s *Store) reserve() int64 { return roomFor(s.liveSize()) }
+
+// leastReserve is the room without which the log could not be compacted even once its output has left.
+func (s *Store) leastReserve() int64 { return s.state.StoredBytes() + roomMargin/2 }
 
 func (s *Store) wantsCompaction() bool {
 	if s.compaction.log != nil || s.log.sealed != nil {
@@ -54,7 +57,7 @@ func (s *Store) wantsCompaction() bool {
 // compact does the next piece of a compaction, starting one if need be. After an
 // error the old log is still good.
 func (s *Store) compact(now clock.Instant) error {
-	_, _ = s.Commit(now, Everything) // the new log will hold it, even if the old one cannot
+	_ = s.Commit(now, Everything) // the new log will hold it, even if the old one cannot
 	err := s.compactPiece(now)
 	if err != nil {
 		s.compaction.abandon()
@@ -68,9 +71,15 @@ func (s *Store) compact(now clock.Instant) error {
 func (s *Store) compactPiece(now clock.Instant) error {
 	c := &s.compaction
 	if c.log == nil {
-		if err := s.startCompaction(); err != nil {
+		if err := s.disk.Remove(compactingName); err != nil {
 			return err
 		}
+		out := s.begin(recordEngine)
+		c.log, c.snapshot = newLogFile(s.disk, compactingName), s.state.Snapshot(out)
+		c.log.append(out.Bytes)
+	}
+	if needed := s.roomToFinish(); s.disk.Free() < needed {
+		return noRoom(s.disk, needed) // trying would only wear the disk
 	}
 	done := false
 	for goal := c.log.size() + int64(s.sizes.Piece); !done && c.log.size() < goal; {
@@ -88,21 +97,14 @@ func (s *Store) compactPiece(now clock.Instant) error {
 	return s.adopt(c.log)
 }
 
-func (s *Store) startCompaction() error {
-	if err := s.disk.Remove(compactingName); err != nil {
-		return err
+// roomToFinish returns what the rest of the compaction needs. A burst of output can raise that at any time.
+func (s *Store) roomToFinish() int64 {
+	state, output := s.state.StoredBytes(), s.recentBytes()
+	needed := max(0, state-s.compaction.log.synced) + output
+	if output > 0 { // once that has left, the new log must be compacted in its turn
+		needed += max(0, roomFor(state)-s.log.synced)
 	}
-	needed := s.liveSize()
-	if s.recentBytes() > 0 { // once that output has left, the new log must be compacted in its turn
-		needed += max(0, roomFor(s.state.StoredBytes())-s.log.synced)
-	}
-	if s.disk.Free() < needed {
-		return noRoom(s.disk, needed) // trying would only wear the disk
-	}
-	c, out := &s.compaction, s.begin(recordEngine)
-	c.log, c.snapshot = newLogFile(s.disk, compactingName), s.state.Snapshot(out)
-	c.log.append(out.Bytes)
-	return nil
+	return needed
 }
 
 // saveOwnState writes all that is neither the engine's nor in a segment.

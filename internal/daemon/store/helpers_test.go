@@ -94,7 +94,7 @@ func (r *rig) queue() {
 // commit returns once the input so far could be acknowledged.
 func (r *rig) commit() {
 	r.tb.Helper()
-	_, err := r.Commit(monday, store.Everything)
+	err := r.Commit(monday, store.Everything)
 	check(r.tb, err)
 	check(r.tb, r.Sync())
 }

@@ -82,7 +82,7 @@ func TestNoCrashLosesWhatWasAcknowledgedOrRaisesAFalseAlarm(t *testing.T) {
 		for range 1 + random.IntN(3) {
 			r.addNumber(n, random.IntN(900))
 			n++
-			_, err := r.Commit(monday, store.Pressing)
+			err := r.Commit(monday, store.Pressing)
 			check(t, err)
 		}
 		r.commit()
@@ -116,7 +116,7 @@ func TestReceiptsSurviveWithTheirEffectsAndNoLonger(t *testing.T) {
 	}
 	r.addNumber(count, 5)
 	r.addReceipt(1)
-	_, err := r.Commit(monday, store.Pressing)
+	err := r.Commit(monday, store.Pressing)
 	check(t, err)
 	if got := start(t, storetest.New(disk.SyncedFiles()), threes, small).receipts(); !slices.Equal(got, want[count-inbound.Remembered:]) {
 		t.Errorf("a power cut leaves %d receipts", len(got))
@@ -128,7 +128,8 @@ func TestReceiptsAloneCostNoWriteAndAreStoredOnce(t *testing.T) {
 	r := start(t, disk, passAll, small)
 	r.commit()
 	r.addReceipt(1)
-	if wrote, _ := r.Commit(monday, store.Everything); wrote {
+	before := r.Size()
+	if check(t, r.Commit(monday, store.Everything)); r.Size() != before {
 		t.Error("a message without effects is written")
 	}
 	r.addNumber(0, 3*small)

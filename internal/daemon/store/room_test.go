@@ -2,12 +2,15 @@ package store_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
 	"weir/internal/daemon/store"
 	"weir/internal/daemon/store/storetest"
+	"weir/message"
 )
 
 func TestAFullDiskLosesNothingOnceThereIsRoom(t *testing.T) {
@@ -17,7 +20,7 @@ func TestAFullDiskLosesNothingOnceThereIsRoom(t *testing.T) {
 	r.commit()
 	disk.SetFull(true)
 	r.addNumber(1, 5)
-	if _, err := r.Commit(monday, store.Everything); err == nil || r.Sync() == nil || r.Durable() {
+	if err := r.Commit(monday, store.Everything); err == nil || r.Sync() == nil || r.Durable() {
 		t.Error("a full disk goes unnoticed")
 	}
 	disk.SetFull(false)
@@ -36,7 +39,7 @@ func TestANewDirectoryOnAFullDiskWaitsForRoom(t *testing.T) {
 	disk.SetCapacity(0)
 	r := start(t, disk, threes, usual)
 	r.addNumber(0, 5)
-	if _, err := r.Commit(monday, store.Pressing); !errors.Is(err, syscall.ENOSPC) || r.Durable() {
+	if err := r.Commit(monday, store.Pressing); !errors.Is(err, syscall.ENOSPC) || r.Durable() {
 		t.Errorf("a commit gives %v", err)
 	}
 	disk.SetCapacity(1 << 20)
@@ -48,7 +51,7 @@ func TestANewDirectoryOnAFullDiskWaitsForRoom(t *testing.T) {
 
 // works does what the daemon does while a sync fails, and reports whether it can take input.
 func (r *rig) works() bool {
-	_, _ = r.Commit(monday, store.Pressing)
+	_ = r.Commit(monday, store.Pressing)
 	for range 3 {
 		_ = r.Tidy(monday)
 	}
@@ -82,6 +85,56 @@ func TestADiskFilledByAnOutageFreesUpAsTheOutboxDrains(t *testing.T) {
 		r.addNumber(0, size)
 		if damage := r.realDamage(); !r.works() || disk.Free() < capacity/2 || len(damage) > 0 {
 			t.Errorf("of %d bytes, %d are free after the outbox has drained: %v %v", capacity, disk.Free(), r.Sync(), damage)
+		}
+	}
+}
+
+// burst adds output of about so many bytes, in one commit.
+func (r *rig) burst(bytes int) {
+	const size = 5000
+	for range bytes / size {
+		r.out.Add(message.Outgoing{Message: message.Message{Topic: "out", Payload: fmt.Sprint("0 ", strings.Repeat("x", size))}})
+	}
+}
+
+func TestABurstNeverTakesTheRoomThatFreesTheDiskAgain(t *testing.T) {
+	const capacity = 500 << 10
+	endings := map[string]func(*rig, *storetest.Disk) *rig{
+		"in a compaction": func(r *rig, _ *storetest.Disk) *rig { return r },
+		"at a stop": func(r *rig, disk *storetest.Disk) *rig {
+			_ = r.Close(monday) // it may well lack the room
+			return start(t, disk, threes, small)
+		},
+	}
+	for name, end := range endings {
+		for bytes := 300 << 10; bytes < capacity; bytes += 10 << 10 {
+			disk := storetest.New(nil)
+			disk.SetCapacity(capacity)
+			r := start(t, disk, threes, small)
+			for n := 0; disk.File("state.new") == nil; n++ { // until a compaction is under way
+				r.addNumber(n, 5000)
+				r.publish(3)
+				r.commit()
+				check(t, r.Tidy(monday))
+			}
+			r.burst(bytes)
+			r = end(r, disk)
+			for range 10 {
+				r.works()
+			}
+			if size := len(disk.File(logName)); size > capacity-64<<10 {
+				t.Errorf("after %d bytes %s, the log takes %d", bytes, name, size)
+			}
+			for r.OutboxMessages() > 0 {
+				r.publish(10)
+				r.works()
+			}
+			for range 10 {
+				r.works()
+			}
+			if r.addNumber(0, 5000); !r.works() {
+				t.Errorf("after %d bytes %s: %v", bytes, name, r.Sync())
+			}
 		}
 	}
 }

@@ -132,14 +132,14 @@ func (s *Store) Size() int64 {
 	return s.log.size() + s.OutboxBytes() - s.recentBytes()
 }
 
-// Close stores everything, even in the room that is kept for compaction.
+// Close stores everything, even in most of the room that is kept for compaction.
 func (s *Store) Close(now clock.Instant) error {
 	if s.disk == nil {
 		return nil
 	}
 	defer s.closeFiles()
-	s.log.reserve = nil
-	_, _ = s.Commit(now, Everything) // Sync tries again, and reports
+	s.log.reserve = s.leastReserve
+	_ = s.Commit(now, Everything) // Sync tries again, and reports
 	for s.Sync() != nil && s.WantsTidying() {
 		if s.Tidy(now) != nil {
 			break

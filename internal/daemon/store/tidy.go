@@ -67,7 +67,7 @@ func (s *Store) checkpoint(now clock.Instant) error {
 			return err
 		}
 	}
-	_, _ = s.Commit(now, Clock) // Sync tries again, and reports
+	_ = s.Commit(now, Clock) // Sync tries again, and reports
 	return s.Sync()
 }
 

@@ -49,6 +49,16 @@ func (f *forwarded) OnPacketSent(_ *mochi.Client, p packets.Packet, _ []byte) {
 	}
 }
 
+// withoutSendQuota is a hook that has mochi ignore a client's Receive Maximum. Under one, mochi 2.7.9
+// takes a read lock twice for each packet, and so now and then deadlocks.
+type withoutSendQuota struct{ mochi.HookBase }
+
+func (*withoutSendQuota) Provides(event byte) bool { return event == mochi.OnSessionEstablished }
+
+func (*withoutSendQuota) OnSessionEstablished(client *mochi.Client, _ packets.Packet) {
+	client.State.Inflight.ResetSendQuota(0)
+}
+
 // hasLost reports whether the broker never sent a payload on.
 func (b *broker) hasLost(payload string) bool {
 	if b.forwarded == nil {
@@ -72,6 +82,7 @@ func startEmbedded(t *testing.T, d door) *broker {
 		ledger.ACL = auth.ACLRules{{Filters: auth.Filters{"forbidden/#": auth.Deny}}}
 		check(t, server.AddHook(new(auth.Hook), &auth.Options{Ledger: ledger}))
 		check(t, server.AddHook(b.forwarded, nil))
+		check(t, server.AddHook(new(withoutSendQuota), nil))
 		check(t, server.AddListener(listeners.NewTCP(listeners.Config{ID: "plain", Address: b.address})))
 		second := listeners.Config{ID: "door", Address: b.doorAddress}
 		if c := d.certificates; c != nil {

@@ -66,7 +66,7 @@ func (w *weir) checkLimits(status *admin.Status) {
 	fixed := 512<<10 + 4*cmp.Or(w.scenario.scale.Store.Slack, 2<<20)
 	w.mostOutbox = max(w.mostOutbox, outbox)
 	if used := w.disk.Used() - int64(len(w.disk.File("rejected.jsonl"))); used > fixed+4*(w.mostOutbox+w.mostHeld+w.mostRead) {
-		w.failf("the state takes %d bytes of the disk", used)
+		w.failf("the state takes %d bytes of the disk, %d of them in its log", used, len(w.disk.File("state.log")))
 	}
 }
 
