@@ -2,7 +2,6 @@ package mqttio
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"weir/message/clock"
@@ -68,7 +67,7 @@ func newClient(side *Side, role Role) *client {
 
 func (c *client) assume(role Role) {
 	c.role, c.keepAlive = role, role.Broker.KeepAlive
-	c.health.turnTo(&role.Broker, c.side.Log)
+	c.health.setBroker(&role.Broker, c.side.Log)
 }
 
 func (c *client) become(now clock.Steady, next state) {
@@ -119,8 +118,8 @@ func (c *client) publish(now clock.Steady) {
 		sender.Written(now)
 	}
 	// Subscribing comes first and alone, so that it is clear what a broker closes the connection on.
-	sender.Hold(c.isLeaving() || c.side.holdOutput || (c.subscriber != nil && !c.subscriber.Listening()))
-	out := sender.Poll(now)
+	held := c.isLeaving() || c.side.holdOutput || (c.subscriber != nil && !c.subscriber.Listening())
+	out := sender.Poll(now, held)
 	if len(out) > 0 {
 		c.lastPublished = now
 	}
@@ -157,8 +156,8 @@ func (c *client) keepUp(now clock.Steady) {
 		c.end(now, conn.ErrNoAnswer)
 		return
 	}
-	if due, why := c.renewal(); now >= due {
-		c.renew(now, why)
+	if c.subscriber != nil && now >= c.renewal() {
+		c.renew(now)
 		return
 	}
 	if c.outdated() || c.givesUpOnOutput(now) {
@@ -173,41 +172,19 @@ func (c *client) keepUp(now clock.Steady) {
 	}
 }
 
-// renewal is a reason why input needs a new connection.
-type renewal uint8
-
-const (
-	longReplay renewal = iota
-	passedOver
-	overflowed
-)
-
-// renewal returns when input next needs a new connection, and why. That is never before Weir may log in again.
-func (c *client) renewal() (due clock.Steady, why renewal) {
-	if c.subscriber == nil {
-		return clock.Never, 0
-	}
-	inbox := c.side.Inbox
-	times := [...]clock.Steady{longReplay: c.subscriber.PeekEndsBy(), passedOver: inbox.ResendBy(), overflowed: inbox.OverflowedBy()}
-	due = slices.Min(times[:])
-	if due == clock.Never {
-		return due, 0
-	}
-	return max(due, c.logins().Next()), renewal(slices.Index(times[:], due))
+// renewal returns when input needs a new connection. That is never before Weir may log in again.
+func (c *client) renewal() clock.Steady {
+	return max(min(c.subscriber.PeekEndsBy(), c.side.Inbox.ResendBy()), c.logins().Next())
 }
 
-func (c *client) renew(now clock.Steady, why renewal) {
-	switch why {
-	case longReplay: // all answers are behind it, so there is no point in finishing
-		c.subscriber.SpareFloods()
+func (c *client) renew(now clock.Steady) {
+	behindReplays := now >= c.subscriber.PeekEndsBy()
+	c.subscriber.Renew()
+	if behindReplays { // so are all answers, and there is no point in finishing
 		c.end(now, errLongReplay)
 		return
-	case passedOver:
-		c.health.log.Info("reconnecting, so that the broker sends again what Weir had no room for")
-	case overflowed:
-		c.health.complain(now, "the broker has discarded packets in a flood of QoS 0 messages; reconnecting, so that it sends the others again")
-		c.subscriber.SpareFloods()
 	}
+	c.health.log.Info("reconnecting, so that the broker sends again what a pause or a flood at QoS 0 may have kept from Weir")
 	c.become(now, finishing)
 }
 
@@ -235,7 +212,7 @@ func (c *client) subscribe(now clock.Steady) {
 	news := c.subscriber.TakeNews()
 	c.health.tellOfSubscriptions(now, &news)
 	if news.Session != nil {
-		c.side.session, c.side.changed = news.Session, true
+		c.side.settled, c.side.changed = news.Session, true
 	}
 }
 
@@ -288,8 +265,7 @@ func (c *client) deadline() clock.Steady {
 		deadline = c.watchdog.Deadline()
 	}
 	if c.state == up && c.subscriber != nil {
-		renewal, _ := c.renewal()
-		deadline = min(deadline, c.subscriber.Deadline(), renewal)
+		deadline = min(deadline, c.subscriber.Deadline(), c.renewal())
 	}
 	if !c.role.Publishes {
 		return deadline

@@ -85,8 +85,8 @@ func (h *health) status() Status {
 	return status
 }
 
-// turnTo starts on a broker, or on new settings for it.
-func (h *health) turnTo(broker *Broker, log *zap.Logger) {
+// setBroker starts on a broker, or on new settings for it.
+func (h *health) setBroker(broker *Broker, log *zap.Logger) {
 	h.current.Broker, h.current.Problem = broker.Address.String(), "connecting"
 	h.log = log.With(zap.String("role", h.current.Role), zap.String("broker", h.current.Broker), zap.String("client_id", broker.ClientID))
 }
@@ -146,13 +146,17 @@ func (h *health) tellOfSubscriptions(now clock.Steady, news *subscription.News) 
 	for _, filter := range news.OnlyQoS0 {
 		h.trouble(now, GrantedQoS0, fmt.Sprintf("the broker grants only QoS 0 for %q, so what comes while Weir is away or behind is lost", filter))
 	}
+	for _, filter := range news.PartlyReplayed {
+		h.warn(now, fmt.Sprintf("not all retained messages of %q have come: they are too many for the link, or for the broker's queue", filter))
+	}
 	if news.Session == nil {
 		return
 	}
 	for _, warning := range news.Warnings {
 		h.warn(now, warning)
 	}
-	switch h.current.Problem = news.Problem; {
+	h.current.Problem = news.Problem
+	switch {
 	case news.Problem != "" && !h.giveUp(errors.New(news.Problem)):
 		h.complain(now, news.Problem)
 	case news.Problem == "" && !slices.Equal(news.Filters, h.filters):

@@ -71,13 +71,13 @@ type Side struct {
 	ConfirmsPromptly bool
 
 	subscriber *subscription.Subscriber
-	session    *subscription.Session
-	clients    []*client
+	// settled is set from when the subscriptions have settled until the end of Maintain.
+	settled *subscription.Session
+	clients []*client
 	// logins are by client id, so that they outlast a reload.
-	logins map[string]*liveness.Logins
-	// catchUpFrom is the time from which the owner wants to know of an end of the backlog.
-	catchUpFrom         clock.Steady
-	holdOutput, hurried bool
+	logins     map[string]*liveness.Logins
+	demand     Demand
+	holdOutput bool
 	// changed says that a client or its subscriptions have changed state in this turn.
 	changed bool
 	giveUp  func(error) bool
@@ -120,25 +120,29 @@ func (s *Side) Subscribe(known subscription.Session, plan subscription.Plan, rep
 		s.subscriber = subscription.New(known)
 	}
 	s.subscriber.Subscribe(plan, replays)
-	s.session = nil
 }
 
 // Subscriber is nil before the first Subscribe.
 func (s *Side) Subscriber() *subscription.Subscriber { return s.subscriber }
 
-// TakeSession returns the session once each time that the subscriptions have settled, or else nil.
-func (s *Side) TakeSession() *subscription.Session {
-	session := s.session
-	s.session = nil
-	return session
+// Demand is what back-pressure asks of input.
+type Demand struct {
+	// Paused says that the owner takes none for now.
+	Paused bool
+	// AcknowledgeAtOnce says that something waits for acknowledgements, so that they should not wait for more input.
+	AcknowledgeAtOnce bool
+	// CatchUpFrom, unless zero, asks to find out when the broker has no backlog, from that time on. Inbox.CaughtUp gives the answer.
+	CatchUpFrom clock.Steady
 }
 
-// CatchUp asks to find out when the broker has no backlog, from the given time on. Inbox.CaughtUp
-// gives the answer. Zero asks for nothing.
-func (s *Side) CatchUp(from clock.Steady) { s.catchUpFrom = from }
+// SetDemand holds until the next call.
+func (s *Side) SetDemand(demand Demand) {
+	s.demand = demand
+	s.Inbox.SetPaused(demand.Paused)
+}
 
 func (s *Side) needsCatchUp() bool {
-	return s.Inbox.CaughtUp() < max(s.catchUpFrom, s.subscriber.NeedsCatchUp())
+	return s.Inbox.CaughtUp() < max(s.demand.CatchUpFrom, s.subscriber.NeedsCatchUp())
 }
 
 func (s *Side) wantsPing() bool {
@@ -147,9 +151,6 @@ func (s *Side) wantsPing() bool {
 
 // HoldOutput lets no further message leave, or lets them again.
 func (s *Side) HoldOutput(hold bool) { s.holdOutput, s.changed = hold, true }
-
-// Hurry says whether something waits for acknowledgements, so that they should not wait for more input.
-func (s *Side) Hurry(hurry bool) { s.hurried = hurry }
 
 // Receive takes what the links have read.
 func (s *Side) Receive(now clock.Steady) {
@@ -188,7 +189,7 @@ func (s *Side) AcknowledgeBy() clock.Steady {
 	if !s.Inbox.Owes() {
 		return clock.Never
 	}
-	if !s.ConfirmsPromptly || s.hurried || s.needsCatchUp() || slices.ContainsFunc(s.clients, (*client).isLeaving) {
+	if !s.ConfirmsPromptly || s.demand.AcknowledgeAtOnce || s.needsCatchUp() || slices.ContainsFunc(s.clients, (*client).isLeaving) {
 		return 0
 	}
 	return s.Inbox.AcknowledgeBy()
@@ -205,19 +206,22 @@ func (s *Side) Acknowledge(now clock.Steady) {
 }
 
 // Maintain connects, subscribes, pings and disconnects as is due, and lets the links read on.
-func (s *Side) Maintain(now clock.Steady) {
+// It returns the session to store each time that the subscriptions have settled, and else nil.
+func (s *Side) Maintain(now clock.Steady) (settled *subscription.Session) {
+	s.settled = nil
 	for _, c := range s.clients {
 		c.maintain(now)
 	}
 	before := len(s.clients)
 	s.clients = slices.DeleteFunc(s.clients, func(c *client) bool { return c.state == down && c.wanted == nil })
 	s.changed = s.changed || len(s.clients) < before
-	// A new connection waits for those that it may replace, and so would have the broker cut off.
+	// Dial only once the old connections have closed: a broker cuts off the older of two with one id.
 	if !slices.ContainsFunc(s.clients, (*client).isLeaving) {
 		for _, c := range s.clients {
 			c.dialIfDue(now)
 		}
 	}
+	return s.settled
 }
 
 // Deadline returns when the next turn is due, acknowledgements aside.

@@ -116,16 +116,17 @@ func (b *brokers) configure(old, cfg *config.Config, secure func()) {
 	}
 	b.store.SetSession(stored)
 	roles, plan := b.sourceRoles(cfg), planFor(cfg)
-	known := subscription.Session{Name: sessionName(&roles[0].Broker), Filters: stored.Filters}
-	if stored.Broker == known.Name {
-		known.Granted, known.Floods = stored.Granted, stored.Floods
+	known := subscription.Session(stored.Subscriptions)
+	if name := sessionName(&roles[0].Broker); known.Name != name {
+		known = subscription.Session{Name: name, Filters: known.Filters}
 	}
+	b.source.Subscribe(known, plan, newlyRetained(old, cfg))
+	known.Retired = b.source.Subscriber().Session().Retired
 	b.storeSession(plan.Foresee(known))
 	secure()
 
 	b.source.PayloadLimit, b.source.returns = cfg.Limits.Payload, true
 	b.source.Configure(roles)
-	b.source.Subscribe(known, plan, newlyRetained(old, cfg))
 	b.source.Sender.Configure(outbound.Settings{Interval: cfg.Broker.Pace, OutboxLimit: cfg.Limits.Outbox})
 	b.uplink.returns = cfg.OutputBroker != nil && cfg.OutputReturns()
 	if cfg.OutputBroker == nil {
@@ -138,8 +139,7 @@ func (b *brokers) configure(old, cfg *config.Config, secure func()) {
 
 func (b *brokers) storeSession(session subscription.Session) {
 	stored := b.store.Session()
-	stored.Broker, stored.Filters, stored.Granted = session.Name, session.Filters, session.Granted
-	stored.Floods = session.Floods
+	stored.Subscriptions = store.Subscriptions(session)
 	b.store.SetSession(stored)
 }
 
@@ -156,11 +156,10 @@ func (b *brokers) flush() {
 }
 
 func (b *brokers) maintain(now clock.Steady) {
-	b.source.Maintain(now)
-	b.uplink.Maintain(now)
-	if session := b.source.TakeSession(); session != nil {
+	if session := b.source.Maintain(now); session != nil {
 		b.storeSession(*session)
 	}
+	b.uplink.Maintain(now)
 }
 
 func (b *brokers) changed() bool { return b.source.Changed() || b.uplink.Changed() }

@@ -82,7 +82,8 @@ func (g echoGate) Admit(m *message.Outgoing, again bool) bool {
 	if !g.side.returns || e.unpaced {
 		return true
 	}
-	if e.matches = e.filters.Lookup(m.Topic, e.matches); len(e.matches) == 0 {
+	e.matches = e.filters.Lookup(m.Topic, e.matches)
+	if len(e.matches) == 0 {
 		return true
 	}
 	if !source.Subscriber().Subscribed() {
@@ -140,8 +141,8 @@ func (e *echoes) hear(in *message.Incoming) bool {
 	return true
 }
 
-// update follows each turn's acknowledgements.
-func (e *echoes) update(now clock.Steady, takesInput, drained bool) {
+// update follows each turn's acknowledgements. It returns from when on it needs to know that the broker has no backlog, or zero.
+func (e *echoes) update(now clock.Steady, takesInput, drained bool) (catchUpFrom clock.Steady) {
 	source := e.brokers.source
 	if !source.Inbox.Owes() {
 		e.unacknowledged = 0
@@ -150,8 +151,6 @@ func (e *echoes) update(now clock.Steady, takesInput, drained bool) {
 		e.extra, e.batch = 0, e.window
 	}
 	e.repeats.update(now, takesInput && source.Subscriber().Subscribed(), drained)
-	source.Hurry(e.blocked)
-	source.CatchUp(0)
 	switch due := e.progress.Add(echoPatience); {
 	case !e.blocked:
 		e.wake = clock.Never
@@ -166,8 +165,9 @@ func (e *echoes) update(now clock.Steady, takesInput, drained bool) {
 		e.allowBatch(now)
 	default:
 		e.wake = clock.Never
-		source.CatchUp(due)
+		return due
 	}
+	return 0
 }
 
 func (e *echoes) allowBatch(now clock.Steady) {

@@ -83,7 +83,8 @@ func (l *logger) spend(now clock.Steady, key line) *zap.Logger {
 		return nil
 	}
 	log := l.Logger
-	if q.logged++; key.pipeline != "" {
+	q.logged++
+	if key.pipeline != "" {
 		log = log.With(zap.String("pipeline", key.pipeline))
 	}
 	if q.suppressed > 0 {

@@ -87,7 +87,7 @@ func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
 	d.echoes.brokers = d.brokers
 	d.outboxes = newOutboxes(d.brokers, session.Uplink, d.log)
 	d.saver = newSaver(d.store, d.engine, &d.brokers.source.Side, d.clock, d.log)
-	d.pressure = &pressure{outboxes: d.outboxes, echoes: d.echoes, saver: d.saver, inbox: inbox, log: d.log}
+	d.pressure = &pressure{outboxes: d.outboxes, echoes: d.echoes, saver: d.saver, source: &d.brokers.source.Side, log: d.log}
 	d.board = newBoard(&d.saver.disk)
 	d.configure(cfg)
 	d.pressure.update(d.Now())

@@ -6,7 +6,7 @@ import (
 	"weir/config"
 	"weir/message"
 	"weir/message/clock"
-	"weir/mqttio/inbound"
+	"weir/mqttio"
 )
 
 // flow is a state of back-pressure. Output goes on in all of them.
@@ -26,12 +26,12 @@ const (
 	diskFailing
 )
 
-// pressure is the one owner of back-pressure. It decides whether input is taken, and tells the inbox and the echoes.
+// pressure is the one owner of back-pressure. It decides whether input is taken, and tells the source and the echoes.
 type pressure struct {
 	outboxes *outboxes
 	echoes   *echoes
 	saver    *saver
-	inbox    *inbound.Inbox
+	source   *mqttio.Side
 	log      *logger
 	limits   config.Limits
 
@@ -105,8 +105,8 @@ func (p *pressure) update(now clock.Steady) {
 		p.log.info(now, "the outbox has room again; input goes on")
 	}
 	p.becomeFull(now)
-	p.echoes.update(now, p.takesInput(), p.bytes == 0)
-	p.inbox.SetPaused(!p.takesInput())
+	catchUpFrom := p.echoes.update(now, p.takesInput(), p.bytes == 0)
+	p.source.SetDemand(mqttio.Demand{Paused: !p.takesInput(), AcknowledgeAtOnce: p.echoes.blocked, CatchUpFrom: catchUpFrom})
 }
 
 // lift ends all pauses, for a stop.

@@ -17,7 +17,8 @@ func (d *Loop) Reload(cfg *config.Config, err error) {
 	if d.stop.phase != running {
 		return
 	}
-	if d.reloadFailed = err != nil; err != nil {
+	d.reloadFailed = err != nil
+	if err != nil {
 		for problem := range strings.Lines(err.Error()) {
 			d.log.Error("the reload is refused, and the old configuration stays in force", zap.String("problem", strings.TrimSpace(problem)))
 		}
@@ -52,7 +53,8 @@ func (d *Loop) configure(cfg *config.Config) {
 	d.outboxes.prepare(cfg)
 	d.engine.Configure(now, cfg.Plan(), func() {
 		d.dispatch(now, d.engine.Effects())
-		if released++; released%groupsPerSave == 0 {
+		released++
+		if released%groupsPerSave == 0 {
 			d.saver.commit(now, store.Pressing)
 		}
 	})

@@ -42,7 +42,7 @@ type saver struct {
 	saveDue, syncDue deadline
 	// tidyFrom is the earliest time for the next piece of tidying.
 	tidyFrom clock.Steady
-	// outputNeedsSync says that some of this turn's output does.
+	// outputNeedsSync says that some of this turn's output may leave only after a sync.
 	outputNeedsSync bool
 
 	// failure is set from a failed write until a sync succeeds. No input may be taken meanwhile.
@@ -89,12 +89,12 @@ type diskWork struct{ syncs, acknowledges bool }
 func (s *saver) write(now clock.Instant) (p diskWork) {
 	saves, syncsAlways := now.Steady >= s.saveDue.at, s.state.Enabled && s.state.Sync == 0
 	p.acknowledges = s.source.Inbox.Owes() && s.failure == nil && (!syncsAlways || now.Steady >= s.source.AcknowledgeBy())
-	syncsFirst := syncsAlways && s.failure == nil && (s.outputNeedsSync || s.store.WantsSync())
-	p.syncs = syncsFirst || now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges))
+	syncsBeforeOutput := syncsAlways && s.failure == nil && (s.outputNeedsSync || s.store.WantsSync())
+	p.syncs = syncsBeforeOutput || now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges))
 	if scope := s.scope(now, saves); scope > store.Pressing || p.acknowledges || p.syncs || s.store.WantsCommit() {
 		s.commit(now, scope)
 	}
-	if syncsFirst {
+	if syncsBeforeOutput {
 		s.sync(now.Steady)
 	}
 	s.outputNeedsSync = false

@@ -71,7 +71,8 @@ func (t *troubles) noteDamage(damage store.Damage, log *logger) {
 		return
 	}
 	log.Error(damage.String())
-	if t.damaged++; len(t.damage) < maxDamageShown {
+	t.damaged++
+	if len(t.damage) < maxDamageShown {
 		t.damage = append(t.damage, damage.String())
 	}
 }

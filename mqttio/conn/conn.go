@@ -117,7 +117,7 @@ func (c *Conn) Flush() {
 }
 
 // Written reports whether all that was sent has been handed to the system. If not, notify follows.
-func (c *Conn) Written() bool { return c.unflushed.Len() == 0 && c.writer.idle() }
+func (c *Conn) Written() bool { return c.unflushed.Len() == 0 && c.writer.idleOrNotify() }
 
 // KeepAlive has the connection ping by itself if nothing is written for a little longer than that,
 // as when its owner waits for a disk. The owner sees nothing of those pings.

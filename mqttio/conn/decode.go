@@ -22,7 +22,8 @@ type codec struct {
 // decode takes what fromBroker allows.
 func (c codec) decode(from frame) (p packet.Packet, err error) {
 	f := fields{rest: from.body}
-	switch p.Kind = kindOf(from.first); p.Kind {
+	p.Kind = kindOf(from.first)
+	switch p.Kind {
 	case packet.Publish:
 		return c.decodePublish(from)
 	case packet.ConnectAck:

@@ -45,7 +45,8 @@ func dial(ctx context.Context, broker *Broker, adopt func(*net.TCPConn) net.Conn
 // tlsConfig returns nil for a broker without TLS.
 func (b *Broker) tlsConfig() (secure *tls.Config, err error) {
 	if b.Address.TLS {
-		if secure, err = b.TLS.Load(); err == nil && secure.ServerName == "" {
+		secure, err = b.TLS.Load()
+		if err == nil && secure.ServerName == "" {
 			secure.ServerName = b.Address.Host
 		}
 	}
@@ -77,7 +78,8 @@ func (w *webSocket) Read(into []byte) (n int, err error) {
 				return 0, err
 			}
 		}
-		if n, err = w.message.Read(into); errors.Is(err, io.EOF) {
+		n, err = w.message.Read(into)
+		if errors.Is(err, io.EOF) {
 			w.message, err = nil, nil
 		}
 	}

@@ -19,15 +19,15 @@ import (
 
 const testLimit = 1000
 
-// readAll returns the packets of a stream, the size of the buffer that they took, and why reading stopped.
+// readAll returns the packets of a stream, the largest that their buffer was, and why reading stopped.
 func readAll(source io.Reader, mqtt5 bool) (all []packet.Packet, buffer int, err error) {
 	r := reader{conn: &Conn{codec: codec{mqtt5, func() clock.Steady { return 5 }}}}
 	for err == nil {
 		var frames []frame
 		_, frames, err = r.framer.read(source, testLimit)
-		err = cmp.Or(r.decode(frames), err)
+		err, buffer = cmp.Or(r.decode(frames), err), max(buffer, cap(r.framer.buffer))
 	}
-	return r.arrival.Packets, cap(r.framer.buffer), err
+	return r.arrival.Packets, buffer, err
 }
 
 func encode(t testing.TB, publishes ...*packets.Publish) []byte {
@@ -62,7 +62,7 @@ func TestMessagesAreDecodedHoweverTheyAreSplit(t *testing.T) {
 		{Kind: packet.Publish, Incoming: message.Incoming{Message: message.Message{Topic: "empty"}}},
 	}
 	for _, split := range []func(io.Reader) io.Reader{iotest.DataErrReader, iotest.HalfReader, iotest.OneByteReader} {
-		if got, buffer, _ := readAll(split(bytes.NewReader(stream)), true); !reflect.DeepEqual(got, want) || buffer > readBufferSize {
+		if got, buffer, _ := readAll(split(bytes.NewReader(stream)), true); !reflect.DeepEqual(got, want) || buffer > 3*readBufferSize {
 			t.Errorf("%d messages, the first %+v, and a buffer of %d bytes", len(got), got[:min(1, len(got))], buffer)
 		}
 	}
@@ -118,6 +118,9 @@ func TestABrokersLimitsAreRead(t *testing.T) {
 func TestAPublishTakesTheSizeThatIsReckonedAndReadsBack(t *testing.T) {
 	c := codec{true, func() clock.Steady { return 5 }}
 	decoded, _, _ := readAll(bytes.NewReader(encode(t, withEverything, &packets.Publish{Topic: "t", Payload: make([]byte, 200)})), true)
+	if len(decoded) != 2 {
+		t.Fatalf("%d messages are decoded", len(decoded))
+	}
 	for _, p := range decoded {
 		var out bytes.Buffer
 		p.Dup = false

@@ -65,7 +65,8 @@ func (t *tally) isBusy() bool {
 func (g *gatherer) count(size int, qos byte) {
 	g.latest.messages++
 	t := &g.period
-	if t.messages++; qos > 0 && (t.smallest == 0 || size < t.smallest) {
+	t.messages++
+	if qos > 0 && (t.smallest == 0 || size < t.smallest) {
 		t.smallest = size
 	}
 }
@@ -73,7 +74,8 @@ func (g *gatherer) count(size int, qos byte) {
 // plan returns the wait before the next read.
 func (g *gatherer) plan(now time.Time, expected Expectation) gathering {
 	g.review(now)
-	if g.period.length = now.Sub(g.period.start); g.period.length >= busyPeriod {
+	g.period.length = now.Sub(g.period.start)
+	if g.period.length >= busyPeriod {
 		g.last, g.period = g.period, tally{start: now}
 	}
 	switch answers := expected.Answers; {
@@ -103,7 +105,8 @@ func (g *gatherer) review(now time.Time) {
 	switch {
 	case w.timedOut && w.asked > 0 && w.messages >= w.asked:
 		g.heldBackUntil = now.Add(heldBackFor)
-		if g.heldBack++; g.heldBack >= backlogAfter {
+		g.heldBack++
+		if g.heldBack >= backlogAfter {
 			g.restUntil = now.Add(busyPeriod)
 		}
 	case w.timedOut && w.messages < fewMessages:

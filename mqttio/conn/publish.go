@@ -39,7 +39,8 @@ func (f *fields) text() string { return f.take(int(f.number(2))) }
 func (f *fields) varint() (n int) {
 	for shift := 0; shift < 28; shift += 7 {
 		b := f.byte()
-		if n |= int(b&0x7F) << shift; b < 0x80 {
+		n |= int(b&0x7F) << shift
+		if b < 0x80 {
 			return n
 		}
 	}

@@ -40,7 +40,8 @@ func (s *socket) read(into []byte, g *gatherer, expected Expectation) (n int, er
 	timedOut := s.mayGather && !s.gather(g.plan(time.Now(), expected))
 	var errno syscall.Errno
 	read := func(fd uintptr) (done bool) {
-		if n, errno = transfer(unix.SYS_READ, fd, into); errno == unix.EAGAIN {
+		n, errno = transfer(unix.SYS_READ, fd, into)
+		if errno == unix.EAGAIN {
 			s.setLowWater(fd, 1)
 			timedOut = false // a wait in which nothing came held nothing up
 		} else if n < len(into) {
@@ -57,7 +58,8 @@ func (s *socket) read(into []byte, g *gatherer, expected Expectation) (n int, er
 	for err = s.raw.Read(read); os.IsTimeout(err); err = s.raw.Read(read) {
 		_ = s.SetReadDeadline(time.Time{}) // it was a hurry that came late
 	}
-	switch s.mayGather = n < len(into); {
+	s.mayGather = n < len(into)
+	switch {
 	case err != nil:
 		return 0, err
 	case errno != 0:

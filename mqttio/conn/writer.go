@@ -50,7 +50,8 @@ func (w *writer) change(do func()) {
 	}
 }
 
-func (w *writer) idle() bool {
+// idleOrNotify reports whether all is written. If not, the owner is told when it is.
+func (w *writer) idleOrNotify() bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.awaited = w.writing || len(w.queued) > 0
@@ -82,7 +83,8 @@ func (w *writer) run(life context.Context, stream io.Writer, notify func()) {
 			return
 		}
 		var maxQuiet time.Duration
-		if data, maxQuiet = w.begin(data, lastWrite); len(data) > 0 {
+		data, maxQuiet = w.begin(data, lastWrite)
+		if len(data) > 0 {
 			if _, err := stream.Write(data); err != nil {
 				return
 			}

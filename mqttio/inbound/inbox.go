@@ -101,7 +101,7 @@ func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlapped bool) {
 	if d.QoS == 0 {
 		in.overflow.arriveQoS0(now, in.catchUp.pinged != 0)
 	} else if !d.dup {
-		in.overflow.arriveQoS1(d.id)
+		in.overflow.arriveQoS1(now, d.id)
 	}
 	if in.closed || (d.QoS == 0 && !in.admitQoS0(&d)) || (d.QoS > 0 && !in.admitQoS1(now, &d)) {
 		return
@@ -155,12 +155,12 @@ func (in *Inbox) WantsInput(awaitsAnswer bool) bool {
 	return in.qos0Bytes+in.qos1Bytes < in.memory/4
 }
 
-// ResendBy returns when to reconnect for the input that was passed over: at once when there is room for it again.
+// ResendBy returns when to reconnect, so that the broker sends again what Weir has passed over or a flood has swallowed.
 func (in *Inbox) ResendBy() clock.Steady {
 	if in.passingOver && !in.paused && in.qos1Bytes == 0 {
 		return 0
 	}
-	return clock.Never
+	return in.overflowedBy()
 }
 
 // Room returns how many more messages, and bytes, may gather in the socket before it is read.

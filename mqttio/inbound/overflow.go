@@ -11,70 +11,70 @@ const (
 	lap, floodLaps = 256, 2
 	// A flood has ended when a lap takes slowerLap times as long as the last, and at least shortestEnd.
 	slowerLap, shortestEnd = 4, time.Second
-	// idsInRow show that a broker numbers its messages one by one.
-	idsInRow = 8
 )
 
-// overflow finds out whether the broker has discarded packets that it takes for sent.
+// overflow finds out whether the broker may have discarded packets that it takes for sent.
 //
 // Mosquitto does so with any packet while 1,000 wait for a slow link, as in a flood of QoS 0 messages. A discarded
-// publish keeps its place in flight until the next connection, so 20 of them stop all QoS 1 input.
-// The signs are a ping whose answer is missing when a flood has ended, and a packet id that is missing after one.
+// publish keeps its place in flight until the next connection, so 20 of them stop all QoS 1 input. After a flood,
+// only a QoS 1 message that continues the packet ids shows that none is missing.
 type overflow struct {
-	// inLap counts the messages of the present lap, which began at lapStart. It should end by lapDue.
-	inLap            int
-	lapStart, lapDue clock.Steady
+	// inLap counts the messages of the present lap, which began at lapStart.
+	inLap    int
+	lapStart clock.Steady
 	// pingDue says that a lap has ended with no ping under way, and laps counts those that have ended behind one.
 	pingDue bool
 	laps    int
-	// flooded says that there has been a flood since the last run of ids, which inRow counts.
-	flooded bool
-	lastID  uint16
-	inRow   int
-	// numbered says that there has been such a run, and gap that an id is missing.
-	numbered, gap bool
+	// floodEnd is when the latest flood has ended unless more comes, or zero if it has done no harm.
+	floodEnd clock.Steady
+	lastID   uint16
+	// gap says that an id has been left out since that flood began.
+	gap bool
 }
 
 func (o *overflow) arriveQoS0(now clock.Steady, pingUnderWay bool) {
-	if o.inLap++; o.inLap < lap {
+	o.inLap++
+	if o.inLap < lap {
 		return
 	}
-	o.inLap, o.lapStart, o.lapDue = 0, now, now.Add(max(shortestEnd, slowerLap*now.Sub(o.lapStart)))
-	if o.pingDue = !pingUnderWay; pingUnderWay {
+	if pingUnderWay {
 		o.laps++
 	}
 	if o.laps >= floodLaps {
-		o.flooded, o.inRow = true, 0
+		o.floodEnd = now.Add(max(shortestEnd, slowerLap*now.Sub(o.lapStart)))
 	}
+	o.inLap, o.lapStart, o.pingDue = 0, now, !pingUnderWay
 }
 
-func (o *overflow) arriveQoS1(id uint16) {
-	follows := id == max(1, o.lastID+1)
-	o.gap = o.gap || (!follows && o.flooded && o.numbered)
-	o.lastID, o.inRow = id, o.inRow+1
-	if !follows {
-		o.inRow, o.numbered = 0, false
-	}
-	if o.inRow >= idsInRow {
-		o.numbered, o.flooded = true, o.laps >= floodLaps
+func (o *overflow) arriveQoS1(now clock.Steady, id uint16) {
+	follows := o.lastID == 0 || id == max(1, o.lastID+1)
+	o.lastID = id
+	switch {
+	case o.floodEnd == 0:
+	case !follows:
+		o.gap = true
+	case now >= o.floodEnd && o.laps < floodLaps:
+		o.floodEnd = 0
 	}
 }
 
 // WantsPing reports whether a flood may be under way, in a session that has QoS 1 input to lose by it.
-func (in *Inbox) WantsPing() bool {
-	return in.overflow.pingDue && in.keepsSession && in.Suspects.total > 0
-}
+func (in *Inbox) WantsPing() bool { return in.overflow.pingDue && in.hasQoS1ToLose() }
 
-// OverflowedBy returns from when on the broker counts as having discarded packets, unless more arrives first.
-// Only a new connection makes it send them again.
-func (in *Inbox) OverflowedBy() clock.Steady {
-	switch o := &in.overflow; {
-	case !in.keepsSession:
+func (in *Inbox) hasQoS1ToLose() bool { return in.keepsSession && in.Suspects.total > 0 }
+
+// overflowedBy returns from when on the broker counts as having discarded packets, unless more arrives first.
+func (in *Inbox) overflowedBy() clock.Steady {
+	o := &in.overflow
+	switch {
+	case !in.keepsSession || (o.floodEnd == 0 && !o.gap):
 		return clock.Never
 	case o.gap:
 		return 0
-	case o.laps >= floodLaps:
-		return o.lapDue
+	case o.laps >= floodLaps: // the ping's answer is missing
+		return o.floodEnd
+	case in.hasQoS1ToLose() && !in.paused && in.allAcknowledged():
+		return max(o.floodEnd, in.acks.first).Add(shortestEnd)
 	}
 	return clock.Never
 }

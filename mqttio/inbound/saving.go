@@ -19,8 +19,10 @@ type changes struct {
 
 func (c *changes) noteMark(hash uint64) {
 	c.some = true
-	if c.allMarks = c.allMarks || len(c.marks) == Remembered; !c.allMarks {
+	if len(c.marks) < Remembered {
 		c.marks = append(c.marks, hash)
+	} else {
+		c.allMarks = true
 	}
 }
 

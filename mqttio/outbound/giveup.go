@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"weir/message"
 	"weir/message/clock"
 )
@@ -45,8 +43,8 @@ func (t *parkedTopic) noteTaken(now clock.Steady) {
 	t.untakenSince, t.deniedSince, t.laterFailures, t.hopeless = now, 0, 0, false
 }
 
-// weighFailure reports whether it is time to find out what the broker objects to, by trying later messages.
-func (l *lane) weighFailure(now clock.Steady, t *parkedTopic) (findingOut bool) {
+// noteFailure records one, and reports whether it is time to find out what the broker objects to, by trying later messages.
+func (l *lane) noteFailure(now clock.Steady, t *parkedTopic) (findingOut bool) {
 	if t.overtaking.refusedSince == 0 {
 		t.overtaking.refusedSince = now
 	}
@@ -61,7 +59,6 @@ func (l *lane) weighFailure(now clock.Steady, t *parkedTopic) (findingOut bool) 
 
 func (l *lane) afterFailure(now clock.Steady, t *parkedTopic, a *attempt) {
 	const reason = "; it was refused for 10 minutes, while later messages of its topic were taken"
-	const maxRemembered = 16
 	s, o := l.sender, &t.overtaking
 	if t.state == flowing { // so it is not the topic that the broker objects to
 		s.pace.slowDown(now)
@@ -69,9 +66,7 @@ func (l *lane) afterFailure(now clock.Steady, t *parkedTopic, a *attempt) {
 	if o.taken {
 		o.taken, o.count = false, o.count+1
 	}
-	hash := xxhash.Sum64String(a.Payload)
-	if (o.count >= overtakesToReject || slices.Contains(t.rejected, hash)) && s.reject(l.queue, a.failure.String()+reason, a.Queued) {
-		t.rejected = append(t.rejected[max(0, len(t.rejected)-maxRemembered):], hash)
+	if o.count >= overtakesToReject && s.reject(l.queue, a.failure.String()+reason, a.Queued) {
 		l.moveOn(t, trying)
 		return
 	}

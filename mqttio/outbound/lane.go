@@ -133,19 +133,28 @@ func (l *lane) fill(now clock.Steady) {
 	s := l.sender
 	fresh, _ := s.flight.count(l, false)
 	parked, parkedBytes := s.flight.count(l, true)
-	position, freshDone, parkedDone := 0, false, false
-	for s.maySend() && (!freshDone || !parkedDone) {
-		if (l.parkedFirst || freshDone) && !parkedDone {
-			size, ok := 0, parked < s.pace.window && parkedBytes < maxBytesInFlight
-			if ok {
-				size, ok = l.sendParked(now)
-			}
-			parked, parkedBytes, parkedDone = parked+1, parkedBytes+size, !ok
-			l.parkedFirst = l.parkedFirst && !ok
+	position := 0
+	sendFresh := func() bool {
+		fresh++
+		return fresh <= s.pace.window && l.sendFresh(now, &position)
+	}
+	sendParked := func() bool {
+		if parked >= s.pace.window || parkedBytes >= maxBytesInFlight {
+			return false
+		}
+		size, ok := l.sendParked(now)
+		parked, parkedBytes = parked+1, parkedBytes+size
+		return ok
+	}
+	for moreFresh, moreParked := true, true; s.maySend() && (moreFresh || moreParked); {
+		choosesParked := moreParked && (l.parkedFirst || !moreFresh)
+		if choosesParked {
+			moreParked = sendParked()
 		} else {
-			freshDone = fresh >= s.pace.window || !l.sendFresh(now, &position)
-			fresh++
-			l.parkedFirst = l.parkedFirst || !freshDone
+			moreFresh = sendFresh()
+		}
+		if sent := (choosesParked && moreParked) || (!choosesParked && moreFresh); sent {
+			l.parkedFirst = !choosesParked
 		}
 	}
 	if len(l.front) > 0 && !isSent(l.front[0]) && l.topics[l.front[0].Topic] != nil {

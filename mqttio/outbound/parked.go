@@ -32,8 +32,8 @@ const (
 	trying
 	// flowing follows a try that worked, and lasts until no message is parked or another fails.
 	flowing
-	// released goes with the others again. It may still be listed as ready.
-	released
+	// unparked goes with the others again. It may still be listed as ready.
+	unparked
 )
 
 type parkedTopic struct {
@@ -53,11 +53,9 @@ type parkedTopic struct {
 	// then first failed while other topics were taken, and laterFailures counts the later messages that have failed too.
 	untakenSince, deniedSince clock.Steady
 	laterFailures             int
-	// hopeless says that all that is long ago.
+	// hopeless says that it has been refused for giveUpAfter while others were taken.
 	hopeless   bool
 	overtaking overtaking
-	// rejected has the hashes of the latest payloads that were set aside so. A copy needs no ten minutes of its own.
-	rejected []uint64
 }
 
 func (l *lane) addTopic(now clock.Steady, name string) *parkedTopic {
@@ -79,7 +77,7 @@ func (l *lane) park(t *parkedTopic, a *attempt) {
 func (l *lane) rest(now clock.Steady, t *parkedTopic, failed *attempt) {
 	s := l.sender
 	s.report(Parked, failed.failure.String(), failed.Queued)
-	findingOut := l.weighFailure(now, t)
+	findingOut := l.noteFailure(now, t)
 	t.state, t.failure = resting, failed.failure
 	t.due = now.Add(min(max(now.Sub(t.untakenSince)/2, minRest), maxRest))
 	if findingOut {
@@ -92,7 +90,7 @@ func (l *lane) rest(now clock.Steady, t *parkedTopic, failed *attempt) {
 func (l *lane) choose(t *parkedTopic) (number uint64, found bool) {
 	numbers, _ := l.queue.Parked(t.name)
 	switch {
-	case t.state == resting || t.state == released || len(numbers) == 0 || len(t.underWay) >= MaxInFlight:
+	case t.state == resting || t.state == unparked || len(numbers) == 0 || len(t.underWay) >= MaxInFlight:
 		return 0, false
 	case t.state == flowing && len(t.underWay) > 0:
 		at, _ := slices.BinarySearch(numbers, t.underWay[len(t.underWay)-1].Number+1)
@@ -120,7 +118,7 @@ func (l *lane) offer(t *parkedTopic) {
 		return
 	}
 	t.next, t.isReady = next, true
-	if t == l.sender.schedule.onTurn {
+	if t == l.sender.schedule.costlyTry {
 		t.next = 0 // other topics wait for its try
 	}
 	at, _ := slices.BinarySearchFunc(l.ready, t.next, func(other *parkedTopic, next uint64) int { return cmp.Compare(next, other.next) })
@@ -148,7 +146,7 @@ func (l *lane) sendParked(now clock.Steady) (size int, ok bool) {
 			l.offer(t)
 			return size, true
 		}
-		l.releaseIfEmpty(t)
+		l.unparkIfEmpty(t)
 	}
 	return 0, false
 }
@@ -159,7 +157,7 @@ func (l *lane) collectParked(now clock.Steady) {
 			goOn = l.collectFirstOf(now, t)
 		}
 		if len(t.underWay) == 0 {
-			l.releaseIfEmpty(t)
+			l.unparkIfEmpty(t)
 		}
 		l.offer(t)
 		return len(t.underWay) == 0
@@ -200,8 +198,8 @@ func (l *lane) moveOn(t *parkedTopic, state topicState) {
 	l.sender.schedule.endTry(t)
 }
 
-// releaseIfEmpty lets a topic without parked messages go with the others again.
-func (l *lane) releaseIfEmpty(t *parkedTopic) {
+// unparkIfEmpty lets a topic without parked messages go with the others again.
+func (l *lane) unparkIfEmpty(t *parkedTopic) {
 	if numbers, _ := l.queue.Parked(t.name); len(numbers) > 0 || len(t.underWay) > 0 || l.topics[t.name] != t {
 		return
 	}
@@ -216,5 +214,5 @@ func (l *lane) releaseIfEmpty(t *parkedTopic) {
 		}
 	}
 	delete(l.topics, t.name)
-	t.state = released
+	t.state = unparked
 }

@@ -17,13 +17,13 @@ const (
 	sizeCheck = time.Second
 )
 
-// schedule wakes the parked topics of all lanes. Those for which a try may cost the connection take
-// turns, one at a time; all others are tried as soon as they are due.
+// schedule wakes the parked topics of all lanes. Those for which a try may cost the connection go
+// one at a time; all others are tried as soon as they are due.
 type schedule struct {
 	next clock.Steady
-	// onTurn is the topic whose turn it is, and turnsFrom the earliest time for the next.
-	onTurn      *parkedTopic
-	turnsFrom   clock.Steady
+	// costlyTry is the one of those that is being tried, and costlyFrom the earliest time for the next.
+	costlyTry   *parkedTopic
+	costlyFrom  clock.Steady
 	lastFailure [failureKinds]clock.Steady
 }
 
@@ -31,14 +31,14 @@ func (c *schedule) knows(now clock.Steady, kind failureKind) bool {
 	return now.Sub(c.lastFailure[kind]) < knownFor
 }
 
-func (c *schedule) noteClose(now clock.Steady) { c.turnsFrom = now.Add(restAfterClose) }
+func (c *schedule) noteClose(now clock.Steady) { c.costlyFrom = now.Add(restAfterClose) }
 
 // risksClose reports whether a topic is being tried that the broker has closed the connection on.
-func (c *schedule) risksClose() bool { return c.onTurn != nil && c.onTurn.failure.kind == closed }
+func (c *schedule) risksClose() bool { return c.costlyTry != nil && c.costlyTry.failure.kind == closed }
 
 func (c *schedule) noteRest(now clock.Steady, t *parkedTopic) {
-	if t == c.onTurn { // it has already had its wait for an answer
-		c.turnsFrom = max(c.turnsFrom, now.Add(restAfterClose-firstPatience))
+	if t == c.costlyTry { // it has already had its wait for an answer
+		c.costlyFrom = max(c.costlyFrom, now.Add(restAfterClose-firstPatience))
 	}
 	c.endTry(t)
 	c.lastFailure[t.failure.kind], c.next = now, min(c.next, t.due)
@@ -48,8 +48,8 @@ func (c *schedule) noteRest(now clock.Steady, t *parkedTopic) {
 }
 
 func (c *schedule) endTry(t *parkedTopic) {
-	if c.onTurn == t {
-		c.onTurn, c.next = nil, 0
+	if c.costlyTry == t {
+		c.costlyTry, c.next = nil, 0
 	}
 }
 
@@ -84,22 +84,22 @@ func (c *schedule) review(now clock.Steady, s *Sender) clock.Steady {
 	slices.SortFunc(due, func(a, b *parkedTopic) int { return cmp.Or(cmp.Compare(b.next, a.next), cmp.Compare(a.name, b.name)) })
 	for _, t := range due {
 		t.state = trying
-		t.lane.releaseIfEmpty(t)
+		t.lane.unparkIfEmpty(t)
 		t.lane.offer(t)
 	}
 	return c.next
 }
 
-// chooseNext returns the one whose turn has come, if there is one.
+// chooseNext returns the one that may be tried now, if there is one.
 func (c *schedule) chooseNext(now clock.Steady, costly []*parkedTopic) []*parkedTopic {
-	if c.onTurn != nil || len(costly) == 0 {
+	if c.costlyTry != nil || len(costly) == 0 {
 		return nil
 	}
 	t := slices.MinFunc(costly, func(a, b *parkedTopic) int { return cmp.Or(cmp.Compare(a.due, b.due), cmp.Compare(a.name, b.name)) })
-	if at := max(t.due, c.turnsFrom); now < at {
+	if at := max(t.due, c.costlyFrom); now < at {
 		c.next = min(c.next, at)
 		return nil
 	}
-	c.onTurn = t
+	c.costlyTry = t
 	return []*parkedTopic{t}
 }

@@ -66,9 +66,6 @@ func (s *Sender) Configure(settings Settings) {
 	s.outboxLimit = settings.OutboxLimit
 }
 
-// Hold lets no further message leave, or lets them again. What is under way is still followed.
-func (s *Sender) Hold(held bool) { s.held = held }
-
 // Idle reports whether nothing is under way.
 func (s *Sender) Idle() bool { return s.flight == nil || len(s.flight.awaited) == 0 }
 
@@ -129,7 +126,7 @@ func (s *Sender) Disconnect(now clock.Steady, refusal *packet.Reason) {
 	}
 }
 
-// noteClose lets a single cut slow nothing down.
+// A first close may be a mere cut, so only a second within a minute slows sending.
 func (s *Sender) noteClose(now clock.Steady, blamed *attempt, underWay int) {
 	s.schedule.noteClose(now)
 	if blamed.parked {
@@ -186,8 +183,9 @@ func (s *Sender) AwaitsWriting() bool {
 func (s *Sender) Pong(now, pinged clock.Steady) { s.takeUnanswered(now, s.flight.pong(now, pinged)) }
 
 // Poll returns the packets to send now. They are valid until the sender is next used.
-func (s *Sender) Poll(now clock.Steady) []packet.Packet {
-	s.deadline = clock.Never
+// If held, no further message leaves, and what is under way is still followed.
+func (s *Sender) Poll(now clock.Steady, held bool) []packet.Packet {
+	s.deadline, s.held = clock.Never, held
 	f := s.flight
 	if f == nil {
 		return nil

@@ -3,7 +3,6 @@ package subscription
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"weir/message/topic"
 )
@@ -16,6 +15,8 @@ type Session struct {
 	Filters, Granted []string
 	// Floods are the filters with many retained messages.
 	Floods []string
+	// Retired are the filters that Weir has lately given up, and that a killed broker may come back with.
+	Retired []string
 }
 
 // Plan is what Weir needs from a broker.
@@ -46,7 +47,7 @@ func (p *Plan) possible() []string {
 	var spellings []string
 	for _, filter := range sortedSet(p.filters, p.wide) {
 		if mayFlood(filter) {
-			spellings = append(spellings, respell(filter)...)
+			spellings = slices.Concat(spellings, wider(filter), narrower(filter))
 		}
 	}
 	return sortedSet(p.filters, p.wide, spellings)
@@ -96,32 +97,6 @@ func setOf(filters []string) map[string]bool {
 }
 
 func sorted(set map[string]bool) []string { return slices.Sorted(maps.Keys(set)) }
-
-// respell returns other filters that match all that a wildcard filter does, and perhaps more.
-// Subscribing to them brings its retained messages, and leaves its own subscription alone.
-//
-// NATS goes on sending "a" to a connection that has unsubscribed from "a/#". So a spelling ends in "#" only
-// where the rest of it matches nothing that the filter does, or nothing of a usual depth.
-func respell(filter string) (spellings []string) {
-	if parent, isTree := strings.CutSuffix(filter, "#"); isTree {
-		if len(parent) > 1 {
-			spellings = append(spellings, strings.TrimSuffix(parent, "/"))
-		}
-		for ; len(spellings) < filtersPerPacket-1; parent += "+/" {
-			spellings = append(spellings, parent+"+")
-		}
-		return append(spellings, parent+"+/#")
-	}
-	levels := strings.Split(filter, "/")
-	firstWildcard := slices.Index(levels, "+")
-	for at := len(levels) - 1; at > firstWildcard; at-- {
-		if levels[at] != "+" {
-			levels[at] = "+"
-			return []string{strings.Join(levels, "/")}
-		}
-	}
-	return []string{strings.Join(append(levels[:firstWildcard], "#"), "/")}
-}
 
 // mayFlood reports whether subscribing to the filter can bring any number of retained messages.
 func mayFlood(filter string) bool { return topic.HasWildcard(filter) && topic.Plain(filter) == filter }

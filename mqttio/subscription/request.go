@@ -37,7 +37,7 @@ type request struct {
 
 	id     uint16
 	sentAt clock.Steady
-	// answered says that only the answer to a ping is missing. That was sent at pinged, and came at ponged.
+	// answered says that the SUBACK or UNSUBACK has come. A ping followed the request at pinged, and was answered at ponged.
 	answered       bool
 	pinged, ponged clock.Steady
 	peeking        peeking
@@ -158,10 +158,11 @@ func (s *Subscriber) noteAnswer(now clock.Steady, r *request, p *packet.Packet) 
 		if p.Details != nil && i < len(p.Grants) {
 			grant = packet.Reason{Code: p.Grants[i], Text: p.Text}
 		}
-		if r.purpose == peek {
-			r.peeking.refused = r.peeking.refused || grant.Code.Failed()
-		} else {
+		switch {
+		case r.purpose != peek:
 			s.noteGrant(now, asked, grant)
+		case grant.Code.Failed():
+			r.peeking.refused, s.peekFailures[asked.Filter] = true, failuresToGiveUp
 		}
 	}
 }
@@ -197,14 +198,12 @@ func (s *Subscriber) noteGrant(now clock.Steady, asked packet.Subscription, gran
 }
 
 func (s *Subscriber) noteClose(now clock.Steady, r *request) {
-	if r.purpose == peek {
-		for _, filter := range r.peeking.filters {
-			s.cannotPeek[filter]++
-		}
-		return
-	}
 	for _, asked := range r.subscriptions {
-		s.refusals.noteClose(now, asked.Filter)
+		if r.purpose == peek {
+			s.peekFailures[asked.Filter]++
+		} else {
+			s.refusals.noteClose(now, asked.Filter)
+		}
 	}
 }
 

@@ -21,8 +21,6 @@ import (
 const (
 	// longestPeek is how long a flood of replays may keep live input waiting behind it.
 	longestPeek = 2 * time.Second
-	// peeksToGiveUp is how often a broker may close the connection on a filter's other spelling.
-	peeksToGiveUp = 2
 	// A doubted filter with many replays is asked for only after so long without any input at QoS 1.
 	// It is no usual interval between reports, which it would run into.
 	idleBeforeFlood = 23 * time.Second
@@ -33,12 +31,14 @@ type peeking struct {
 	unsubscribeID uint16
 	refused       bool
 	filters       []string
+	// unwanted counts the replays that only a wider spelling matches.
+	unwanted replays
 }
 
 // See takes each message from the broker, and marks an answer to Remind. It reports whether a
 // peek is under way, during which a live message may come twice.
 func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool) {
-	peeks := s.request != nil && s.request.purpose == peek
+	peeks := s.isPeeking()
 	if m.QoS > 0 {
 		s.doubts.lastInput = now
 	}
@@ -48,11 +48,17 @@ func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool
 		if !m.Reminder {
 			s.countReplay(m)
 		}
-	case len(s.doubts.open) > 0 && (!peeks || m.QoS > 0):
+	case len(s.doubts.open) > 0 && (!peeks || m.QoS > 0) && !s.matchesRetired(m.Topic):
 		s.doubts.see(m.Topic)
 	}
 	return peeks && !m.Retained
 }
+
+func (s *Subscriber) matchesRetired(name string) bool {
+	return slices.ContainsFunc(s.retired, func(filter string) bool { return topic.Match(topic.Plain(filter), name) })
+}
+
+func (s *Subscriber) isPeeking() bool { return s.request != nil && s.request.purpose == peek }
 
 func (s *Subscriber) wantsReplay(filter string) bool {
 	return slices.ContainsFunc(s.replays, func(wanted string) bool { return covers(filter, wanted) })
@@ -60,6 +66,7 @@ func (s *Subscriber) wantsReplay(filter string) bool {
 
 func (s *Subscriber) noteReplayed(filter string) {
 	s.replays = slices.DeleteFunc(s.replays, func(wanted string) bool { return covers(filter, wanted) })
+	s.reloaded = s.reloaded && len(s.replays) > 0
 }
 
 // singleReplays asks for a single topic by its own name, which spares the rest under a wider filter.
@@ -99,9 +106,10 @@ func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request 
 	var plain []packet.Subscription
 	for _, filter := range chosen {
 		replay, doubted := mayFlood(filter) && s.wantsReplay(filter), s.doubts.open[filter]
-		switch idleAt := s.doubts.lastInput.Add(idleBeforeFlood); {
+		idleAt := s.doubts.lastInput.Add(idleBeforeFlood)
+		switch {
 		case !replay && !doubted:
-		case s.canPeek(filter) && (replay || !s.floods[filter]):
+		case s.spelling(filter) != nil && (replay || !s.floods[filter]):
 			toPeek = append(toPeek, filter)
 		case replay || !mayFlood(filter) || now >= idleAt:
 			plain = append(plain, packet.Subscription{Filter: filter, QoS: 1, Retained: replay})
@@ -112,26 +120,44 @@ func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request 
 	return append(s.peeks(toPeek), s.split(subscribe, plain)...)
 }
 
-func (s *Subscriber) canPeek(filter string) bool {
-	// To unsubscribe from the other spelling must not end a subscription that is in use.
-	return mayFlood(filter) && s.cannotPeek[filter] < peeksToGiveUp &&
-		!slices.ContainsFunc(respell(filter), func(spelling string) bool { return s.granted[spelling] })
-}
-
 // PeekEndsBy returns when to cut a flood of replays short, by ending the connection. Those that a reload needs may take their time.
 func (s *Subscriber) PeekEndsBy() clock.Steady {
-	isFlood := func(filter string) bool { return !s.tally.of(filter).few() }
-	if r := s.request; r != nil && !s.reloaded && slices.ContainsFunc(r.peeking.filters, isFlood) {
-		return r.sentAt.Add(longestPeek)
+	if !s.isPeeking() {
+		return clock.Never
+	}
+	p := &s.request.peeking
+	isFlood := func(filter string) bool { return !s.tally.of(filter).few() && !(s.reloaded && s.wantsReplay(filter)) }
+	if !p.unwanted.few() || slices.ContainsFunc(p.filters, isFlood) {
+		return s.request.sentAt.Add(longestPeek)
 	}
 	return clock.Never
+}
+
+// Renew says that Weir is about to reconnect for its input. That is no absence, so the next connection repeats no flood of replays.
+func (s *Subscriber) Renew() {
+	if s.isPeeking() {
+		s.abandonPeek(s.request)
+	}
+	s.spared = slices.DeleteFunc(sorted(s.floods), s.wantsReplay)
+}
+
+func (s *Subscriber) abandonPeek(r *request) {
+	for _, filter := range r.peeking.filters {
+		switch {
+		case !r.peeking.unwanted.few() && wider(filter) != nil:
+			s.peekFailures[wider(filter)[0]] = failuresToGiveUp
+		case s.floods[filter] && s.wantsReplay(filter):
+			s.noteReplayed(filter)
+			s.news.PartlyReplayed = append(s.news.PartlyReplayed, filter)
+		}
+	}
 }
 
 // peeks makes requests that each fit a packet.
 func (s *Subscriber) peeks(filters []string) (requests []*request) {
 	var r *request
 	for _, filter := range filters {
-		spellings := respell(filter)
+		spellings := s.spelling(filter)
 		if r == nil || len(r.subscriptions)+len(spellings) > filtersPerPacket {
 			r = &request{purpose: peek}
 			requests = append(requests, r)
@@ -148,25 +174,25 @@ func (s *Subscriber) peeks(filters []string) (requests []*request) {
 
 // endPeek subscribes plainly where that has turned out to be harmless, and is still needed.
 func (s *Subscriber) endPeek(r *request) {
-	var plain []packet.Subscription
+	if r.peeking.refused {
+		return // the next step tries another spelling
+	}
+	for _, asked := range r.subscriptions {
+		delete(s.peekFailures, asked.Filter)
+	}
 	for _, filter := range r.peeking.filters {
-		if r.peeking.refused {
-			s.cannotPeek[filter] = peeksToGiveUp
-			continue
-		}
-		delete(s.cannotPeek, filter)
 		replays := s.tally.of(filter)
-		if replays.messages > 0 { // with none, the broker may be one that replays too late for a peek
+		// With none, the broker may be one that replays too late for a peek. Among many others, it may have discarded some.
+		if !replays.few() || (replays.messages > 0 && r.peeking.unwanted.few()) {
 			s.noteReplayed(filter)
 		}
 		if replays.few() {
 			delete(s.floods, filter)
 		}
-		if replay := s.wantsReplay(filter); !s.floods[filter] && s.granted[filter] && (replay || s.doubts.open[filter]) {
-			plain = append(plain, packet.Subscription{Filter: filter, QoS: 1, Retained: replay})
+		replay := s.wantsReplay(filter)
+		if !s.floods[filter] && s.granted[filter] && (replay || s.doubts.open[filter]) { // each goes alone, to stay few
+			plain := []packet.Subscription{{Filter: filter, QoS: 1, Retained: replay}}
+			s.todo = slices.Insert(s.todo, 0, &request{purpose: subscribe, subscriptions: plain})
 		}
-	}
-	for _, one := range plain { // each alone is few
-		s.todo = slices.Insert(s.todo, 0, &request{purpose: subscribe, subscriptions: []packet.Subscription{one}})
 	}
 }

@@ -6,6 +6,7 @@
 package subscription
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -14,8 +15,12 @@ import (
 	"weir/mqttio/packet"
 )
 
-// backlogPatience is how long Subscribed waits for what can be asked only once a backlog is through.
-const backlogPatience = time.Second
+const (
+	// backlogPatience is how long Subscribed waits for what can be asked only once a backlog is through.
+	backlogPatience = time.Second
+	// savedWithin is how soon a broker is taken to have saved a change of the session. Mosquitto needs up to half of it.
+	savedWithin = time.Hour
+)
 
 // Subscriber keeps a session subscribed as a plan says, through any number of connections. Its driver
 // tells it what happens, calls Poll after that and by the Deadline, and sends what Poll returns.
@@ -29,10 +34,12 @@ type Subscriber struct {
 	replays, reminders []string
 	// floods has the filters with many retained messages.
 	floods map[string]bool
-	// sparesFloods says that the next connection asks for no replays of those.
-	sparesFloods bool
-	// cannotPeek counts the failures in a row of a filter's other spelling.
-	cannotPeek map[string]int
+	// spared are the floods whose replays the next connection does not ask for.
+	spared []string
+	// peekFailures counts those in a row of each part of a spelling.
+	peekFailures map[string]int
+	// retired is as in Session. A message that one of them matches dispels no doubt.
+	retired []string
 
 	connection
 	news News
@@ -54,8 +61,10 @@ type connection struct {
 	reloaded bool
 	// needsCatchUp is since when a step has been waiting for the end of any backlog, or zero.
 	needsCatchUp clock.Steady
-	doubts       doubts
-	tally        tally
+	// savedBy is when the broker will have saved that the retired filters are gone, or zero.
+	savedBy clock.Steady
+	doubts  doubts
+	tally   tally
 	// reminded holds the topics whose retained message is only an answer to Remind.
 	reminded map[string]bool
 }
@@ -73,13 +82,15 @@ type News struct {
 	SessionLost bool
 	// OnlyQoS0 lists the filters for which the broker grants no more.
 	OnlyQoS0 []string
+	// PartlyReplayed lists those whose retained messages were cut short.
+	PartlyReplayed []string
 }
 
 // New returns a subscriber for a session, as far as that is known. It needs a Subscribe.
 func New(known Session) *Subscriber {
 	return &Subscriber{
 		name: known.Name, possible: setOf(known.Filters), granted: setOf(known.Granted),
-		floods: setOf(known.Floods), refusals: refusals{}, cannotPeek: map[string]int{},
+		floods: setOf(known.Floods), retired: known.Retired, refusals: refusals{}, peekFailures: map[string]int{},
 	}
 }
 
@@ -89,7 +100,9 @@ func (s *Subscriber) Subscribe(plan Plan, replays []string) {
 	s.plan, s.subscribed, s.reloaded = plan, false, s.reloaded || len(replays) > 0
 	s.replays, s.reminders = slices.DeleteFunc(sortedSet(s.replays, replays), unneeded), slices.DeleteFunc(s.reminders, unneeded)
 	s.refusals.forgetAnswers()
-	clear(s.cannotPeek)
+	clear(s.peekFailures)
+	isPlanned := func(filter string) bool { return plan.isConfigured(filter) || slices.Contains(plan.wide, filter) }
+	s.retired, s.savedBy = slices.DeleteFunc(sortedSet(s.retired, sorted(s.granted)), isPlanned), 0
 	s.replan()
 }
 
@@ -120,7 +133,7 @@ func (s *Subscriber) Filters() []string { return s.plan.choose(s.refusals.inForc
 func (s *Subscriber) Session() Session {
 	return Session{
 		Name: s.name, Filters: sortedSet(sorted(s.possible), s.plan.possible()), Granted: sorted(s.granted),
-		Floods: sorted(s.floods),
+		Floods: sorted(s.floods), Retired: s.retired,
 	}
 }
 
@@ -143,17 +156,14 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 	}
 	s.connection = connection{terms: terms, connected: now, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}
 	s.replays, s.reminders = slices.Clone(s.plan.retained), nil
-	for filter := range s.floods {
-		if s.sparesFloods && s.granted[filter] {
+	for _, filter := range s.spared {
+		if s.granted[filter] {
 			s.replays = slices.DeleteFunc(s.replays, func(wanted string) bool { return mayFlood(wanted) && covers(filter, wanted) })
 		}
 	}
-	s.sparesFloods = false
+	s.spared = nil
 	s.refusals.forgetAnswers()
 }
-
-// SpareFloods says that the connection is about to be renewed over a flood, which the next must not repeat.
-func (s *Subscriber) SpareFloods() { s.sparesFloods = true }
 
 // Disconnect ends the connection. MayRefuse says that this may be the broker's way to say no, and publishing
 // that it may be meant for a message. The result says that there was a request to say it to.
@@ -227,8 +237,21 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 		return nil
 	}
 	s.subscribed = true
+	s.forgetRetired(now)
 	s.report(chosen)
 	return nil
+}
+
+func (s *Subscriber) forgetRetired(now clock.Steady) {
+	if len(s.retired) == 0 || len(s.doubts.open) > 0 {
+		return
+	}
+	s.savedBy = cmp.Or(s.savedBy, now.Add(savedWithin))
+	if now < s.savedBy {
+		s.deadline = min(s.deadline, s.savedBy)
+	} else {
+		s.retired = nil
+	}
 }
 
 // refuseUnsupported spares the connection, which the broker would answer such a filter by closing.
@@ -263,7 +286,9 @@ func (s *Subscriber) prune(chosen []string) []*request {
 	var stale []packet.Subscription
 	inUse := setOf(chosen)
 	for _, filter := range sorted(s.possible) {
-		if !inUse[filter] && (s.granted[filter] || !s.refusals.inForce(filter)) {
+		// While the present filters are in doubt, a retired one may be all that brings their messages.
+		mayStandIn := len(s.doubts.open) > 0 && !s.granted[filter] && slices.Contains(s.retired, filter)
+		if !inUse[filter] && !mayStandIn && (s.granted[filter] || !s.refusals.inForce(filter)) {
 			stale = append(stale, packet.Subscription{Filter: filter})
 		}
 	}

@@ -22,6 +22,8 @@ type replays struct{ messages, bytes int }
 
 func (r replays) few() bool { return r.messages <= fewReplays && r.bytes <= fewReplayBytes }
 
+func (r *replays) add(m *message.Incoming) { r.messages, r.bytes = r.messages+1, r.bytes+m.Size() }
+
 func (t *tally) of(filter string) replays { return t.replays[slices.Index(t.filters, filter)] }
 
 func (t *tally) begin(filter string) {
@@ -36,8 +38,15 @@ func (t *tally) begin(filter string) {
 func (s *Subscriber) countReplay(m *message.Incoming) {
 	t := &s.tally
 	t.matches = t.index.Lookup(m.Topic, t.matches)
+	if s.isPeeking() && m.QoS == 0 {
+		p := &s.request.peeking
+		t.matches = slices.DeleteFunc(t.matches, func(i int) bool { return !slices.Contains(p.filters, t.filters[i]) })
+		if len(t.matches) == 0 {
+			p.unwanted.add(m)
+		}
+	}
 	for _, i := range t.matches {
-		t.replays[i] = replays{t.replays[i].messages + 1, t.replays[i].bytes + m.Size()}
+		t.replays[i].add(m)
 		if filter := t.filters[i]; !t.replays[i].few() && !s.floods[filter] {
 			s.floods[filter], s.deadline = true, 0 // the next step has the session stored
 		}

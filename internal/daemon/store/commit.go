@@ -31,18 +31,20 @@ func (s *Store) Commit(now clock.Instant, scope Scope) (err error) {
 	if s.disk == nil {
 		return nil
 	}
-	changed, wrote := false, false
+	wrote := scope == Clock
 	for more := true; more; {
 		var saved bool
 		saved, more = s.savePiece(false)
-		changed = changed || saved
+		wrote = wrote || saved
 	}
-	if changed = s.saveOwnChanges() || changed; changed || scope == Clock {
+	wrote = s.saveOwnChanges() || wrote
+	if wrote {
 		s.finishCommit(now)
-		wrote = true
 	}
 	for more := scope >= Everything; more; {
-		if changed, more = s.savePiece(true); changed {
+		var saved bool
+		saved, more = s.savePiece(true)
+		if saved {
 			s.finishCommit(now)
 			wrote = true
 		}
@@ -66,7 +68,8 @@ func (s *Store) savePiece(waiting bool) (saved, more bool) {
 	more = true
 	for size := 0; more && size < s.sizes.Piece; {
 		out := s.begin(recordEngine)
-		if more = s.state.Save(out, recordSize, waiting); len(out.Bytes) > 1 {
+		more = s.state.Save(out, recordSize, waiting)
+		if len(out.Bytes) > 1 {
 			s.log.append(out.Bytes)
 			s.compaction.follow(out.Bytes)
 			saved, size = true, size+len(out.Bytes)

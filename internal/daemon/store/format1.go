@@ -20,7 +20,7 @@ func (l *loader) restoreFormat1(in *wire.Decoder) error {
 	for in.More() {
 		switch in.Uint() {
 		case format1Session:
-			l.session = Session{ClientID: in.Text(), Filters: decodeTexts(in)}
+			l.session = Session{ClientID: in.Text(), Subscriptions: Subscriptions{Filters: decodeTexts(in)}}
 		case format1Outbox:
 			l.outboxes[decodeLane(in)].restoreFormat1(in)
 		case format1Engine:

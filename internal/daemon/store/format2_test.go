@@ -53,7 +53,7 @@ func (r *rig) spread(n int) {
 }
 
 func (r *rig) beforeFixture() {
-	r.SetSession(store.Session{ClientID: "weir-formattwo", Broker: "b", Filters: []string{"in/+", "control"}, Granted: []string{"in/+"}, Uplink: true})
+	r.SetSession(store.Session{ClientID: "weir-formattwo", Subscriptions: store.Subscriptions{Name: "b", Filters: []string{"in/+", "control"}, Granted: []string{"in/+"}}, Uplink: true})
 	r.addReceipt(7)
 	r.add("control", "closed")
 	r.feed(0, 14)

@@ -80,7 +80,8 @@ func (o *Outbox) ReadParked(number uint64) (message.Queued, bool) {
 		}
 		entries = p.reading.entries
 	}
-	if entries = from(entries, number); len(entries) > 0 && entries[0].Number == number {
+	entries = from(entries, number)
+	if len(entries) > 0 && entries[0].Number == number {
 		return entries[0], true
 	}
 	o.store.readFailure = cmp.Or(o.indexParked(), errDamagedParking)

@@ -10,16 +10,17 @@ import (
 type Session struct {
 	// ClientID is the generated id, whether or not a configured one is used instead.
 	ClientID string
-	// Broker says whose session the filters belong to. It is empty after format 1.
-	Broker string
-	// Filters holds all that the broker may have on record as subscribed, and Granted what it is known to have.
-	Filters, Granted []string
-	// Floods are the filters with many retained messages.
-	Floods []string
+	Subscriptions
 	// Uplink says that the stored pipelines ran with an output_broker.
 	Uplink bool
 	// NothingToRepeat says that Weir has stopped cleanly with no output left, so that none of its next output can have been published before.
 	NothingToRepeat bool
+}
+
+// Subscriptions is a subscription.Session, which documents the fields. Its Name is empty after format 1.
+type Subscriptions struct {
+	Name                              string
+	Filters, Granted, Floods, Retired []string
 }
 
 // Session returns the session as last set.
@@ -27,31 +28,35 @@ func (s *Store) Session() Session { return s.session }
 
 // SetSession changes the session as of the next Commit.
 func (s *Store) SetSession(session Session) {
-	if old := &s.session; session.ClientID != old.ClientID || session.Broker != old.Broker || session.Uplink != old.Uplink || session.NothingToRepeat != old.NothingToRepeat ||
-		!slices.Equal(session.Filters, old.Filters) || !slices.Equal(session.Granted, old.Granted) ||
-		!slices.Equal(session.Floods, old.Floods) {
-		s.session, s.sessionChanged = session, true
-	}
+	var before, after wire.Encoder
+	s.session.encode(&before)
+	session.encode(&after)
+	s.session, s.sessionChanged = session, s.sessionChanged || !slices.Equal(before.Bytes, after.Bytes)
 }
 
 // saveSession writes the session twice, since all that the broker has queued hangs on it.
 func (s *Store) saveSession(log *logFile) {
 	out := s.begin(recordSession)
-	out.Text(s.session.ClientID)
-	out.Text(s.session.Broker)
-	encodeTexts(out, s.session.Filters)
-	encodeTexts(out, s.session.Granted)
-	out.Bool(s.session.Uplink)
-	out.Bool(s.session.NothingToRepeat)
-	encodeTexts(out, s.session.Floods)
+	s.session.encode(out)
 	log.append(out.Bytes)
 	log.append(out.Bytes)
 }
 
-func decodeSession(in *wire.Decoder) Session {
-	s := Session{ClientID: in.Text(), Broker: in.Text(), Filters: decodeTexts(in), Granted: decodeTexts(in), Uplink: in.Bool()}
+func (s *Session) encode(out *wire.Encoder) {
+	out.Text(s.ClientID)
+	out.Text(s.Name)
+	encodeTexts(out, s.Filters)
+	encodeTexts(out, s.Granted)
+	out.Bool(s.Uplink)
+	out.Bool(s.NothingToRepeat)
+	encodeTexts(out, s.Floods)
+	encodeTexts(out, s.Retired)
+}
+
+func decodeSession(in *wire.Decoder) (s Session) {
+	s.ClientID, s.Name, s.Filters, s.Granted, s.Uplink = in.Text(), in.Text(), decodeTexts(in), decodeTexts(in), in.Bool()
 	if in.More() { // format 2 ends here
-		s.NothingToRepeat, s.Floods = in.Bool(), decodeTexts(in)
+		s.NothingToRepeat, s.Floods, s.Retired = in.Bool(), decodeTexts(in), decodeTexts(in)
 	}
 	return s
 }

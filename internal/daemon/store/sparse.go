@@ -48,7 +48,8 @@ func (o *Outbox) thin(old *segment) error {
 		return o.store.TakeReadFailure()
 	}
 	thinned, err := o.store.writeSegment(o.lane, old.span, slices.DeleteFunc(content.entries, func(e entry) bool { return !o.holds(&e) }))
-	if err = cmp.Or(err, o.store.disk.SyncNames()); err != nil {
+	err = cmp.Or(err, o.store.disk.SyncNames())
+	if err != nil {
 		return err
 	}
 	p := &o.parked

@@ -45,6 +45,8 @@ type broker struct {
 	filters []string
 	// replayed counts the retained messages that it has been asked for.
 	replayed int
+	// afterSubscribe, if set, is what happens before the broker reads the packet behind a SUBSCRIBE.
+	afterSubscribe func()
 
 	sessions map[string]*session
 	retained []message.Incoming
@@ -170,6 +172,9 @@ func (b *broker) subscribe(l *link, p *packet.Packet) {
 	b.replayed += len(replays)
 	for _, m := range replays {
 		l.session.offer(m)
+	}
+	if b.afterSubscribe != nil {
+		b.afterSubscribe()
 	}
 }
 

@@ -32,6 +32,8 @@ type habits struct {
 	hidesSession, oneSessionForLogin bool
 	// deliversOverlaps sends a message once for each matching subscription, under MQTT 3.1.1 too.
 	deliversOverlaps bool
+	// firstMatchWins sends its one copy at the QoS of the filter that comes first, level by level: a name, then +, then #.
+	firstMatchWins bool
 	// keepsParents goes on sending a, until the connection ends, to a client that has unsubscribed from a/#. NATS does.
 	keepsParents bool
 	// noWildcardReplays sends no retained message to a wildcard filter.
@@ -50,7 +52,10 @@ type habits struct {
 
 // mosquitto is Mosquitto 2.0.20 with stock settings, but for its queue.
 func mosquitto(queue int) habits {
-	return habits{window: 20, window5: queue, queue: queue, queuesAWindowMore: true, discardsPast: 1000, limits: packet.Welcome{ReceiveMaximum: 20}}
+	return habits{
+		window: 20, window5: queue, queue: queue, queuesAWindowMore: true, discardsPast: 1000, firstMatchWins: true,
+		limits: packet.Welcome{ReceiveMaximum: 20},
+	}
 }
 
 // keepsOrder reports whether resent messages come in their first order, ahead of newer ones.

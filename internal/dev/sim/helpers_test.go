@@ -1,11 +1,11 @@
 package sim
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"weir/internal/daemon/admin"
 	"weir/message"
 )
 
@@ -74,12 +74,6 @@ func (r *run) expectLog(text string) {
 	r.expect(strings.Contains(r.weir.log.String(), text), "the log does not say %q", text)
 }
 
-// status waits for the end of a turn.
-func (r *run) status() (status *admin.Status) {
-	r.await(time.Minute, func() bool { status = r.weir.status(); return status != nil })
-	return status
-}
-
 func (r *run) cutAll() {
 	for _, l := range r.weir.links {
 		l.cut(true, true)
@@ -95,4 +89,8 @@ func (r *run) duplicates() (count int) {
 
 func onDevice(device int) func(*reading) bool {
 	return func(m *reading) bool { return m.device == device }
+}
+
+func (r *run) expectNoDrops() {
+	r.expect(!slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has dropped messages")
 }

@@ -2,12 +2,9 @@ package sim
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"weir/message"
 )
 
 const lastOfAMinute = "[{name: p, from: in/+/+, steps: [window: {time: 1m}], to: 'out/{topic}'}]"
@@ -84,7 +81,7 @@ func TestWaitingToAcknowledgeMakesNoBrokerDrop(t *testing.T) {
 				r.stream(plain, 1, 1500, 20*time.Millisecond, 1000)
 				r.stream(plain, 1, 2000, 100*time.Microsecond, 1000)
 				r.awaitDelivery(time.Minute, everyReading)
-				r.expect(!slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has dropped messages")
+				r.expectNoDrops()
 			})
 		})
 	}
@@ -129,38 +126,8 @@ func TestAPauseOnOneConnectionHoldsUpNoOutputAndKeepsQoS1(t *testing.T) {
 			}
 			r.awaitDelivery(10*time.Minute, everyReading)
 			r.expect(r.status().Shed > 0 && r.duplicates() == 0, "%d shed, %d duplicates", r.status().Shed, r.duplicates())
-			r.expect(!slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has lost messages")
+			r.expectNoDrops()
 			r.expectLog("more has come at QoS 0 than Weir can keep")
-		})
-	}
-}
-
-func TestAReconnectAsksForNoFloodOfReplays(t *testing.T) {
-	for _, process := range []bool{false, true} {
-		s := usualScenario(settings{kinds: []kind{plain, quiet}, processRetained: process})
-		s.retained, s.latency = 3000, 5*time.Millisecond
-		script(t, s, func(r *run) {
-			for range 5 {
-				r.cutAll()
-				r.stream(plain, 1, 2000, 5*time.Millisecond, 0)
-			}
-			r.awaitDelivery(time.Minute, everyReading)
-			r.expect(!slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has dropped messages")
-			r.expect(!process || r.status().Pipelines[1].Received == 3000, "%d retained messages are taken", r.status().Pipelines[1].Received)
-		})
-	}
-}
-
-func TestAFilterThatAKilledBrokerHasForgottenIsAskedForAgain(t *testing.T) {
-	for _, mqtt5 := range []bool{false, true} {
-		script(t, passing(func(s *scenario) { s.settings.mqtt5 = mqtt5 }), func(r *run) {
-			r.source.save()
-			r.weir.settings.kinds = []kind{plain, extra}
-			r.weir.reload()
-			r.pass(time.Minute)
-			r.source.rollBack()
-			r.pass(100 * time.Millisecond)
-			r.expect(r.status().NotReady == "" && r.send(extra, 0, 1, 0).owed, "Weir says %q, or is not subscribed", r.status().NotReady)
 		})
 	}
 }
@@ -176,24 +143,6 @@ func TestADeadLinkIsGivenUpWithinTwoKeepalives(t *testing.T) {
 			r.expect(!c.Connected && r.status().NotReady != "", "%s is still connected", c.Role)
 		}
 	})
-}
-
-func TestEveryFormOfFilterIsPeekedAtWithoutATrace(t *testing.T) {
-	for _, filter := range []string{"in/quiet/+", "in/+/+", "+/quiet/+", "+/quiet/retained7", "in/+/retained7", "in/quiet/#", "in/#", "+/quiet/#"} {
-		s := withPipelines(fmt.Sprintf("[{name: p, from: '%s', retained: process, to: 'out/plain/{topic.2}'}]", filter))
-		s.retained, s.sourceHabits.deliversOverlaps, s.sourceHabits.keepsParents = 100, true, true
-		script(t, s, func(r *run) {
-			r.pass(time.Second)
-			before := r.status().Pipelines[0].Received
-			r.source.retained[7].Payload += " "
-			r.cutAll()
-			r.pass(time.Second)
-			r.source.publish(message.Incoming{Message: message.Message{Topic: "in/quiet/retained7", Payload: "live"}, QoS: 1}, false)
-			r.pass(time.Second)
-			taken := r.status().Pipelines[0].Received - before
-			r.expect(taken == 2, "%s has taken %d, for one changed retained message and one live one", filter, taken)
-		})
-	}
 }
 
 func TestAFloodOnASlowLinkStallsNoInput(t *testing.T) {
@@ -217,7 +166,7 @@ func TestAFloodOnASlowLinkStallsNoInput(t *testing.T) {
 					r.after(0, func() { flood(r) })
 					r.stream(plain, 1, int(20*rate), time.Second/rate, 0)
 					r.awaitDelivery(10*time.Second, everyReading)
-					r.expect(!slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has dropped messages")
+					r.expectNoDrops()
 					r.expect(r.status().Connections[0].Connects <= 3, "%d logins", r.status().Connections[0].Connects)
 				})
 			})
@@ -225,28 +174,38 @@ func TestAFloodOnASlowLinkStallsNoInput(t *testing.T) {
 	}
 }
 
-func TestAKnownFloodIsNotAskedForWhileOtherInputFlows(t *testing.T) {
-	s := usualScenario(settings{kinds: []kind{plain, quiet}})
-	s.retained = 3000
-	script(t, s, func(r *run) {
-		r.pass(time.Minute)
-		replayed := r.source.replayed
-		r.weir.kill(false)
-		r.stream(plain, 1, 100, 10*time.Second, 0)
-		r.expect(r.status().NotReady == "" && r.source.replayed == replayed, "%d more replays, and Weir says %q", r.source.replayed-replayed, r.status().NotReady)
+func TestAFloodThatSwallowsAllInFlightStallsNoInput(t *testing.T) {
+	script(t, passing(func(s *scenario) { s.settings.uplink, s.sourceHabits.queue = true, 1000 }), func(r *run) {
+		r.stream(plain, 1, 3, 10*time.Millisecond, 0)
+		r.source.bandwidth = 1 << 20
+		for range 8000 {
+			r.say("in/plain/noise", strings.Repeat("x", 1000), 0)
+		}
+		r.stream(plain, 1, 30, 0, 0)
+		r.pass(5 * time.Second)
+		r.stream(plain, 1, 1500, 5*time.Millisecond, 0)
+		r.awaitDelivery(10*time.Second, everyReading)
+		r.expectNoDrops()
 	})
 }
 
-func TestAPeekThatHoldsUpLiveInputIsCutShort(t *testing.T) {
-	script(t, usualScenario(settings{kinds: []kind{plain, quiet}, uplink: true}), func(r *run) {
-		for n := range 900 {
-			kept := message.Message{Topic: fmt.Sprint("in/quiet/", n), Payload: strings.Repeat("x", 1000)}
-			r.source.retained = append(r.source.retained, message.Incoming{Message: kept})
+func TestAMessageThatAFloodHasSwallowedComesSoonAfter(t *testing.T) {
+	script(t, passing(func(s *scenario) { s.settings.uplink = true }), func(r *run) {
+		r.stream(plain, 1, 3, 10*time.Millisecond, 0)
+		r.source.bandwidth = 1 << 20
+		for range 1500 {
+			r.say("in/plain/noise", strings.Repeat("x", 1000), 0)
 		}
-		r.source.bandwidth = 60_000
-		r.cutAll()
-		r.stream(plain, 1, 4000, 5*time.Millisecond, 0)
-		r.awaitDelivery(10*time.Second, everyReading)
-		r.expect(!slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has dropped messages")
+		r.stream(plain, 1, 100, 100*time.Millisecond, 0)
+		r.awaitDelivery(time.Second, everyReading)
+	})
+}
+
+func TestABrokerThatAllowsFewIsProbedWithoutFillingItsQueue(t *testing.T) {
+	script(t, passing(func(s *scenario) { s.sourceHabits = habits{window: 10, queue: 600} }), func(r *run) {
+		r.stream(plain, 1, 200, 10*time.Millisecond, 0)
+		r.stream(plain, 1, 10_000, 250*time.Microsecond, 0)
+		r.awaitDelivery(time.Minute, everyReading)
+		r.expectNoDrops()
 	})
 }

@@ -80,9 +80,9 @@ func (w *weir) checkLogin(clientID string) {
 
 // checkGivenUp holds Weir to closing a link on which nothing gets through, and so to not being ready on it.
 func (r *run) checkGivenUp(l *link) {
-	// A stalled disk, a longer keepalive after a large message, and what may be under way all add to two keepalives.
-	r.after(2*max(l.keepAlive, 30*time.Second)+2*time.Minute, func() {
-		if !l.closed && l.listening && !r.had("stalled disk") {
+	// Each stalled disk, a longer keepalive after a large message, and what may be under way all add to two keepalives.
+	r.after(2*max(l.keepAlive, 30*time.Second)+time.Duration(2+r.scenario.faults)*time.Minute, func() {
+		if !l.closed && l.listening {
 			r.failf("%s is dead, and Weir has not noticed", l.name)
 		}
 	})

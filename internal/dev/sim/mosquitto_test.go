@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"slices"
@@ -166,6 +167,17 @@ var exchanges = map[string]func(s *stage, weir, device *actor) string{
 		device.publish("live", 1500, 1, false)
 		weir.subscribe("kept/+/#", 0)
 		return summary(weir.ping())
+	},
+	"of overlapping filters, the more exact one sets the QoS": func(_ *stage, weir, device *actor) string {
+		weir.subscribe("narrow/+", 0)
+		weir.subscribe("wide/#", 0)
+		weir.subscribe("wide/+", 1)
+		weir.ping()
+		device.publish("narrow", 1, 1, false)
+		device.publish("wide", 1, 1, false)
+		all := weir.drain()
+		slices.SortFunc(all, func(a, b packet.Packet) int { return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.QoS, b.QoS)) })
+		return summary(all)
 	},
 	"it hands QoS 2 on at the release": func(_ *stage, weir, device *actor) string {
 		device.publish("twice", 1, 2, false)

@@ -270,3 +270,13 @@ func TestAStopWithoutStateCarriesEveryChainedMessageToTheEnd(t *testing.T) {
 		})
 	}
 }
+
+func TestUnderMaxRateParkedTopicsAndOthersTakeTurns(t *testing.T) {
+	script(t, passing(func(s *scenario) { s.settings.mqtt5, s.settings.maxRate = true, 20 }), func(r *run) {
+		allow := r.source.refuseWith(verdict(packet.NotAuthorized), func(m *message.Incoming) bool { return m.Topic == "out/plain/1" })
+		r.stream(plain, 2, 10, time.Second, 0)
+		r.stream(plain, 1, 10_000, 0, 0)
+		allow()
+		r.awaitDelivery(parkedLeave, onDevice(1))
+	})
+}

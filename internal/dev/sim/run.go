@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"weir/internal/daemon/admin"
 )
 
 const (
@@ -71,7 +73,7 @@ func newRun(w *world, s scenario) *run {
 	r.source, r.uplink = newBroker(w, "source", s.sourceHabits, r.ledger), newBroker(w, "uplink", s.uplinkHabits, r.ledger)
 	r.source.latency, r.uplink.latency, r.source.filters = s.latency, s.latency, []string{"mid/chain/+"}
 	for _, k := range everyKind {
-		r.source.filters = append(r.source.filters, k.filter())
+		r.source.filters = append(r.source.filters, s.settings.filter(k))
 	}
 	r.weir = newWeir(r)
 	r.retainMany()
@@ -242,18 +244,39 @@ func (r *run) sendOnEveryTopic() (sent []*reading) {
 	return sent
 }
 
+// outlastLargeMessages goes on while they are set aside. To be sure of each, and of each copy, Weir needs ten minutes and later messages of its topic.
+func (r *run) outlastLargeMessages() {
+	const patience = recovery + 15*time.Minute
+	setAside := func() (count uint64) {
+		for _, p := range r.status().Pipelines {
+			count += p.Errors[admin.Rejected]
+		}
+		return count
+	}
+	done := func() bool {
+		r.noteRejected()
+		return r.isDrained() && r.ledger.missing(everyReading) == nil
+	}
+	for giveUp, before := r.now+patience, uint64(0); r.now < giveUp && !r.await(2*time.Minute, done); {
+		r.sendOnEveryTopic()
+		if count := setAside(); count != before {
+			giveUp, before = r.now+patience, count
+		}
+	}
+}
+
+// status waits for the end of a turn.
+func (r *run) status() (status *admin.Status) {
+	if !r.await(2*time.Minute, func() bool { status = r.weir.status(); return status != nil }) {
+		r.failf("Weir does not run")
+	}
+	return status
+}
+
 // drain waits until all has come out, or is set aside.
 func (r *run) drain(patience time.Duration) {
-	if large := r.scenario.large; large > 0 && r.destination().closesAbove > 0 {
-		// To be sure of such a message, Weir needs ten minutes, and later messages of its topic.
-		patience += time.Duration(large) * 15 * time.Minute
-		for wait := time.Minute; wait < patience; wait += 2 * time.Minute {
-			r.after(wait, func() {
-				if r.waitingOutput() > 0 && r.weir.settings.has(plain) && !r.ending {
-					r.sendOnEveryTopic()
-				}
-			})
-		}
+	if r.scenario.large > 0 && r.destination().closesAbove > 0 {
+		r.outlastLargeMessages()
 	}
 	r.awaitDelivery(patience, everyReading)
 	for range 2 {

@@ -46,19 +46,24 @@ func (s *session) clone() *session {
 
 // matches returns the QoS of each copy that a message is to be sent at.
 func (s *session) matches(name string) (copies []byte) {
+	first := ""
 	for filter, qos := range s.subscriptions {
 		if topic.Match(filter, name) {
-			copies = append(copies, qos)
+			// Here # and + sort before any name, and # before +.
+			copies, first = append(copies, qos), max(first, filter+"/~")
 		}
 	}
 	if len(copies) > 0 && slices.ContainsFunc(s.parents, func(parent string) bool { return topic.Match(parent, name) }) {
 		s.broker.world.failf("%s sends all on %s twice, after Weir has unsubscribed from a wider filter", s.broker.name, name)
 	}
 	slices.Sort(copies)
-	if len(copies) > 1 && !s.broker.deliversOverlaps && !s.mqtt5 {
-		return copies[len(copies)-1:]
+	switch {
+	case len(copies) < 2 || s.broker.deliversOverlaps || s.mqtt5:
+		return copies
+	case s.broker.firstMatchWins:
+		return []byte{s.subscriptions[strings.TrimSuffix(first, "/~")]}
 	}
-	return copies
+	return copies[len(copies)-1:]
 }
 
 func bytesOf(messages []queued) (bytes int) {

@@ -32,7 +32,12 @@ const (
 
 var everyKind = []kind{plain, press, alarm, count, chain, trend, deadband, quiet, extra}
 
-func (k kind) filter() string { return "in/" + string(k) + "/+" }
+func (s *settings) filter(k kind) string {
+	if s.trees {
+		return "in/" + string(k) + "/#"
+	}
+	return "in/" + string(k) + "/+"
+}
 
 const (
 	windowLength = 3
@@ -50,6 +55,8 @@ type settings struct {
 	ackBatch, outboxLimit int
 	keepAlive             time.Duration
 	maxRate               int
+	// trees ends the filters in # instead of +.
+	trees bool
 	// hold is plain's step, and plainQoS its qos.
 	hold, plainQoS string
 	// chainHold is the step of the first chained pipeline, and chainCounts says that the second has a length window.
@@ -68,7 +75,7 @@ func drawSettings(d dice) settings {
 		ackBatch: pick(d, 0, 0, 0, 1, 50), outboxLimit: pick(d, 0, 0, 4<<10, 40<<10),
 		keepAlive: pick(d, 0, 0, 5*time.Second), maxRate: pick(d, 0, 0, 0, 0, 20, 200),
 		hold: pick(d, holdingSteps...), plainQoS: pick(d, "1", "1", "1", "2", "0"),
-		chainHold: pick(d, holdingSteps...), chainCounts: d.oneIn(2), processRetained: d.oneIn(2),
+		chainHold: pick(d, holdingSteps...), chainCounts: d.oneIn(2), processRetained: d.oneIn(2), trees: d.oneIn(3),
 	}
 	for len(s.kinds) == 0 || s.kinds[0] == quiet {
 		s.kinds = slices.DeleteFunc(slices.Clone(everyKind), func(k kind) bool { return k == extra || !d.oneIn(3) })
@@ -102,11 +109,11 @@ func (s *settings) yaml() string {
 	line(s.outboxLimit > 0, "limits.outbox: %dB", s.outboxLimit)
 	line(true, "pipelines: %s", s.pipelines)
 	for _, k := range s.kinds {
-		from := k.filter()
+		from := s.filter(k)
 		if k == chain {
 			from = "mid/chain/+"
-			line(!s.uplink, "- {name: first, from: %s, steps: [%s], to: 'mid/chain/{topic.2}'}", k.filter(), s.chainHold)
-			line(s.uplink, "- {name: first, from: %s, steps: [gate: {when: payload.n < 0}], blocked_to: 'mid/chain/{topic.2}', to: unused}", k.filter())
+			line(!s.uplink, "- {name: first, from: %s, steps: [%s], to: 'mid/chain/{topic.2}'}", s.filter(k), s.chainHold)
+			line(s.uplink, "- {name: first, from: %s, steps: [gate: {when: payload.n < 0}], blocked_to: 'mid/chain/{topic.2}', to: unused}", s.filter(k))
 		}
 		line(true, "- {name: %s, from: %s, %s to: 'out/%[1]s/{topic.2}'}", k, from, s.keysOf(k))
 	}

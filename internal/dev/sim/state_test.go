@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"weir/mqttio/packet"
 )
 
 const holdAll = "[{name: p, from: in, steps: [window: {length: 1000000, select: all}], to: out}]"
@@ -95,5 +97,26 @@ func TestARestartWithTheClockSetBackStretchesNoDuration(t *testing.T) {
 		r.weir.end()
 		r.weir.skew = -30 * year
 		r.awaitDelivery(16*time.Second, everyReading)
+	})
+}
+
+// cutPowerAtOutput cuts the power just as the next message on a topic has left, and loses all that is not synced.
+func (r *run) cutPowerAtOutput(topic string) {
+	var files map[string][]byte
+	r.weir.onPublish = func(p *packet.Packet) {
+		if p.Topic == topic && files == nil {
+			files = r.weir.disk.SyncedFiles()
+		}
+	}
+	r.expect(r.await(time.Minute, func() bool { return files != nil && r.weir.status() != nil }), "nothing has left on %s", topic)
+	r.weir.insertDisk(files)
+	r.weir.end()
+}
+
+func TestWhatATrendChoosesAtASilenceSurvivesAPowerCut(t *testing.T) {
+	script(t, usualScenario(settings{kinds: []kind{trend}}), func(r *run) {
+		r.stream(trend, 1, 2, time.Second, 0)
+		r.cutPowerAtOutput("out/trend/0")
+		r.expect(r.status().Pipelines[0].Held == 0, "the trend may choose again")
 	})
 }

@@ -51,6 +51,8 @@ type weir struct {
 	losePower bool
 	logins    map[string][]time.Duration
 	syncs     int
+	// onPublish, if set, sees each publish as it leaves.
+	onPublish func(*packet.Packet)
 
 	// What the checks have seen of it. lastRead is the bytes of input in the present turn.
 	hasPaused     bool
@@ -301,6 +303,9 @@ func (w *weir) sent(l *link, p *packet.Packet) {
 	case packet.Connect:
 		w.checkLogin(p.Login.ClientID)
 	case packet.Publish:
+		if w.onPublish != nil {
+			w.onPublish(p)
+		}
 		if p.QoS == 0 && l.hungUp {
 			w.ledger.sentOnce(&p.Incoming)
 		}
