@@ -162,7 +162,7 @@ func (s *Subscriber) noteAnswer(now clock.Steady, r *request, p *packet.Packet) 
 		case r.purpose != peek:
 			s.noteGrant(now, asked, grant)
 		case grant.Code.Failed():
-			r.peeking.refused, s.peekFailures[asked.Filter] = true, failuresToGiveUp
+			r.peeking.refused, s.ruledOut[asked.Filter] = true, true
 		}
 	}
 }
@@ -198,12 +198,12 @@ func (s *Subscriber) noteGrant(now clock.Steady, asked packet.Subscription, gran
 }
 
 func (s *Subscriber) noteClose(now clock.Steady, r *request) {
+	if r.purpose == peek {
+		s.peekCloses++
+		return
+	}
 	for _, asked := range r.subscriptions {
-		if r.purpose == peek {
-			s.peekFailures[asked.Filter]++
-		} else {
-			s.refusals.noteClose(now, asked.Filter)
-		}
+		s.refusals.noteClose(now, asked.Filter)
 	}
 }
 

@@ -126,7 +126,10 @@ func (s *Subscriber) PeekEndsBy() clock.Steady {
 		return clock.Never
 	}
 	p := &s.request.peeking
-	isFlood := func(filter string) bool { return !s.tally.of(filter).few() && !(s.reloaded && s.wantsReplay(filter)) }
+	isFlood := func(filter string) bool {
+		isForReload := s.reloaded && s.wantsReplay(filter)
+		return !s.tally.of(filter).few() && !isForReload
+	}
 	if !p.unwanted.few() || slices.ContainsFunc(p.filters, isFlood) {
 		return s.request.sentAt.Add(longestPeek)
 	}
@@ -145,7 +148,7 @@ func (s *Subscriber) abandonPeek(r *request) {
 	for _, filter := range r.peeking.filters {
 		switch {
 		case !r.peeking.unwanted.few() && wider(filter) != nil:
-			s.peekFailures[wider(filter)[0]] = failuresToGiveUp
+			s.ruledOut[wider(filter)[0]] = true
 		case s.floods[filter] && s.wantsReplay(filter):
 			s.noteReplayed(filter)
 			s.news.PartlyReplayed = append(s.news.PartlyReplayed, filter)
@@ -174,11 +177,9 @@ func (s *Subscriber) peeks(filters []string) (requests []*request) {
 
 // endPeek subscribes plainly where that has turned out to be harmless, and is still needed.
 func (s *Subscriber) endPeek(r *request) {
+	s.peekCloses -= s.peekCloses % closesToGiveUp // what is given up stays so
 	if r.peeking.refused {
 		return // the next step tries another spelling
-	}
-	for _, asked := range r.subscriptions {
-		delete(s.peekFailures, asked.Filter)
 	}
 	for _, filter := range r.peeking.filters {
 		replays := s.tally.of(filter)

@@ -11,28 +11,29 @@ import (
 // A spelling of a wildcard filter is a list of other filters that match all that it does. Subscribing to
 // them brings its retained messages, and leaves its own subscription alone.
 
-// failuresToGiveUp is how often a broker may close the connection on a spelling.
-const failuresToGiveUp = 2
+// closesToGiveUp is how often in a row a broker may close the connection on peeks, before Weir gives up
+// all wider spellings. After as many more it gives up the narrower ones too.
+const closesToGiveUp = 2
 
 // spelling returns the best one that the broker takes, or nil.
 //
 // Under MQTT 3.1.1 Mosquitto sends one copy of a message, at the QoS of the most exact filter. So during a
 // peek at a narrower spelling a live message can come at QoS 0, and a wider one is safer.
 func (s *Subscriber) spelling(filter string) []string {
-	if !mayFlood(filter) {
+	if !mayFlood(filter) || s.peekCloses >= 2*closesToGiveUp {
 		return nil
 	}
 	wide, narrow := wider(filter), narrower(filter)
 	choices := [][]string{wide, narrow}
 	switch {
-	case wide == nil:
-	case !s.terms.MQTT5 && anyOf(s.granted, func(other string) bool { return isMoreExact(wide[0], other) }):
+	case wide == nil, s.peekCloses >= closesToGiveUp,
+		!s.terms.MQTT5 && anyOf(s.granted, func(other string) bool { return isMoreExact(wide[0], other) }):
 		choices = [][]string{narrow}
 	case s.terms.MQTT5, anyOf(s.floods, func(other string) bool { return other != filter && topic.Overlap(wide[0], other) }):
 		choices = [][]string{narrow, wide}
 	}
 	// To unsubscribe from a spelling must not end a subscription that is in use.
-	isRuledOut := func(part string) bool { return s.granted[part] || s.peekFailures[part] >= failuresToGiveUp }
+	isRuledOut := func(part string) bool { return s.granted[part] || s.ruledOut[part] }
 	for _, choice := range choices {
 		if choice != nil && !slices.ContainsFunc(choice, isRuledOut) {
 			return choice

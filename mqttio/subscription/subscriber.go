@@ -36,8 +36,9 @@ type Subscriber struct {
 	floods map[string]bool
 	// spared are the floods whose replays the next connection does not ask for.
 	spared []string
-	// peekFailures counts those in a row of each part of a spelling.
-	peekFailures map[string]int
+	// ruledOut has the parts of spellings that are refused or bring too much, and peekCloses counts the closes on any.
+	ruledOut   map[string]bool
+	peekCloses int
 	// retired is as in Session. A message that one of them matches dispels no doubt.
 	retired []string
 
@@ -90,7 +91,7 @@ type News struct {
 func New(known Session) *Subscriber {
 	return &Subscriber{
 		name: known.Name, possible: setOf(known.Filters), granted: setOf(known.Granted),
-		floods: setOf(known.Floods), retired: known.Retired, refusals: refusals{}, peekFailures: map[string]int{},
+		floods: setOf(known.Floods), retired: known.Retired, refusals: refusals{}, ruledOut: map[string]bool{},
 	}
 }
 
@@ -100,7 +101,7 @@ func (s *Subscriber) Subscribe(plan Plan, replays []string) {
 	s.plan, s.subscribed, s.reloaded = plan, false, s.reloaded || len(replays) > 0
 	s.replays, s.reminders = slices.DeleteFunc(sortedSet(s.replays, replays), unneeded), slices.DeleteFunc(s.reminders, unneeded)
 	s.refusals.forgetAnswers()
-	clear(s.peekFailures)
+	s.ruledOut, s.peekCloses = map[string]bool{}, 0
 	isPlanned := func(filter string) bool { return plan.isConfigured(filter) || slices.Contains(plan.wide, filter) }
 	s.retired, s.savedBy = slices.DeleteFunc(sortedSet(s.retired, sorted(s.granted)), isPlanned), 0
 	s.replan()

@@ -92,7 +92,7 @@ func (r *run) checkOrder(input string, output []*reading) {
 		seen[m], last = true, m
 	}
 	// What a step chooses from a second copy may be older than what it chose from the first.
-	if last != newest && !newest.excused && !r.scenario.settings.discards(last.kind) {
+	if last != newest && !newest.excused && !newest.rejected && !r.scenario.settings.discards(last.kind) {
 		r.failf("%s ends on #%d, and not on its newest, #%d", input, last.serial, newest.serial)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"weir/internal/daemon/admin"
+	"weir/processor"
 )
 
 const (
@@ -255,7 +256,7 @@ func (r *run) outlastLargeMessages() {
 	}
 	done := func() bool {
 		r.noteRejected()
-		return r.isDrained() && r.ledger.missing(everyReading) == nil
+		return r.isDrained() && !r.holds(plain) && r.ledger.missing(everyReading) == nil
 	}
 	for giveUp, before := r.now+patience, uint64(0); r.now < giveUp && !r.await(2*time.Minute, done); {
 		r.sendOnEveryTopic()
@@ -286,6 +287,11 @@ func (r *run) drain(patience time.Duration) {
 		r.runUntil(r.now + longestHold)
 	}
 	r.awaitReady(recovery)
+	r.await(patience, func() bool { return r.isDrained() && !r.holds(trend) }) // a silence does not count between connections
+}
+
+func (r *run) holds(k kind) bool {
+	return slices.ContainsFunc(r.status().Pipelines, func(p processor.Stats) bool { return p.Name == string(k) && p.Held > 0 })
 }
 
 // finish stops Weir cleanly.

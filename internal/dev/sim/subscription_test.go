@@ -151,3 +151,13 @@ func (r *run) retain(prefix string, count, size int) {
 		r.source.retained = append(r.source.retained, message.Incoming{Message: kept})
 	}
 }
+
+func TestABrokerThatClosesOnPeeksCostsFewConnections(t *testing.T) {
+	s := usualScenario(settings{kinds: []kind{plain, press, alarm, count, trend}, trees: true})
+	s.sourceHabits.strictFilters, s.sourceHabits.closesOnFilter = true, true
+	script(t, s, func(r *run) {
+		r.cutAll()
+		r.pass(5 * time.Minute)
+		r.expect(r.status().Connections[0].Connects <= 6, "%d logins", r.status().Connections[0].Connects)
+	})
+}
