@@ -256,7 +256,7 @@ func (r *run) outlastLargeMessages() {
 	}
 	done := func() bool {
 		r.noteRejected()
-		return r.isDrained() && !r.holds(plain) && r.ledger.missing(everyReading) == nil
+		return r.isDrained() && r.status().InputBytes == 0 && !r.holds(plain) && r.ledger.missing(everyReading) == nil
 	}
 	for giveUp, before := r.now+patience, uint64(0); r.now < giveUp && !r.await(2*time.Minute, done); {
 		r.sendOnEveryTopic()
