@@ -120,7 +120,13 @@ func TestADiskFilledByAnOutageFreesUpAsTheOutboxDrains(t *testing.T) {
 	o.start().awaitReady()
 	o.here.say("in/a end")
 	o.await("the end", func() bool { return slices.Contains(lines(o.cloud.Record().Accepted), "out/a end") })
-	if got := lines(o.cloud.Record().Accepted); !slices.Equal(got, append(want, "out/a end")) {
+	seen := map[string]bool{} // the kill may repeat what was not yet acknowledged
+	got := slices.DeleteFunc(lines(o.cloud.Record().Accepted), func(line string) bool {
+		isCopy := seen[line]
+		seen[line] = true
+		return isCopy
+	})
+	if !slices.Equal(got, append(want, "out/a end")) {
 		t.Errorf("the broker got %d messages for %d", len(got)-1, messages)
 	}
 }
