@@ -19,6 +19,9 @@ const (
 // load is an amount of unacknowledged input.
 type load struct{ messages, bytes int }
 
+// with returns the load after one more message of that size.
+func (l load) with(size int) load { return load{l.messages + 1, l.bytes + size} }
+
 func (l load) max(other load) load {
 	return load{max(l.messages, other.messages), max(l.bytes, other.bytes)}
 }
@@ -54,7 +57,7 @@ func (p *ackPolicy) arrive(now clock.Steady, size int) {
 		p.first, p.largest = now, 0
 	}
 	p.last, p.largest = now, max(p.largest, size)
-	p.open = load{p.open.messages + 1, p.open.bytes + size}
+	p.open = p.open.with(size)
 	p.most = p.most.max(p.open)
 	if p.cautious == 1 {
 		// The next try for more must not let much queue up at the broker, however fast input comes.

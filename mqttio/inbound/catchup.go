@@ -20,7 +20,7 @@ type catchUp struct {
 	caughtUp    clock.Steady
 }
 
-func (c *catchUp) arrive(size int) { c.since = load{c.since.messages + 1, c.since.bytes + size} }
+func (c *catchUp) arrive(size int) { c.since = c.since.with(size) }
 
 // CaughtUp returns the last time at which the broker is known to have had no backlog for this connection, or zero.
 func (in *Inbox) CaughtUp() clock.Steady { return in.catchUp.caughtUp }

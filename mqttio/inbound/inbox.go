@@ -137,7 +137,7 @@ func (in *Inbox) admitQoS1(now clock.Steady, d *delivery) bool {
 	}
 	size := d.Size()
 	in.qos1Bytes += size + overhead
-	in.untaken = load{in.untaken.messages + 1, in.untaken.bytes + size}
+	in.untaken = in.untaken.with(size)
 	in.acks.arrive(now, size)
 	in.catchUp.arrive(size)
 	return true

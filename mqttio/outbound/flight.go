@@ -146,10 +146,11 @@ func (f *flight) written() []*attempt {
 
 func (f *flight) remove(chosen func(*attempt) bool) (removed []*attempt) {
 	f.awaited = slices.DeleteFunc(f.awaited, func(a *attempt) bool {
-		if chosen(a) {
-			removed = append(removed, a)
+		if !chosen(a) {
+			return false
 		}
-		return chosen(a)
+		removed = append(removed, a)
+		return true
 	})
 	return removed
 }

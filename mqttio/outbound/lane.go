@@ -147,14 +147,12 @@ func (l *lane) fill(now clock.Steady) {
 		return ok
 	}
 	for moreFresh, moreParked := true, true; s.maySend() && (moreFresh || moreParked); {
-		choosesParked := moreParked && (l.parkedFirst || !moreFresh)
-		if choosesParked {
-			moreParked = sendParked()
-		} else {
-			moreFresh = sendFresh()
-		}
-		if sent := (choosesParked && moreParked) || (!choosesParked && moreFresh); sent {
-			l.parkedFirst = !choosesParked
+		if moreParked && (l.parkedFirst || !moreFresh) {
+			if moreParked = sendParked(); moreParked {
+				l.parkedFirst = false
+			}
+		} else if moreFresh = sendFresh(); moreFresh {
+			l.parkedFirst = true
 		}
 	}
 	if len(l.front) > 0 && !isSent(l.front[0]) && l.topics[l.front[0].Topic] != nil {

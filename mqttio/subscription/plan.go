@@ -24,12 +24,23 @@ type Plan struct {
 	filters, retained []string
 	// wide covers filters without an overlap, on which some brokers deliver a message twice.
 	wide []string
+	// needed is filters and wide together. Possible adds their spellings, and so has all that may come to be subscribed.
+	needed, possible []string
 }
 
 // NewPlan takes filters as they are configured, and those of them whose retained messages
 // are needed after each absence.
 func NewPlan(filters, retained []string) Plan {
-	return Plan{sortedSet(filters), sortedSet(retained), topic.Disjoint(filters)}
+	p := Plan{filters: sortedSet(filters), retained: sortedSet(retained), wide: topic.Disjoint(filters)}
+	p.needed = sortedSet(p.filters, p.wide)
+	lists := [][]string{p.needed}
+	for _, filter := range p.needed {
+		if mayFlood(filter) {
+			lists = append(lists, wider(filter), narrower(filter))
+		}
+	}
+	p.possible = sortedSet(lists...)
+	return p
 }
 
 // Foresee returns what is true of a session at any time while the plan is put into effect.
@@ -38,25 +49,13 @@ func (p *Plan) Foresee(s Session) Session {
 	staying := func(filters []string) []string {
 		return slices.DeleteFunc(slices.Clone(filters), func(f string) bool { return !wide[f] })
 	}
-	s.Filters, s.Granted, s.Floods = sortedSet(s.Filters, p.possible()), staying(s.Granted), staying(s.Floods)
+	s.Filters, s.Granted, s.Floods = sortedSet(s.Filters, p.possible), staying(s.Granted), staying(s.Floods)
 	return s
 }
 
-// possible returns all that a session may come to be subscribed to under the plan.
-func (p *Plan) possible() []string {
-	var spellings []string
-	for _, filter := range sortedSet(p.filters, p.wide) {
-		if mayFlood(filter) {
-			spellings = slices.Concat(spellings, wider(filter), narrower(filter))
-		}
-	}
-	return sortedSet(p.filters, p.wide, spellings)
-}
+func (p *Plan) isConfigured(filter string) bool { return inSortedSet(p.filters, filter) }
 
-func (p *Plan) isConfigured(filter string) bool {
-	_, found := slices.BinarySearch(p.filters, filter)
-	return found
-}
+func (p *Plan) needs(filter string) bool { return inSortedSet(p.needed, filter) }
 
 // choose returns the filters to be subscribed to: the wide ones and, in place of one that
 // is refused, the widest configured ones under it that are not.
@@ -86,6 +85,11 @@ func sortedSet(lists ...[]string) []string {
 	all := slices.Concat(lists...)
 	slices.Sort(all)
 	return slices.Compact(all)
+}
+
+func inSortedSet(set []string, filter string) bool {
+	_, found := slices.BinarySearch(set, filter)
+	return found
 }
 
 func setOf(filters []string) map[string]bool {

@@ -102,22 +102,25 @@ func (s *Subscriber) reassertFreely(chosen []string) []*request {
 // afterBacklog returns the requests that bring replays to a session with live messages. They wait
 // until the broker's queue is empty, since a peek's replays would overtake it, and others take room in it.
 func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request {
-	var toPeek []string
+	var peeks []*request
 	var plain []packet.Subscription
+	granted, floods := indexOf(s.granted), indexOf(s.floods)
 	for _, filter := range chosen {
 		replay, doubted := mayFlood(filter) && s.wantsReplay(filter), s.doubts.open[filter]
+		if !replay && !doubted {
+			continue
+		}
 		idleAt := s.doubts.lastInput.Add(idleBeforeFlood)
-		switch {
-		case !replay && !doubted:
-		case s.spelling(filter) != nil && (replay || !s.floods[filter]):
-			toPeek = append(toPeek, filter)
+		switch spelling := s.spelling(filter, granted, floods); {
+		case spelling != nil && (replay || !s.floods[filter]):
+			peeks = addPeek(peeks, filter, spelling)
 		case replay || !mayFlood(filter) || now >= idleAt:
 			plain = append(plain, packet.Subscription{Filter: filter, QoS: 1, Retained: replay})
 		default:
 			s.deadline = min(s.deadline, idleAt)
 		}
 	}
-	return append(s.peeks(toPeek), s.split(subscribe, plain)...)
+	return append(peeks, s.split(subscribe, plain)...)
 }
 
 // PeekEndsBy returns when to cut a flood of replays short, by ending the connection. Those that a reload needs may take their time.
@@ -156,20 +159,16 @@ func (s *Subscriber) abandonPeek(r *request) {
 	}
 }
 
-// peeks makes requests that each fit a packet.
-func (s *Subscriber) peeks(filters []string) (requests []*request) {
-	var r *request
-	for _, filter := range filters {
-		spellings := s.spelling(filter)
-		if r == nil || len(r.subscriptions)+len(spellings) > filtersPerPacket {
-			r = &request{purpose: peek}
-			requests = append(requests, r)
-		}
-		r.peeking.filters = append(r.peeking.filters, filter)
-		for _, spelling := range spellings {
-			if asked := (packet.Subscription{Filter: spelling, Retained: true}); !slices.Contains(r.subscriptions, asked) {
-				r.subscriptions = append(r.subscriptions, asked)
-			}
+// addPeek adds a filter to the last request, or to a new one if that would no longer fit a packet.
+func addPeek(requests []*request, filter string, spelling []string) []*request {
+	if len(requests) == 0 || len(requests[len(requests)-1].subscriptions)+len(spelling) > filtersPerPacket {
+		requests = append(requests, &request{purpose: peek})
+	}
+	r := requests[len(requests)-1]
+	r.peeking.filters = append(r.peeking.filters, filter)
+	for _, part := range spelling {
+		if asked := (packet.Subscription{Filter: part, Retained: true}); !slices.Contains(r.subscriptions, asked) {
+			r.subscriptions = append(r.subscriptions, asked)
 		}
 	}
 	return requests

@@ -19,7 +19,7 @@ const closesToGiveUp = 2
 //
 // Under MQTT 3.1.1 Mosquitto sends one copy of a message, at the QoS of the most exact filter. So during a
 // peek at a narrower spelling a live message can come at QoS 0, and a wider one is safer.
-func (s *Subscriber) spelling(filter string) []string {
+func (s *Subscriber) spelling(filter string, granted, floods *filterIndex) []string {
 	if !mayFlood(filter) || s.peekCloses >= 2*closesToGiveUp {
 		return nil
 	}
@@ -27,9 +27,9 @@ func (s *Subscriber) spelling(filter string) []string {
 	choices := [][]string{wide, narrow}
 	switch {
 	case wide == nil, s.peekCloses >= closesToGiveUp,
-		!s.terms.MQTT5 && anyOf(s.granted, func(other string) bool { return isMoreExact(wide[0], other) }):
+		!s.terms.MQTT5 && granted.anyNear(wide[0], func(other string) bool { return isMoreExact(wide[0], other) }):
 		choices = [][]string{narrow}
-	case s.terms.MQTT5, anyOf(s.floods, func(other string) bool { return other != filter && topic.Overlap(wide[0], other) }):
+	case s.terms.MQTT5, floods.anyNear(wide[0], func(other string) bool { return other != filter && topic.Overlap(wide[0], other) }):
 		choices = [][]string{narrow, wide}
 	}
 	// To unsubscribe from a spelling must not end a subscription that is in use.
@@ -42,13 +42,23 @@ func (s *Subscriber) spelling(filter string) []string {
 	return nil
 }
 
-func anyOf(filters map[string]bool, holds func(string) bool) bool {
-	for filter := range filters {
-		if holds(filter) {
-			return true
-		}
+// filterIndex spares comparing each of thousands of filters with all the others.
+type filterIndex struct {
+	filters []string
+	index   topic.Index
+}
+
+func indexOf(set map[string]bool) *filterIndex {
+	x := &filterIndex{filters: sorted(set)}
+	for id, filter := range x.filters {
+		x.index.Add(filter, id)
 	}
-	return false
+	return x
+}
+
+// anyNear tests only the filters that may overlap the given one.
+func (x *filterIndex) anyNear(filter string, holds func(other string) bool) bool {
+	return slices.ContainsFunc(x.index.Overlapping(filter), func(id int) bool { return holds(x.filters[id]) })
 }
 
 // isMoreExact reports whether two filters overlap, and a has a name for b's wildcard or a + for its #, where they first differ.

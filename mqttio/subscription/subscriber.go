@@ -49,8 +49,7 @@ type Subscriber struct {
 // connection is what holds for one connection only.
 type connection struct {
 	// terms is nil between connections.
-	terms     *packet.Terms
-	connected clock.Steady
+	terms *packet.Terms
 	// request awaits its answer, and todo follows it.
 	request *request
 	todo    []*request
@@ -97,13 +96,12 @@ func New(known Session) *Subscriber {
 
 // Subscribe sets the plan. Only new filters are subscribed to. Replays are those whose retained messages are newly needed.
 func (s *Subscriber) Subscribe(plan Plan, replays []string) {
-	unneeded := func(filter string) bool { return !slices.Contains(plan.retained, filter) }
+	unneeded := func(filter string) bool { return !inSortedSet(plan.retained, filter) }
 	s.plan, s.subscribed, s.reloaded = plan, false, s.reloaded || len(replays) > 0
 	s.replays, s.reminders = slices.DeleteFunc(sortedSet(s.replays, replays), unneeded), slices.DeleteFunc(s.reminders, unneeded)
 	s.refusals.forgetAnswers()
 	s.ruledOut, s.peekCloses = map[string]bool{}, 0
-	isPlanned := func(filter string) bool { return plan.isConfigured(filter) || slices.Contains(plan.wide, filter) }
-	s.retired, s.savedBy = slices.DeleteFunc(sortedSet(s.retired, sorted(s.granted)), isPlanned), 0
+	s.retired, s.savedBy = slices.DeleteFunc(sortedSet(s.retired, sorted(s.granted)), plan.needs), 0
 	s.replan()
 }
 
@@ -133,7 +131,7 @@ func (s *Subscriber) Filters() []string { return s.plan.choose(s.refusals.inForc
 // Session returns what is to be stored of the session.
 func (s *Subscriber) Session() Session {
 	return Session{
-		Name: s.name, Filters: sortedSet(sorted(s.possible), s.plan.possible()), Granted: sorted(s.granted),
+		Name: s.name, Filters: sortedSet(sorted(s.possible), s.plan.possible), Granted: sorted(s.granted),
 		Floods: sorted(s.floods), Retired: s.retired,
 	}
 }
@@ -155,7 +153,7 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 		}
 		clear(s.granted)
 	}
-	s.connection = connection{terms: terms, connected: now, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}
+	s.connection = connection{terms: terms, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}
 	s.replays, s.reminders = slices.Clone(s.plan.retained), nil
 	for _, filter := range s.spared {
 		if s.granted[filter] {
@@ -260,7 +258,7 @@ func (s *Subscriber) refuseUnsupported(now clock.Steady) {
 	if !s.terms.NoShares && !s.terms.NoWildcards {
 		return
 	}
-	for _, filter := range sortedSet(s.plan.filters, s.plan.wide) {
+	for _, filter := range s.plan.needed {
 		if code := unsupported(&s.terms.Welcome, filter); code.Failed() {
 			s.refusals.noteAnswer(now, filter, packet.Reason{Code: code}.String())
 		}
@@ -299,7 +297,7 @@ func (s *Subscriber) prune(chosen []string) []*request {
 // report names the filters that are refused.
 func (s *Subscriber) report(chosen []string) {
 	s.news.Session, s.news.Filters, s.news.Problem, s.news.Warnings = new(s.Session()), chosen, "", nil
-	for _, filter := range sortedSet(s.plan.filters, s.plan.wide) {
+	for _, filter := range s.plan.needed {
 		switch {
 		case !s.refusals.inForce(filter) || slices.ContainsFunc(chosen, func(wide string) bool { return covers(wide, filter) }):
 		case s.plan.isConfigured(filter):

@@ -76,8 +76,8 @@ func (r *run) inject(f fault, length time.Duration) {
 	}
 }
 
-func (r *run) had(names ...string) bool {
-	return slices.ContainsFunc(r.injected, func(f fault) bool { return slices.Contains(names, f.name) })
+func (r *run) had(name string) bool {
+	return slices.ContainsFunc(r.injected, func(f fault) bool { return f.name == name })
 }
 
 func (r *run) someBroker() *broker { return pick(r.dice, r.source, r.destination()) }

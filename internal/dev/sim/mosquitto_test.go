@@ -101,14 +101,18 @@ func (a *actor) publish(prefix string, count int, qos byte, retain bool) {
 	}
 }
 
+func (a *actor) acknowledge(messages []packet.Packet) {
+	for _, p := range messages {
+		if p.QoS > 0 {
+			a.send(packet.Packet{Kind: packet.PublishAck, ID: p.ID})
+		}
+	}
+}
+
 // drain acknowledges all, and returns it.
 func (a *actor) drain() (all []packet.Packet) {
 	for messages := a.ping(); len(messages) > 0; messages = a.ping() {
-		for _, p := range messages {
-			if p.QoS > 0 {
-				a.send(packet.Packet{Kind: packet.PublishAck, ID: p.ID})
-			}
-		}
+		a.acknowledge(messages)
 		all = append(all, messages...)
 	}
 	return all
@@ -135,15 +139,13 @@ var exchanges = map[string]func(s *stage, weir, device *actor) string{
 	"it holds back at its window, and drops past its queue": func(_ *stage, weir, device *actor) string {
 		device.publish("live", 2500, 1, false)
 		first := weir.ping()
-		for _, p := range first {
-			weir.send(packet.Packet{Kind: packet.PublishAck, ID: p.ID})
-		}
+		weir.acknowledge(first)
 		return summary(first) + summary(weir.drain())
 	},
 	"it resends with the same ids, ahead of a ping's answer, and keeps no QoS 0": func(s *stage, weir, device *actor) string {
 		device.publish("before", 5, 1, false)
 		before := weir.ping()
-		weir.send(packet.Packet{Kind: packet.PublishAck, ID: before[0].ID})
+		weir.acknowledge(before[:1])
 		weir.leave()
 		device.publish("fleeting", 3, 0, false)
 		device.publish("away", 30, 1, false)
@@ -156,9 +158,7 @@ var exchanges = map[string]func(s *stage, weir, device *actor) string{
 		weir.subscribe("#", 1)
 		first := weir.ping()
 		device.publish("live", 100, 1, false)
-		for _, p := range first {
-			weir.send(packet.Packet{Kind: packet.PublishAck, ID: p.ID})
-		}
+		weir.acknowledge(first)
 		return summary(first) + summary(weir.drain())
 	},
 	"replays at QoS 0 overtake a backlog": func(_ *stage, weir, device *actor) string {

@@ -229,7 +229,8 @@ func TestChainedOutputFitsAStockQueueEvenAsItMultipliesInAFullOutbox(t *testing.
 		r.stream(plain, 1, count, time.Millisecond, 0)
 		r.stream(press, 1, 50, 10*time.Millisecond, 0)
 		r.awaitDelivery(time.Minute, everyReading)
-		r.expect(r.status().Pauses > 0 && !slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has dropped messages")
+		r.expect(r.status().Pauses > 0, "input never paused")
+		r.expectNoDrops()
 	})
 }
 

@@ -31,8 +31,7 @@ type run struct {
 	ledger         *ledger
 
 	injected []fault
-	// began is when the traffic did, and ending says that Weir stays away once it has stopped.
-	began  time.Duration
+	// ending says that Weir stays away once it has stopped.
 	ending bool
 	// denied is the text that topics hold which stay denied for long.
 	denied string
@@ -124,7 +123,6 @@ func (r *run) begin() {
 	r.awaitReady(time.Minute)
 	r.await(time.Minute, r.isDrained)
 	r.runUntil(r.now + 3*time.Second)
-	r.began = r.now
 }
 
 func (r *run) awaitReady(patience time.Duration) {

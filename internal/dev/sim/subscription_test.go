@@ -49,7 +49,7 @@ func TestEveryFormOfFilterIsPeekedAtWithoutATrace(t *testing.T) {
 			r.source.retained[7].Payload += " "
 			r.cutAll()
 			r.pass(time.Second)
-			r.source.publish(message.Incoming{Message: message.Message{Topic: "in/quiet/retained7", Payload: "live"}, QoS: 1}, false)
+			r.say("in/quiet/retained7", "live", 1)
 			r.pass(time.Second)
 			taken := r.status().Pipelines[0].Received - before
 			r.expect(taken == 2, "%s has taken %d, for one changed retained message and one live one", filter, taken)
