@@ -51,6 +51,8 @@ type Outgoing struct {
 // Queued is a message in an outbox, which numbers them in order.
 type Queued struct {
 	Number uint64
+	// Added is when it came into the outbox.
+	Added clock.Steady
 	Outgoing
 }
 

@@ -299,20 +299,20 @@ func (c *client) end(now clock.Steady, cause error) {
 	if hangup, ok := errors.AsType[*conn.Hangup](cause); ok && hangup.MayRefuse() && !overran && was != disconnected {
 		refusal = &hangup.Reason
 	}
-	busy := now.Sub(c.lastPublished) < busyWithin
+	publishing, explained := now.Sub(c.lastPublished) < busyWithin, false
 	if c.role.Publishes {
-		busy = busy || !c.side.Sender.Idle()
-		c.side.Sender.Disconnect(now, refusal)
+		publishing = publishing || !c.side.Sender.Idle()
+		explained = c.side.Sender.Disconnect(now, refusal)
 	}
 	if c.subscriber != nil {
-		busy = c.subscriber.Disconnect(now, refusal != nil, busy) || busy
+		explained = c.subscriber.Disconnect(now, refusal != nil, publishing) || explained
 		c.side.Inbox.Disconnect()
 	}
 	c.close(now)
 	if was == disconnected {
 		c.health.left()
 	} else {
-		c.health.lost(now, cause, now.Sub(c.connected), busy)
+		c.health.lost(now, cause, now.Sub(c.connected), explained)
 	}
 }
 

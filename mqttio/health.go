@@ -18,15 +18,20 @@ import (
 )
 
 const (
-	// This many idle connections in a row that each end within shortLived look like a duplicate client id.
-	suspiciousDrops = 3
-	shortLived      = 5 * time.Second
+	// This many connections in a row that the broker closes within shortLived, and not on any one packet, look like a
+	// duplicate client id. Two Weirs that fight each log in every 5.5 s. The suspicion lasts until suspectFor has passed without it.
+	suspiciousDrops = 4
+	shortLived      = 15 * time.Second
+	suspectFor      = time.Minute
 	// repeatWarningAfter spaces out the same complaint.
 	repeatWarningAfter = time.Minute
 	// The log names up to maxNamedTopics parked topics in each namingPeriod.
 	maxNamedTopics = 16
 	namingPeriod   = 10 * time.Minute
 )
+
+const duplicateWarning = "the broker keeps closing a working connection: is this a duplicate client id? " +
+	"Each client needs its own client_id, and copies of one state directory share the generated one"
 
 // Trouble is a way in which a broker keeps less for Weir than Weir asks for.
 type Trouble string
@@ -47,8 +52,11 @@ type Status struct {
 	// Broker is the address, without credentials.
 	Broker    string
 	Connected bool
-	// Problem is empty while the client does all that it should.
+	// Problem is empty while the client does all that it should. For is how long it has had one without a break.
 	Problem string
+	For     time.Duration
+	// SharesID says that another client seems to use the same id.
+	SharesID bool
 	// Warnings are sentences about this connection that leave it usable.
 	Warnings []string
 	// Connects counts the successful logins.
@@ -68,6 +76,8 @@ type health struct {
 	current    Status
 	complaints map[string]clock.Steady
 	drops      int
+	// troubledSince is when it last came to have a problem, and suspectUntil when a duplicate client id is no longer suspected.
+	troubledSince, suspectUntil clock.Steady
 	// filters are those that were last logged.
 	filters []string
 	// named has the parked topics that were logged in the period that lasts until namedUntil.
@@ -79,15 +89,30 @@ func newHealth(role string, giveUp func(error) bool) health {
 	return health{giveUp: giveUp, current: Status{Role: role, Troubles: map[Trouble]uint64{}}, complaints: map[string]clock.Steady{}}
 }
 
-func (h *health) status() Status {
+// follow must end each turn.
+func (h *health) follow(now clock.Steady) {
+	if h.current.Problem == "" {
+		h.troubledSince = 0
+	} else if h.troubledSince == 0 {
+		h.troubledSince = now
+	}
+}
+
+func (h *health) status(now clock.Steady) Status {
 	status := h.current
 	status.Warnings, status.Troubles = slices.Clone(status.Warnings), maps.Clone(status.Troubles)
+	if status.Problem != "" && h.troubledSince != 0 {
+		status.For = now.Sub(h.troubledSince)
+	}
+	if status.SharesID = now < h.suspectUntil; status.SharesID {
+		status.Warnings = append(status.Warnings, duplicateWarning)
+	}
 	return status
 }
 
 // setBroker starts on a broker, or on new settings for it.
 func (h *health) setBroker(broker *Broker, log *zap.Logger) {
-	h.current.Broker, h.current.Problem = broker.Address.String(), "connecting"
+	h.current.Broker, h.current.Problem, h.drops, h.suspectUntil = broker.Address.String(), "connecting", 0, 0
 	h.log = log.With(zap.String("role", h.current.Role), zap.String("broker", h.current.Broker), zap.String("client_id", broker.ClientID))
 }
 
@@ -123,18 +148,19 @@ func (h *health) left() {
 	h.current.Connected, h.current.Problem, h.current.Warnings = false, "connecting", nil
 }
 
-// lost follows any other end. Busy says that Weir had just sent something which the broker may have taken offence at.
-func (h *health) lost(now clock.Steady, cause error, lasted time.Duration, busy bool) {
+// lost follows any other end. Explained says that the broker has likely taken offence at what Weir had just sent.
+func (h *health) lost(now clock.Steady, cause error, lasted time.Duration, explained bool) {
 	hangup, hungUp := errors.AsType[*conn.Hangup](cause)
 	h.left()
 	h.current.Problem = "connection lost: " + cause.Error()
 	h.drops++
-	if lasted >= shortLived || busy || !hungUp || hangup.Cause == nil {
+	if lasted >= shortLived || explained || !hungUp || hangup.Cause == nil {
 		h.drops = 0
 	}
 	h.log.Warn("connection lost; reconnecting", zap.Error(cause))
 	if h.drops >= suspiciousDrops || (hungUp && hangup.Reason.Code == packet.TakenOver) {
-		h.complain(now, "disconnected for no fault of Weir's: is this a duplicate client id? Each client needs its own client_id")
+		h.suspectUntil = now.Add(suspectFor)
+		h.complain(now, duplicateWarning)
 	}
 }
 
@@ -168,7 +194,10 @@ func (h *health) tellOfSubscriptions(now clock.Steady, news *subscription.News) 
 func (h *health) tellOfOutput(now clock.Steady, event *outbound.Event) {
 	const rejected = "the broker rejects a message; it is set aside, and the rest go on"
 	m := &event.Messages[0]
-	fields := []zap.Field{zap.String("pipeline", m.Pipeline), zap.String("topic", m.Topic), zap.Int("bytes", len(m.Payload)), zap.String("reason", event.Reason)}
+	fields := []zap.Field{
+		zap.String("pipeline", m.Pipeline), zap.String("topic", m.Topic), zap.Int("bytes", len(m.Payload)),
+		zap.String("reason", event.Reason), zap.Duration("waited", now.Sub(m.Added).Truncate(time.Second)),
+	}
 	switch event.Kind {
 	case outbound.Retried:
 		h.complain(now, "the broker does not take a message for now; Weir slows down, and sends it again", fields...)

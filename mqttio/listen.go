@@ -38,7 +38,7 @@ func Listen(ctx context.Context, broker Broker, filters []string, log *zap.Logge
 		Dial: func(b Broker) Link { return conn.Dial(b, now, wake.Notify) },
 	}
 	side.giveUp = func(cause error) bool {
-		if status := side.Status()[0]; failure == nil && (status.Connects == 0 || status.Connected) {
+		if status := side.Status(now())[0]; failure == nil && (status.Connects == 0 || status.Connected) {
 			failure = cause
 		}
 		return failure != nil

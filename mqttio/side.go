@@ -211,6 +211,7 @@ func (s *Side) Maintain(now clock.Steady) (settled *subscription.Session) {
 	s.settled = nil
 	for _, c := range s.clients {
 		c.maintain(now)
+		c.health.follow(now)
 	}
 	before := len(s.clients)
 	s.clients = slices.DeleteFunc(s.clients, func(c *client) bool { return c.state == down && c.wanted == nil })
@@ -250,9 +251,9 @@ func (s *Side) Healthy() bool {
 }
 
 // Status returns that of each client.
-func (s *Side) Status() (all []Status) {
+func (s *Side) Status(now clock.Steady) (all []Status) {
 	for _, c := range s.clients {
-		all = append(all, c.health.status())
+		all = append(all, c.health.status(now))
 	}
 	return all
 }

@@ -97,8 +97,9 @@ func (p *pipeline) succeed(old *pipeline) {
 }
 
 func (e *Engine) route() {
-	e.routes = topic.Index{}
+	e.routes, e.byName = topic.Index{}, map[string]*pipeline{}
 	for i, p := range e.pipelines {
+		e.byName[p.spec.Name] = p
 		for _, filter := range p.spec.Filters() {
 			e.routes.Add(topic.Plain(filter), i)
 		}

@@ -45,6 +45,7 @@ type Engine struct {
 	outputReturns bool
 
 	pipelines []*pipeline
+	byName    map[string]*pipeline
 	routes    topic.Index // to indexes of pipelines
 
 	now    clock.Instant

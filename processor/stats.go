@@ -11,6 +11,8 @@ import (
 // Received + Copies = Passed + Blocked + errors + held, apart from restored messages.
 type Counters struct {
 	Received, Passed, Blocked uint64
+	// Delivered counts the publications that a broker has taken, to any of the pipeline's topics.
+	Delivered uint64
 	// Copies counts the extra messages that repeat has made.
 	Copies uint64
 	Urgent uint64
@@ -92,9 +94,14 @@ func (e *Engine) HeldBytes() int64 { return e.heldBytes }
 
 // CountError records that one of a pipeline's messages failed after it left the engine.
 func (e *Engine) CountError(name, label string) {
-	for _, p := range e.pipelines {
-		if p.spec.Name == name {
-			p.counters.countError(label)
-		}
+	if p := e.byName[name]; p != nil {
+		p.counters.countError(label)
+	}
+}
+
+// CountDelivered records that a broker has taken one of a pipeline's publications.
+func (e *Engine) CountDelivered(name string) {
+	if p := e.byName[name]; p != nil {
+		p.counters.Delivered++
 	}
 }

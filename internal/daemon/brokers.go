@@ -7,6 +7,7 @@ import (
 
 	"weir/config"
 	"weir/internal/daemon/store"
+	"weir/message"
 	"weir/message/clock"
 	"weir/mqttio"
 	"weir/mqttio/inbound"
@@ -38,10 +39,16 @@ func (s *side) size() (messages int, bytes int64) {
 	return messages + urgentMessages, bytes + urgentBytes
 }
 
-func (s *side) parked() (topics, messages int) {
-	urgentTopics, urgentMessages := s.urgent.ParkedSize()
-	topics, messages = s.regular.ParkedSize()
-	return topics + urgentTopics, messages + urgentMessages
+// countingQueue is an outbox that counts what a broker takes from it.
+type countingQueue struct {
+	*store.Outbox
+	engine *processor.Engine
+}
+
+// Settle implements outbound.Queue.
+func (q countingQueue) Settle(m *message.Queued) {
+	q.engine.CountDelivered(m.Pipeline)
+	q.Outbox.Settle(m)
 }
 
 // brokers keeps the two sides, and the stored session, in line with the configuration.
@@ -57,7 +64,7 @@ func newBrokers(d *Loop, inbox *inbound.Inbox) *brokers {
 	newSide := func(name string, urgent, regular store.Lane) *side {
 		s := &side{name: name, urgent: d.store.Outbox(urgent), regular: d.store.Outbox(regular)}
 		s.Log, s.Dial = d.log.Logger, func(b mqttio.Broker) mqttio.Link { return d.world.Dial(b, d.clock.Steady) }
-		s.Sender = outbound.New(d.Now(), []outbound.Queue{s.urgent, s.regular}, echoGate{d.echoes, s})
+		s.Sender = outbound.New(d.Now(), []outbound.Queue{countingQueue{s.urgent, d.engine}, countingQueue{s.regular, d.engine}}, echoGate{d.echoes, s})
 		return s
 	}
 	b := &brokers{

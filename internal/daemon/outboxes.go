@@ -73,7 +73,7 @@ func (o *outboxes) stranded() (messages int) {
 }
 
 // add queues a publication, and returns what it counts against limits.outbox.
-func (o *outboxes) add(effect *processor.Effect) int64 {
+func (o *outboxes) add(now clock.Steady, effect *processor.Effect) int64 {
 	outbox := o.brokers.source.regular
 	switch effect.Kind {
 	case processor.PublishUrgent:
@@ -86,7 +86,7 @@ func (o *outboxes) add(effect *processor.Effect) int64 {
 		o.log.Debug("publishing", zap.String("pipeline", effect.Pipeline), topicField(effect.Topic))
 	}
 	o.added++
-	return outbox.Add(effect.Outgoing)
+	return outbox.Add(now, effect.Outgoing)
 }
 
 func (o *outboxes) warnOfGrowth(now clock.Steady) {

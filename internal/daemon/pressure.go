@@ -36,9 +36,10 @@ type pressure struct {
 	limits   config.Limits
 
 	// bytes is what waits for a broker. From limits.outbox on the outbox is full, until a fifth of that is free.
-	bytes  int64
-	full   bool
-	pauses uint64
+	bytes     int64
+	full      bool
+	fullSince clock.Steady
+	pauses    uint64
 	// overdraft is what others' messages have added since it became full. Charging says that one of them is being processed.
 	overdraft int64
 	charging  bool
@@ -91,7 +92,7 @@ func (p *pressure) becomeFull(now clock.Steady) {
 	if p.full || p.bytes < p.limits.Outbox {
 		return
 	}
-	p.full, p.overdraft = true, 0
+	p.full, p.fullSince, p.overdraft = true, now, 0
 	p.pauses++
 	p.log.warn(now, "the outbox is at limits.outbox, so input has stopped; the broker queues what it can", zap.Int64("bytes", p.bytes))
 }

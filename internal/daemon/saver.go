@@ -46,8 +46,9 @@ type saver struct {
 	outputNeedsSync bool
 
 	// failure is set from a failed write until a sync succeeds. No input may be taken meanwhile.
-	failure  error
-	failures uint64
+	failure      error
+	failingSince clock.Steady
+	failures     uint64
 
 	disk     diskWatch
 	syncTime prometheus.Histogram
@@ -160,6 +161,9 @@ func (s *saver) sync(now clock.Steady) {
 }
 
 func (s *saver) fail(now clock.Steady, err error) {
+	if s.failure == nil {
+		s.failingSince = now
+	}
 	s.failure = err
 	s.failures++
 	s.syncDue.keepIf(true, now.Add(retryDiskAfter))

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,8 @@ import (
 	"time"
 
 	"weir/internal/daemon/admin"
+	"weir/internal/daemon/store"
+	"weir/message/clock"
 	"weir/mqttio"
 )
 
@@ -16,6 +19,8 @@ const (
 	statusPatience = 100 * time.Millisecond
 	// stalledAfter is how long the disk may take before the daemon is not ready.
 	stalledAfter = 2 * time.Second
+	// refusingAfter is how long a broker may take nothing of what it is offered before the daemon is not ready.
+	refusingAfter = 30 * time.Second
 )
 
 // Status returns a copy of the present state.
@@ -34,38 +39,66 @@ func (d *Loop) Status() *admin.Status {
 	if stranded > 0 {
 		s.Warnings = append(s.Warnings, strandedWarning(stranded))
 	}
+	now := d.Now()
+	d.checkInput(now, s)
 	for _, side := range d.brokers.sides {
-		s.Connections = append(s.Connections, side.Status()...)
+		connections := side.Status(now)
 		if side == d.brokers.source || stranded > 0 || d.config.OutputBroker != nil {
-			messages, bytes := side.size()
-			s.Outboxes = append(s.Outboxes, admin.Outbox{Broker: side.name, Messages: messages, Bytes: bytes})
+			side.describeOutbox(now, s, connections)
 		}
-		if topics, messages := side.parked(); topics > 0 {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("%s does not take some topics for now; they wait, and the log says why (topics: %d, messages: %d)", side.name, topics, messages))
+		for _, c := range connections {
+			s.Connections, s.Warnings = append(s.Connections, c), append(s.Warnings, c.Warnings...)
+			if c.Problem != "" {
+				notReady(s, c.Role+" on "+c.Broker+": "+c.Problem, c.For)
+			}
 		}
 	}
-	for _, c := range s.Connections {
-		s.Warnings = append(s.Warnings, c.Warnings...)
-	}
-	s.NotReady = d.whyNotReady(s.Connections)
 	return s
 }
 
-func (d *Loop) whyNotReady(connections []mqttio.Status) string {
-	switch {
+// notReady keeps the first reason that it is given.
+func notReady(s *admin.Status, reason string, lasting time.Duration) {
+	if s.NotReady == "" {
+		s.NotReady, s.NotReadyFor = reason, lasting
+	}
+}
+
+func (d *Loop) checkInput(now clock.Steady, s *admin.Status) {
+	switch p := d.pressure; {
 	case d.saver.failure != nil:
-		return "cannot write the state: " + d.saver.failure.Error()
-	case d.pressure.state() == feeding:
-		return "the outbox is at limits.outbox; input goes on only so that chained pipelines can drain it"
-	case d.pressure.full:
-		return "input has stopped, because the outbox is at limits.outbox"
+		notReady(s, "cannot write the state: "+d.saver.failure.Error(), now.Sub(d.saver.failingSince))
+	case p.state() == feeding:
+		notReady(s, "the outbox is at limits.outbox; input goes on only so that chained pipelines can drain it", now.Sub(p.fullSince))
+	case p.full:
+		notReady(s, "input has stopped, because the outbox is at limits.outbox", now.Sub(p.fullSince))
 	}
-	for _, c := range connections {
-		if c.Problem != "" {
-			return c.Role + " on " + c.Broker + ": " + c.Problem
-		}
+}
+
+// describeOutbox adds the side's outbox to the status, and what is wrong with it.
+func (s *side) describeOutbox(now clock.Steady, status *admin.Status, connections []mqttio.Status) {
+	o, refusal := admin.Outbox{Broker: s.name}, s.Sender.Refusal()
+	o.Messages, o.Bytes = s.size()
+	for _, lane := range []*store.Outbox{s.urgent, s.regular} {
+		topics, _ := lane.ParkedSize()
+		o.ParkedTopics, o.Oldest = o.ParkedTopics+topics, max(o.Oldest, now.Sub(min(now, lane.WaitingSince())))
 	}
-	return ""
+	// A broker that closes on each message is down most of the time, but that is not what is wrong with it.
+	isReachable := now.Sub(refusal.ClosedAt) < refusingAfter || !slices.ContainsFunc(connections, func(c mqttio.Status) bool { return !c.Connected })
+	refusesAll := o.Messages > 0 && refusal.TotalSince != 0 && isReachable
+	if refusesAll || o.ParkedTopics > 0 {
+		const untried = "it did not take them before the last start"
+		o.Reason, o.Label = cmp.Or(refusal.Reason, untried), cmp.Or(refusal.Label, untried)
+	}
+	status.Outboxes = append(status.Outboxes, o)
+	switch lasting, age := now.Sub(refusal.TotalSince), o.Oldest.Truncate(time.Second); {
+	case refusesAll && lasting >= refusingAfter:
+		notReady(status, fmt.Sprintf("%s has taken nothing, and output waits: %s", s.name, o.Reason), lasting)
+	case refusesAll:
+		status.Warnings = append(status.Warnings, fmt.Sprintf("%s takes no output for now, and the oldest has waited %v: %s", s.name, age, o.Reason))
+	case o.ParkedTopics > 0:
+		status.Warnings = append(status.Warnings, fmt.Sprintf("%s does not take some topics (%d) for now, and the oldest message has waited %v: %s; the log names them",
+			s.name, o.ParkedTopics, age, o.Reason))
+	}
 }
 
 func strandedWarning(messages int) string {
@@ -108,7 +141,7 @@ func (b *board) status(ctx context.Context) (*admin.Status, error) {
 
 func whileWaiting(last admin.Status, diskBusy time.Duration) *admin.Status {
 	if diskBusy >= stalledAfter {
-		last.NotReady = fmt.Sprintf("the disk has not answered for %v", diskBusy.Truncate(time.Second))
+		last.NotReady, last.NotReadyFor = fmt.Sprintf("the disk has not answered for %v", diskBusy.Truncate(time.Second)), diskBusy
 	}
 	return &last
 }

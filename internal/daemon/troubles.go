@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"go.uber.org/zap"
 
@@ -17,7 +18,8 @@ import (
 // maxDamageShown bounds the status; the log has the rest.
 const maxDamageShown = 8
 
-var rejected = ref.Fault{Cause: &ref.Cause{Label: admin.Rejected}}
+// rejected is the cause of a fault whose subject says it all.
+var rejected = &ref.Cause{Label: admin.Rejected}
 
 // troubles remembers what has gone wrong, for the status.
 type troubles struct {
@@ -53,11 +55,7 @@ func (t *troubles) keepPipelines(specs []processor.Spec) {
 
 func (t *troubles) listFaults() (faults []admin.Fault) {
 	for key, latest := range t.faults {
-		fault := admin.Fault{Pipeline: key.pipeline, Cause: key.cause.Label, Last: latest.at.Wall()}
-		if key.cause != rejected.Cause {
-			fault.Text = latest.String()
-		}
-		faults = append(faults, fault)
+		faults = append(faults, admin.Fault{Pipeline: key.pipeline, Cause: key.cause.Label, Text: strings.TrimSpace(latest.String()), Last: latest.at.Wall()})
 	}
 	slices.SortFunc(faults, func(a, b admin.Fault) int {
 		return cmp.Or(cmp.Compare(a.Pipeline, b.Pipeline), cmp.Compare(a.Cause, b.Cause))

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"weir/internal/daemon/admin"
 	"weir/message"
 	"weir/message/clock"
+	"weir/message/ref"
 	"weir/mqttio/outbound"
 	"weir/processor"
 )
@@ -123,11 +125,22 @@ func (d *Loop) publish(now clock.Instant) {
 	d.echoes.beginOutput()
 	for _, side := range d.brokers.sides {
 		for _, event := range side.Publish(now.Steady) {
-			for i := 0; i < len(event.Messages) && event.Kind == outbound.Rejected; i++ {
-				d.engine.CountError(event.Messages[i].Pipeline, admin.Rejected)
-				d.troubles.noteFault(event.Messages[i].Pipeline, rejected, now)
+			if event.Kind == outbound.Rejected {
+				d.noteRejected(now, side, &event)
 			}
 		}
+	}
+}
+
+func (d *Loop) noteRejected(now clock.Instant, side *side, event *outbound.Event) {
+	place := "kept in rejected.jsonl, in the state directory"
+	if !d.config.State.Enabled {
+		place = "dropped, since state.enabled is false"
+	}
+	fault := ref.Fault{Subject: fmt.Sprintf("rejected by %s: %s; %s", side.name, event.Reason, place), Cause: rejected}
+	for i := range event.Messages {
+		d.engine.CountError(event.Messages[i].Pipeline, admin.Rejected)
+		d.troubles.noteFault(event.Messages[i].Pipeline, fault, now)
 	}
 }
 
@@ -145,7 +158,7 @@ func (d *Loop) dispatch(now clock.Instant, effects []processor.Effect) {
 	for i := range effects {
 		switch effect := &effects[i]; {
 		case effect.Publishes():
-			d.pressure.add(now.Steady, d.outboxes.add(effect))
+			d.pressure.add(now.Steady, d.outboxes.add(now.Steady, effect))
 			d.saver.outputNeedsSync = d.saver.outputNeedsSync || effect.NeedsSync
 		case effect.Kind == processor.ControlHeard:
 			d.brokers.source.Subscriber().Remind(strings.Clone(effect.Topic))

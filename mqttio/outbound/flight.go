@@ -1,6 +1,7 @@
 package outbound
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -88,7 +89,7 @@ func (f *flight) send(now clock.Steady, a *attempt, confirmed bool) {
 	default:
 		a.awaits, p.ID = packet.Received, f.beginExactlyOnce()
 	}
-	a.state, a.id, a.sentAt = sent, p.ID, now
+	a.state, a.id, a.sentAt, a.offered = sent, p.ID, now, cmp.Or(a.offered, now)
 	f.awaited, f.out = append(f.awaited, a), append(f.out, p)
 	if p.QoS == 0 && confirmed {
 		a.awaits, f.out = packet.Pong, append(f.out, packet.Packet{Kind: packet.Ping})

@@ -40,9 +40,9 @@ type parkedTopic struct {
 	name  string
 	lane  *lane
 	state topicState
-	// failure is the latest, after which it rests until due.
-	failure failure
-	due     clock.Steady
+	// failure is the latest, after which it rests until due. Offered is as in its first message's attempt.
+	failure      failure
+	due, offered clock.Steady
 	// underWay is what has been sent and not collected. Next is the number by which it is or was last listed
 	// as ready, and messages below sentBelow may have been sent before.
 	underWay        []*attempt
@@ -59,7 +59,7 @@ type parkedTopic struct {
 }
 
 func (l *lane) addTopic(now clock.Steady, name string) *parkedTopic {
-	t := &parkedTopic{name: name, lane: l, untakenSince: now}
+	t := &parkedTopic{name: name, lane: l, untakenSince: now, offered: now}
 	l.topics[name] = t
 	return t
 }
@@ -78,7 +78,7 @@ func (l *lane) rest(now clock.Steady, t *parkedTopic, failed *attempt) {
 	s := l.sender
 	s.report(Parked, failed.failure.String(), failed.Queued)
 	findingOut := l.noteFailure(now, t)
-	t.state, t.failure = resting, failed.failure
+	t.state, t.failure, t.offered = resting, failed.failure, failed.offered
 	t.due = now.Add(min(max(now.Sub(t.untakenSince)/2, minRest), maxRest))
 	if findingOut {
 		t.due = now.Add(minRest)
@@ -132,7 +132,7 @@ func (l *lane) sendParked(now clock.Steady) (size int, ok bool) {
 		number, found := l.choose(t)
 		if found {
 			m, readable := l.queue.ReadParked(number)
-			a := &attempt{Queued: m, lane: l, parked: true, again: number < t.sentBelow}
+			a := &attempt{Queued: m, lane: l, parked: true, again: number < t.sentBelow, offered: t.offered}
 			if !readable || !l.sender.send(now, a) {
 				return 0, false
 			}
@@ -194,7 +194,7 @@ func (l *lane) collectFirstOf(now clock.Steady, t *parkedTopic) (goOn bool) {
 
 // moveOn follows the topic's first message leaving the queue.
 func (l *lane) moveOn(t *parkedTopic, state topicState) {
-	t.underWay, t.state, t.overtaking = t.underWay[1:], state, overtaking{}
+	t.underWay, t.state, t.overtaking, t.offered = t.underWay[1:], state, overtaking{}, 0
 	l.sender.schedule.endTry(t)
 }
 

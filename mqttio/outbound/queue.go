@@ -75,8 +75,9 @@ type attempt struct {
 	lane   *lane
 	parked bool
 
-	id     uint16
-	sentAt clock.Steady
+	id uint16
+	// offered is when the broker was first sent it, or its parked topic, without taking it.
+	sentAt, offered clock.Steady
 	// awaits is the kind of packet that comes next from the broker, or zero at QoS 0.
 	awaits packet.Kind
 }
@@ -123,4 +124,9 @@ func (f failure) String() string {
 		return "the broker closes the connection on the message: " + f.reason.String()
 	}
 	return "the broker closes the connection on the message"
+}
+
+func (f failure) label() string {
+	f.reason.Text = ""
+	return f.String()
 }

@@ -44,6 +44,7 @@ type Sender struct {
 	// lastTaken is when the broker last said that it took a message. At QoS 0 it says nothing, even of one that it drops.
 	lastTaken clock.Steady
 	schedule  schedule
+	refusals  refusals
 
 	deadline clock.Steady
 	events   []Event
@@ -93,10 +94,11 @@ func (s *Sender) Connect(now clock.Steady, terms *packet.Terms) {
 }
 
 // Disconnect ends the connection. Refusal is set if that may be the broker's way to say no to a message.
-func (s *Sender) Disconnect(now clock.Steady, refusal *packet.Reason) {
+// The result says that it is likely to be: the broker has not taken that message before either.
+func (s *Sender) Disconnect(now clock.Steady, refusal *packet.Reason) (onMessage bool) {
 	f := s.flight
 	if f == nil {
-		return
+		return false
 	}
 	s.flight, s.deadline = nil, clock.Never
 	s.pace.disconnect(now)
@@ -111,19 +113,33 @@ func (s *Sender) Disconnect(now clock.Steady, refusal *packet.Reason) {
 	s.afterQoS0 = followsQoS0
 	blamed := f.oldest()
 	s.afterClose = blamed != nil && refusal != nil
+	for _, a := range f.awaited {
+		a.state = unsent
+	}
 	if s.afterClose {
+		onMessage = blamed.again || blamed.parked
 		s.noteClose(now, blamed, len(f.awaited))
+		s.fail(now, blamed, failure{closed, *refusal})
 	}
 	for _, a := range f.awaited {
-		a.again, a.state = true, unsent
-	}
-	if s.afterClose {
-		blamed.state, blamed.failure = failed, failure{closed, *refusal}
+		a.again = true
 	}
 	for _, l := range s.lanes {
 		l.collect(now)
 		l.rewind()
 	}
+	return onMessage
+}
+
+func (s *Sender) fail(now clock.Steady, a *attempt, how failure) {
+	a.state, a.failure = failed, how
+	s.refusals.noteFailure(now, a)
+}
+
+func (s *Sender) take(now clock.Steady, a *attempt) {
+	a.state = taken
+	s.pace.countTaken(now)
+	s.refusals.noteTaken(now)
 }
 
 // A first close may be a mere cut, so only a second within a minute slows sending.
@@ -147,6 +163,9 @@ func (s *Sender) Answer(now clock.Steady, p *packet.Packet) {
 	if a == nil {
 		if latency, late := s.flight.lateAnswer(now, p); late {
 			s.pace.answer(latency)
+			if !p.Code.Failed() {
+				s.refusals.noteTaken(now)
+			}
 		}
 		return
 	}
@@ -154,12 +173,11 @@ func (s *Sender) Answer(now clock.Steady, p *packet.Packet) {
 	s.oneByOne, s.deafConnections = max(0, s.oneByOne-1), 0
 	if p.Code.Failed() && p.Kind != packet.Complete {
 		s.gate.Withdraw(&a.Outgoing)
-		a.state, a.failure = failed, failure{refused, p.Reason()}
+		s.fail(now, a, failure{refused, p.Reason()})
 		return
 	}
-	s.pace.countTaken(now)
 	s.lastTaken, s.dropsSilently = now, s.dropsSilently || a.failure.kind == ignored
-	a.state = taken
+	s.take(now, a)
 }
 
 // Written says that all that Poll has returned has been handed to the network.
@@ -169,8 +187,7 @@ func (s *Sender) Written(now clock.Steady) { s.takeUnanswered(now, s.flight.writ
 func (s *Sender) takeUnanswered(now clock.Steady, attempts []*attempt) {
 	for _, a := range attempts {
 		s.pace.window, s.oneByOne = min(s.pace.window+1, MaxInFlight), max(0, s.oneByOne-1)
-		s.pace.countTaken(now)
-		a.state = taken
+		s.take(now, a)
 	}
 }
 
@@ -219,7 +236,8 @@ func (s *Sender) watch(now clock.Steady) {
 	unanswered, again := s.flight.watch(now, patience)
 	s.wakeBy(again)
 	for _, a := range unanswered {
-		a.again, a.state, a.failure = true, failed, failure{kind: ignored}
+		a.again = true
+		s.fail(now, a, failure{kind: ignored})
 	}
 }
 
@@ -232,7 +250,7 @@ func (s *Sender) maySend() bool {
 func (s *Sender) send(now clock.Steady, a *attempt) bool {
 	f := s.flight
 	if reason, objects := f.objection(a); objects {
-		a.state, a.failure = failed, failure{refused, reason}
+		s.fail(now, a, failure{refused, reason})
 		s.wakeBy(now)
 		return true
 	}

@@ -48,6 +48,7 @@ func gauge(name, help string, labels ...string) metric {
 var (
 	received      = counter("messages_received_total", "Messages that the pipeline took.", "pipeline")
 	published     = counter("messages_published_total", "Messages that passed every step and went to the outbox.", "pipeline")
+	delivered     = counter("messages_delivered_total", "Publications that a broker has taken, on any of the pipeline's topics.", "pipeline")
 	blocked       = counter("messages_blocked_total", "Messages that a step discarded on purpose.", "pipeline")
 	failed        = counter("messages_errors_total", "Messages that could not be read, or that a broker rejected.", "pipeline", "reason")
 	urgent        = counter("messages_urgent_total", "Messages that were urgent.", "pipeline")
@@ -61,6 +62,8 @@ var (
 	heldBytes       = gauge("held_bytes", "Bytes that count against limits.held.")
 	outboxMessages  = gauge("outbox_messages", "Messages waiting for a broker's acknowledgement.", "broker")
 	outboxBytes     = gauge("outbox_bytes", "Bytes that count against limits.outbox.", "broker")
+	outboxOldest    = gauge("outbox_oldest_seconds", "How long the oldest waiting message has waited.", "broker")
+	outboxRefused   = gauge("outbox_refused", "1 while the broker does not take some or all output.", "broker", "reason")
 	limitBytes      = gauge("limit_bytes", "The configured limits.held and limits.outbox.", "limit")
 	paused          = gauge("input_paused", "1 while input is stopped at limits.outbox.")
 	inputBytes      = gauge("input_waiting_bytes", "Memory of the messages that have arrived and are not yet taken.")
@@ -96,6 +99,10 @@ func (s statusCollector) Collect(out chan<- prometheus.Metric) {
 	for _, o := range s.Outboxes {
 		put(out, outboxMessages, o.Messages, o.Broker)
 		put(out, outboxBytes, o.Bytes, o.Broker)
+		put(out, outboxOldest, o.Oldest.Seconds(), o.Broker)
+		if o.Reason != "" {
+			put(out, outboxRefused, 1, o.Broker, o.Label)
+		}
 	}
 	for _, c := range s.Connections {
 		put(out, connected, oneIf(c.Connected), c.Role)
@@ -131,6 +138,7 @@ func (s statusCollector) Collect(out chan<- prometheus.Metric) {
 func collectPipeline(out chan<- prometheus.Metric, p *processor.Stats) {
 	put(out, received, p.Received, p.Name)
 	put(out, published, p.Passed, p.Name)
+	put(out, delivered, p.Delivered, p.Name)
 	put(out, blocked, p.Blocked, p.Name)
 	for _, cause := range processor.Causes() {
 		put(out, failed, p.Errors[cause.Label], p.Name, cause.Label)
@@ -152,7 +160,7 @@ func collectPipeline(out chan<- prometheus.Metric, p *processor.Stats) {
 	put(out, held, p.Held, p.Name)
 }
 
-func put[T int | int64 | uint64](out chan<- prometheus.Metric, m metric, value T, labels ...string) {
+func put[T int | int64 | uint64 | float64](out chan<- prometheus.Metric, m metric, value T, labels ...string) {
 	out <- prometheus.MustNewConstMetric(m.desc, m.kind, float64(value), labels...)
 }
 

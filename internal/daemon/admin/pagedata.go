@@ -74,7 +74,7 @@ func newPageData(status *Status, now time.Time) pageData {
 	}
 	for _, o := range status.Outboxes {
 		data.Outbox += o.Messages
-		data.Outboxes = append(data.Outboxes, pageOutbox(o))
+		data.Outboxes = append(data.Outboxes, pageOutbox{o.Broker, o.Messages, o.Bytes})
 	}
 	for _, c := range status.Connections {
 		data.Connections = append(data.Connections, pageConnection{c.Role, c.Broker, c.Connected, c.Problem})

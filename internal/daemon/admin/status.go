@@ -18,8 +18,10 @@ type Source func(ctx context.Context) (*Status, error)
 type Status struct {
 	Version string
 	Started time.Time
-	// NotReady is empty when the daemon is connected, subscribed and taking input.
-	NotReady    string
+	// NotReady is empty when the daemon is connected, subscribed and taking input, and no broker refuses all output.
+	NotReady string
+	// NotReadyFor is how long that reason has held.
+	NotReadyFor time.Duration
 	Connections []mqttio.Status
 	// Warnings are sentences about lasting troubles, which may leave the daemon ready.
 	Warnings []string
@@ -60,4 +62,10 @@ type Outbox struct {
 	Broker   string
 	Messages int
 	Bytes    int64
+	// Oldest is how long the oldest message has waited.
+	Oldest time.Duration
+	// ParkedTopics counts the topics that wait while others go on.
+	ParkedTopics int
+	// Reason is set while the broker does not take some or all output, and says how. Label is that without the broker's own words.
+	Reason, Label string
 }

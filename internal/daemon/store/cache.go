@@ -11,7 +11,7 @@ func (o *Outbox) load(c *cache, s *segment) bool {
 	if c.segment == s {
 		return true
 	}
-	entries, unreadable, err := s.read(o.store.disk)
+	entries, unreadable, err := s.read(o.store)
 	if err != nil {
 		o.store.readFailure = err
 		return false

@@ -41,7 +41,7 @@ func (o *Outbox) restoreFormat1(in *wire.Decoder) {
 			m.Payload = payload
 		}
 		if payload = m.Payload; in.Err() == nil {
-			o.restore(entry{Number: number, Outgoing: m})
+			o.restore(entry{Number: number, Added: o.store.opened, Outgoing: m})
 		}
 	}
 }

@@ -47,7 +47,7 @@ func (r *rig) feed(first, end int) {
 func (r *rig) spread(n int) {
 	for _, effect := range r.engine.Effects() {
 		if effect.Publishes() {
-			r.Outbox(store.Lanes[n%len(store.Lanes)]).Add(effect.Outgoing)
+			r.Outbox(store.Lanes[n%len(store.Lanes)]).Add(0, effect.Outgoing)
 		}
 	}
 }

@@ -86,7 +86,7 @@ func (r *rig) add(topic, payload string) {
 func (r *rig) queue() {
 	for _, effect := range r.engine.Effects() {
 		if effect.Publishes() {
-			r.out.Add(effect.Outgoing)
+			r.out.Add(0, effect.Outgoing)
 		}
 	}
 }

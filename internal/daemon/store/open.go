@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"weir/message/clock"
 )
 
 // ErrNewer stops a start, and leaves the files as they are.
@@ -21,7 +23,7 @@ var ErrNewer = errors.New("was written by a newer Weir")
 func Open(options Options) (*Store, error) {
 	s, disk := InMemory(), options.Disk
 	s.state, s.evidence, s.wall, s.sizes = options.State, options.Evidence, options.Wall, cmp.Or(options.Sizes, usualSizes)
-	s.disk, s.bookmark.disk = disk, disk
+	s.disk, s.bookmark.disk, s.opened = disk, disk, clock.At(s.wall()).Steady
 	s.log = &logFile{disk: disk, name: logName, reserve: s.reserve}
 	if err := (&loader{Store: s}).load(); err != nil {
 		s.closeFiles()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"weir/message"
+	"weir/message/clock"
 )
 
 // Outbox is one lane's queue of messages to publish.
@@ -32,6 +33,8 @@ type Outbox struct {
 	savedTail, restored uint64
 	// holes are the gaps that the user has been told of.
 	holes []span
+	// oldest is the last answer of Oldest, without its message.
+	oldest entry
 }
 
 type entry = message.Queued
@@ -61,7 +64,7 @@ func withoutFirst(entries []entry, n int) []entry {
 }
 
 // Add queues a copy of m, and returns what it counts against limits.outbox. The next Commit stores it.
-func (o *Outbox) Add(m message.Outgoing) int64 {
+func (o *Outbox) Add(now clock.Steady, m message.Outgoing) int64 {
 	// The strings may be part of a larger one. Several to topics and repeat's copies share a payload.
 	if last := len(o.recent) - 1; last >= 0 && o.recent[last].Payload == m.Payload {
 		m.Payload = o.recent[last].Payload
@@ -69,7 +72,7 @@ func (o *Outbox) Add(m message.Outgoing) int64 {
 		m.Payload = strings.Clone(m.Payload)
 	}
 	m.Topic = strings.Clone(m.Topic)
-	return o.push(entry{Number: o.tail, Outgoing: m})
+	return o.push(entry{Number: o.tail, Added: now, Outgoing: m})
 }
 
 func (o *Outbox) push(e entry) int64 {
@@ -100,7 +103,7 @@ func (o *Outbox) holds(e *entry) bool { return e.Number >= o.head || o.parked.ho
 // file. If that fails there is none for now, and TakeReadFailure says why.
 func (o *Outbox) Next(first uint64) (next message.Queued, found bool) {
 	atHead := first <= o.head
-	entries, readable := o.entriesFrom(max(first, o.head))
+	entries, readable := o.entriesFrom(max(first, o.head), o.segments, o.recent, &o.reading)
 	switch {
 	case len(entries) > 0:
 		next, found = entries[0], true
@@ -115,17 +118,18 @@ func (o *Outbox) Next(first uint64) (next message.Queued, found bool) {
 	return next, found
 }
 
-func (o *Outbox) entriesFrom(first uint64) (entries []entry, readable bool) {
-	for _, s := range o.segments[reaching(o.segments, first):] {
-		if !o.load(&o.reading, s) {
+// entriesFrom returns some of the messages from a number on: those of one of the segments, or else the recent ones.
+func (o *Outbox) entriesFrom(first uint64, segments []*segment, recent []entry, c *cache) (entries []entry, readable bool) {
+	for _, s := range segments[reaching(segments, first):] {
+		if !o.load(c, s) {
 			return nil, false
 		}
-		if entries = from(o.reading.entries, first); len(entries) > 0 {
+		if entries = from(c.entries, first); len(entries) > 0 {
 			return entries, true
 		}
 	}
-	o.reading = cache{}
-	return from(o.recent, first), true
+	*c = cache{}
+	return from(recent, first), true
 }
 
 // Settle removes a message: the one at the head, or the first of a parked topic.

@@ -80,7 +80,7 @@ func TestEachLaneAndEachParkedTopicIsAQueueThroughSegmentsAndRestarts(t *testing
 		case action < 70:
 			m := message.Outgoing{QoS: byte(step % 3), Retain: step%2 == 0, Pipeline: lane.String(), Suspicion: message.Suspicion(step % 3)}
 			m.Topic, m.Payload = topic, fmt.Sprint(step, strings.Repeat("\x00", random.IntN(900)))
-			outbox.Add(m)
+			outbox.Add(0, m)
 			want.ahead = append(want.ahead, m)
 		case action < 80:
 			want.passHead(t, outbox, random.IntN(16), func() bool { return random.IntN(30) == 0 })
@@ -117,7 +117,7 @@ func (r *rig) parkEvery(nth, count int) {
 		if n%nth == 0 {
 			m.Topic = "refused"
 		}
-		r.out.Add(m)
+		r.out.Add(0, m)
 	}
 	r.commit()
 	r.tidy()

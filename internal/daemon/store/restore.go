@@ -22,7 +22,7 @@ func (l *loader) restore(r *record) error {
 	case recordEngine:
 		return l.state.Restore(in.Rest())
 	case recordOutput:
-		if lane, e := decodeOutput(in); in.Err() == nil {
+		if lane, e := l.decodeOutput(in); in.Err() == nil {
 			l.outboxes[lane].restore(e)
 		}
 	case recordSession:

@@ -93,7 +93,7 @@ func TestADiskFilledByAnOutageFreesUpAsTheOutboxDrains(t *testing.T) {
 func (r *rig) burst(bytes int) {
 	const size = 5000
 	for range bytes / size {
-		r.out.Add(message.Outgoing{Message: message.Message{Topic: "out", Payload: fmt.Sprint("0 ", strings.Repeat("x", size))}})
+		r.out.Add(0, message.Outgoing{Message: message.Message{Topic: "out", Payload: fmt.Sprint("0 ", strings.Repeat("x", size))}})
 	}
 }
 

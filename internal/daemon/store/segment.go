@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"weir/message"
+	"weir/message/clock"
 	"weir/message/wire"
 )
 
@@ -41,8 +42,8 @@ func parseSegmentName(name string) (s segment, ok bool) {
 }
 
 // read returns the messages that are whole, and how many bytes hold none.
-func (s segment) read(disk Disk) (entries []entry, unreadable int64, err error) {
-	file, err := disk.Open(s.name())
+func (s segment) read(store *Store) (entries []entry, unreadable int64, err error) {
+	file, err := store.disk.Open(s.name())
 	if err != nil {
 		return nil, 0, err
 	}
@@ -55,7 +56,7 @@ func (s segment) read(disk Disk) (entries []entry, unreadable int64, err error) 
 	for records.scan() {
 		in := wire.NewDecoder(records.record.body)
 		kind := in.Uint()
-		if lane, e := decodeOutput(in); in.Err() == nil && kind == recordOutput && lane == s.lane && e.Number >= next && e.Number < s.end {
+		if lane, e := store.decodeOutput(in); in.Err() == nil && kind == recordOutput && lane == s.lane && e.Number >= next && e.Number < s.end {
 			entries, next = append(entries, e), e.Number+1
 			unreadable -= records.record.end() - records.record.offset
 		}
@@ -72,16 +73,19 @@ func (s *Store) outputRecord(lane Lane, e *entry) []byte {
 	out.Uint(uint64(e.QoS))
 	out.Bool(e.Retain)
 	out.Text(e.Pipeline)
-	if e.Suspicion != message.Unsuspected {
-		out.Uint(uint64(e.Suspicion))
-	}
+	out.Uint(uint64(e.Suspicion))
+	out.Int(int64(e.Added))
 	return out.Bytes
 }
 
-func decodeOutput(in *wire.Decoder) (Lane, entry) {
-	lane, e := decodeLane(in), entry{Number: in.Uint(), Outgoing: decodeOutgoing(in)}
+// decodeOutput takes a message of format 2, which has no time, to be as old as the store is open.
+func (s *Store) decodeOutput(in *wire.Decoder) (Lane, entry) {
+	lane, e := decodeLane(in), entry{Number: in.Uint(), Added: s.opened, Outgoing: decodeOutgoing(in)}
 	if in.More() {
 		e.Suspicion = message.Suspicion(in.Uint())
+	}
+	if in.More() {
+		e.Added = clock.Steady(in.Int())
 	}
 	return lane, e
 }

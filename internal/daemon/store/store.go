@@ -63,6 +63,7 @@ type Store struct {
 	evidence Evidence
 	disk     Disk // nil when nothing is stored
 	wall     func() time.Time
+	opened   clock.Steady
 	log      *logFile
 	bookmark bookmark
 	outboxes [laneCount]*Outbox
