@@ -18,12 +18,27 @@ type Incoming struct {
 	QoS byte
 	// Retained marks the broker's replay of a retained message.
 	Retained bool
-	// Reminder marks a retained replay that Weir asked for, to learn what is retained. It is no data.
-	Reminder bool
+	Cue      Cue
 	// Oversize marks a message whose payload was too large to be read.
 	Oversize  bool
 	Suspicion Suspicion
 }
+
+// Cue marks what is no data, but tells the gates on its topic what the broker retains there. All but
+// a Reminder are made by Weir, and travel with the messages so as to keep their place among them.
+type Cue uint8
+
+// The cues.
+const (
+	NoCue Cue = iota
+	// Reminder is a replay that Weir has asked for after a live message, to learn whether that was retained.
+	Reminder
+	// Absence says that Weir may miss messages from here on, and UpToDate that what is retained has come since.
+	Absence
+	UpToDate
+	// Unknowable says that it cannot come, since the broker refuses the subscription.
+	Unknowable
+)
 
 // Suspicion says why a message may be a second copy of one that Weir has taken. It may
 // as well be new, so it is taken too. The values are stored.

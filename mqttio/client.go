@@ -200,6 +200,7 @@ func (c *client) givesUpOnOutput(now clock.Steady) bool {
 func (c *client) subscribe(now clock.Steady) {
 	wasListening := c.subscriber.Listening()
 	out, unanswered := c.subscriber.Poll(now, c.side.Inbox.CaughtUp())
+	c.side.Inbox.Cue(c.subscriber.TakeCues())
 	c.side.changed = c.side.changed || c.subscriber.Listening() != wasListening
 	c.send(now, out...)
 	if unanswered {
@@ -306,6 +307,7 @@ func (c *client) end(now clock.Steady, cause error) {
 	}
 	if c.subscriber != nil {
 		explained = c.subscriber.Disconnect(now, refusal != nil, publishing) || explained
+		c.side.Inbox.Cue(c.subscriber.TakeCues())
 		c.side.Inbox.Disconnect()
 	}
 	c.close(now)

@@ -113,8 +113,13 @@ func (c *client) takeMessage(now clock.Steady, p *packet.Packet) {
 	if p.QoS > 0 {
 		c.terms.IDs.NoteTheirs(p.ID)
 	}
-	overlapped := c.subscriber.See(now, &p.Incoming)
-	c.side.Inbox.Receive(now, p, overlapped)
+	inbox := c.side.Inbox
+	overlapped, shed := c.subscriber.See(now, &p.Incoming), inbox.Shed
+	inbox.Receive(now, p, overlapped)
+	if inbox.Shed > shed {
+		c.subscriber.Missed()
+		inbox.Cue(c.subscriber.TakeCues())
+	}
 }
 
 func (c *client) takePong(now clock.Steady) {
@@ -125,6 +130,7 @@ func (c *client) takePong(now clock.Steady) {
 	if c.subscriber != nil {
 		c.subscriber.Pong(now, pinged)
 		c.side.Inbox.Pong(pinged)
+		c.side.answered = pinged
 	}
 	if c.role.Publishes {
 		c.side.Sender.Pong(now, pinged)

@@ -78,6 +78,7 @@ type Side struct {
 	logins     map[string]*liveness.Logins
 	demand     Demand
 	holdOutput bool
+	answered   clock.Steady
 	// changed says that a client or its subscriptions have changed state in this turn.
 	changed bool
 	giveUp  func(error) bool
@@ -104,6 +105,11 @@ func (s *Side) Configure(roles []Role) {
 	}
 }
 
+// Former returns a side for a session that this one's has replaced. The two count their logins together.
+func (s *Side) Former() *Side {
+	return &Side{Inbox: s.Inbox.Former(), Dial: s.Dial, Log: s.Log, PayloadLimit: s.PayloadLimit, logins: s.logins}
+}
+
 func (s *Side) loginsOf(clientID string) *liveness.Logins {
 	if s.logins == nil {
 		s.logins = map[string]*liveness.Logins{}
@@ -120,6 +126,7 @@ func (s *Side) Subscribe(known subscription.Session, plan subscription.Plan, rep
 		s.subscriber = subscription.New(known)
 	}
 	s.subscriber.Subscribe(plan, replays)
+	s.Inbox.Cue(s.subscriber.TakeCues())
 }
 
 // Subscriber is nil before the first Subscribe.
@@ -148,6 +155,18 @@ func (s *Side) needsCatchUp() bool {
 func (s *Side) wantsPing() bool {
 	return s.Inbox.WantsPing() || (s.needsCatchUp() && s.Inbox.CanCatchUp())
 }
+
+// Ping sends one on the subscriber's connection, if that is up.
+func (s *Side) Ping(now clock.Steady) {
+	for _, c := range s.clients {
+		if c.role.Subscribes && c.state == up {
+			c.send(now, packet.Packet{Kind: packet.Ping})
+		}
+	}
+}
+
+// Answered returns when the last ping was sent that the broker has answered on such a connection.
+func (s *Side) Answered() clock.Steady { return s.answered }
 
 // HoldOutput lets no further message leave, or lets them again.
 func (s *Side) HoldOutput(hold bool) { s.holdOutput, s.changed = hold, true }
@@ -256,4 +275,14 @@ func (s *Side) Status(now clock.Steady) (all []Status) {
 		all = append(all, c.health.status(now))
 	}
 	return all
+}
+
+// SubscriberStatus returns that of the client which subscribes, if there is one.
+func (s *Side) SubscriberStatus(now clock.Steady) Status {
+	for _, c := range s.clients {
+		if c.role.Subscribes {
+			return c.health.status(now)
+		}
+	}
+	return Status{}
 }

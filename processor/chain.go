@@ -1,8 +1,6 @@
 package processor
 
 import (
-	"slices"
-
 	"weir/message"
 	"weir/message/clock"
 )
@@ -25,7 +23,7 @@ func NewChain(engine *Engine, handle func([]Effect)) *Chain {
 func (c *Chain) Add(now clock.Instant, in message.Incoming) {
 	c.Advance(now)
 	c.engine.Add(now, in)
-	c.drain()
+	c.finish(now)
 	c.feedBack(now)
 }
 
@@ -46,20 +44,29 @@ func (c *Chain) Advance(now clock.Instant) {
 
 // ReleaseAll releases what is held, as at a limit, until no pipeline holds anything.
 func (c *Chain) ReleaseAll(now clock.Instant) {
-	for holding := true; holding; {
+	c.Advance(now)
+	for c.engine.groupCount > 0 {
 		c.engine.ReleaseAll(now)
-		c.drain()
+		c.finish(now)
 		c.feedBack(now)
-		holding = slices.ContainsFunc(c.engine.Stats(), func(s Stats) bool { return s.Held > 0 })
 	}
 }
 
 func (c *Chain) feedBack(now clock.Instant) {
 	for ; len(c.returning) > 0; c.returning = c.returning[1:] {
 		c.engine.Add(now, message.Incoming{Message: c.returning[0]})
-		c.drain()
+		c.finish(now)
 	}
 	c.returning = nil
+}
+
+// finish takes the effects of the last call, and of all the work that it has left.
+func (c *Chain) finish(now clock.Instant) {
+	c.drain()
+	for c.engine.Busy() {
+		c.engine.FireNext(now)
+		c.drain()
+	}
 }
 
 func (c *Chain) drain() {

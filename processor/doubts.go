@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,9 +34,11 @@ const (
 func NoticeKinds() []string { return []string{noMessages, missingField, noNumber, unreadableTime} }
 
 const (
-	// A live pipeline is judged after enoughMessages, or after enoughTime without any.
-	enoughMessages = 100
-	enoughTime     = time.Minute
+	// A live pipeline's fields are judged after enoughMessages, or after enoughTime with fewMessages.
+	enoughMessages, fewMessages = 100, 3
+	enoughTime                  = 10 * time.Minute
+	// A filter is judged after enoughSilence.
+	enoughSilence = time.Minute
 	// Field names are collected from the first messages, up to a bound.
 	maxSurveyed, maxNames, maxNameLength = 1000, 1000, 100
 )
@@ -46,8 +49,11 @@ type doubts struct {
 	unmet    []doubt
 	names    map[string]bool
 	examined int
-	// idle says that the pipeline's first minute has passed.
-	idle bool
+	// silent says, for each filter in from, that it has brought no message.
+	silent []bool
+	// since is when the pipeline started, plus all time without a subscription. Age is what has passed of the rest, as last looked at.
+	since clock.Steady
+	age   time.Duration
 	// badTime is an unreadable time, until enoughMessages readable ones have followed.
 	badTime   string
 	goodTimes int
@@ -61,7 +67,8 @@ type doubt struct {
 }
 
 func newDoubts(p *pipeline) doubts {
-	d, spec := doubts{pipeline: p}, &p.spec
+	spec := &p.spec
+	d := doubts{pipeline: p, silent: slices.Repeat([]bool{true}, len(spec.From))}
 	var needs []step.Need
 	for i := range spec.GroupBy {
 		needs = append(needs, spec.GroupBy[i].needs()...)
@@ -79,6 +86,13 @@ func newDoubts(p *pipeline) doubts {
 		d.unmet = append(d.unmet, doubt{Need: need})
 	}
 	return d
+}
+
+// hear takes the position of each filter that a message has come by.
+func (d *doubts) hear(filter int) {
+	if filter < len(d.silent) {
+		d.silent[filter] = false
+	}
 }
 
 func (d *doubts) examine(m *message.Message) {
@@ -104,7 +118,7 @@ func (d *doubts) examine(m *message.Message) {
 			return unmet.Want == step.RightSpelling && !likely
 		})
 	}
-	if d.examined == enoughMessages || d.examined == maxSurveyed {
+	if d.examined == fewMessages || d.examined == enoughMessages || d.examined == maxSurveyed {
 		d.tell()
 	}
 }
@@ -187,15 +201,15 @@ func (d *doubts) tell() {
 func (d *doubts) notices() (notices []Notice) {
 	p := d.pipeline
 	live := p.engine.options.Live
-	if p.counters.Received == 0 && (d.idle || !live) {
-		return []Notice{{Kind: noMessages, Text: "It has taken no message; compare its from with the topics in use."}}
+	if slices.Contains(d.silent, true) && (d.age >= enoughSilence || !live) {
+		notices = append(notices, d.silenceNotice())
 	}
 	if d.badTime != "" {
 		field := p.spec.Time.Field.String()
 		notices = append(notices, Notice{unreadableTime, field,
 			"Some messages have no readable time in " + field + ", and go by their arrival.", "One has " + d.badTime + "."})
 	}
-	if d.examined == 0 || (live && d.examined < enoughMessages) {
+	if d.examined == 0 || (live && d.examined < enoughMessages && (d.examined < fewMessages || d.age < enoughTime)) {
 		return notices
 	}
 	for i := range d.unmet {
@@ -220,11 +234,48 @@ func (d *doubts) notice(unmet *doubt) (notice Notice, likely bool) {
 	return notice, len(unmet.Fields) == 1 && (alike || unmet.Want != step.RightSpelling)
 }
 
-// noticeIdleness tells of the pipelines that have taken nothing in their first minute.
-func (e *Engine) noticeIdleness() {
-	e.idleDue = clock.Never
+func (d *doubts) silenceNotice() Notice {
+	const maxNamed = 5
+	var filters []string
+	for i, silent := range d.silent {
+		if silent {
+			filters = append(filters, d.pipeline.spec.From[i])
+		}
+	}
+	if more := len(filters) - maxNamed; more > 1 {
+		filters = append(filters[:maxNamed], fmt.Sprintf("%d more", more))
+	}
+	return Notice{Kind: noMessages, Text: "It has taken no message from " + form.JoinWords(filters, "or") + "; compare that with the topics in use."}
+}
+
+// SetSubscribed says whether messages could come. Only that time counts towards a notice.
+func (e *Engine) SetSubscribed(now clock.Steady, subscribed bool) {
+	switch {
+	case subscribed == (e.unsubscribed == clock.Never):
+	case subscribed:
+		for _, p := range e.pipelines {
+			p.doubts.since += now - max(e.unsubscribed, p.doubts.since)
+		}
+		e.unsubscribed, e.noticeDue = clock.Never, now
+	default:
+		e.unsubscribed, e.noticeDue = now, clock.Never
+	}
+}
+
+// scheduleNotices tells those that time has raised, and finds when the next may be.
+func (e *Engine) scheduleNotices() {
+	e.noticeDue = clock.Never
 	for _, p := range e.pipelines {
-		p.doubts.idle = true
-		p.doubts.tell()
+		d := &p.doubts
+		if d.since = cmp.Or(d.since, e.now.Steady); !e.options.Live || e.unsubscribed != clock.Never {
+			continue
+		}
+		d.age = e.now.Steady.Sub(d.since)
+		d.tell()
+		if d.age < enoughSilence {
+			e.noticeDue = min(e.noticeDue, d.since.Add(enoughSilence))
+		} else if d.age < enoughTime && len(d.unmet) > 0 {
+			e.noticeDue = min(e.noticeDue, d.since.Add(enoughTime))
+		}
 	}
 }

@@ -24,8 +24,10 @@ const (
 	// UnknownControl reports a control message that a gate does not understand.
 	UnknownControl
 	// ControlHeard reports a live control message, under Options.Live. It may have been
-	// retained, which only the broker can tell: its answer is an Incoming.Reminder.
+	// retained, which only the broker can tell: its answer is a message.Reminder.
 	ControlHeard
+	// GateGuesses reports that a gate goes by a position that may be out of date. Reason says why.
+	GateGuesses
 	// Noticed reports a Notice when it first holds, under Options.Live.
 	Noticed
 	// ReleasedEarly reports a group given up to the limit named in Reason.
@@ -50,7 +52,9 @@ type Effect struct {
 	// NeedsSync marks a publication that must not leave before its cause is durable. After a power cut the
 	// step might choose another reading, and lines through both could miss their bound.
 	NeedsSync bool
-	At        clock.Instant
+	// Retiring marks an effect of a pipeline that is no longer in the plan.
+	Retiring bool
+	At       clock.Instant
 	// Step is the step that blocked, holds or could not read the message, if one did.
 	Step   Place
 	Reason string
@@ -85,6 +89,6 @@ func (e *Engine) publishedSince(mark int) bool {
 // report adds an effect about m and returns it for the caller to complete.
 func (p *pipeline) report(kind Kind, m *message.Message) *Effect {
 	e := p.engine
-	e.effects = append(e.effects, Effect{Kind: kind, At: e.now, Outgoing: message.Outgoing{Message: *m, Pipeline: p.spec.Name}})
+	e.effects = append(e.effects, Effect{Kind: kind, At: e.now, Retiring: p.retirement != nil, Outgoing: message.Outgoing{Message: *m, Pipeline: p.spec.Name}})
 	return &e.effects[len(e.effects)-1]
 }

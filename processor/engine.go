@@ -26,6 +26,8 @@ type Options struct {
 	// Trace adds an effect for each message's fate. Brief leaves the values that were
 	// compared out of their reasons, which is much cheaper.
 	Trace, Brief bool
+	// Piece is about how many bytes of messages one call may handle, after which the engine is Busy. Zero sets no limit.
+	Piece int
 	// Expected lets Restore read the groups of these pipelines if their stored definitions are lost.
 	Expected []Spec
 }
@@ -44,16 +46,25 @@ type Engine struct {
 	limits        Limits
 	outputReturns bool
 
-	pipelines []*pipeline
-	byName    map[string]*pipeline
-	routes    topic.Index // to indexes of pipelines
+	// pipelines are those of the plan. Running has the retiring ones, and then those.
+	pipelines, running []*pipeline
+	byName             map[string]*pipeline
+	// index gives positions in routes.
+	index  topic.Index
+	routes []route
+
+	// busy is as in Busy, and spent counts the present piece's work.
+	busy, releasingAll bool
+	spent              int
+	// leaving lists the groups with passed messages that are still to leave.
+	leaving []rankedGroup
 
 	now    clock.Instant
 	timers timerQueue
 	// wallTimers counts the timers of cron windows.
 	wallTimers int
-	// idleDue is when the pipelines' first minute ends.
-	idleDue clock.Steady
+	// noticeDue is when a pipeline's notices next change by time alone. Their time stands still from unsubscribed on, unless that is Never.
+	noticeDue, unsubscribed clock.Steady
 	// sequence orders arrivals and timers that share an instant.
 	sequence uint64
 	// deaf says that no input has come through since deafSince; storedDeaf is what was last saved.
@@ -80,7 +91,7 @@ type Engine struct {
 
 // New returns an engine with no pipelines.
 func New(options Options) *Engine {
-	return &Engine{options: options, idleDue: clock.Never, journal: journal{on: options.Durable}}
+	return &Engine{options: options, noticeDue: clock.Never, unsubscribed: clock.Never, journal: journal{on: options.Durable}}
 }
 
 // SetTrace turns Options.Trace on or off.
@@ -90,13 +101,23 @@ func (e *Engine) SetTrace(on bool) { e.options.Trace = on }
 // engine copies what it keeps of the message.
 func (e *Engine) Add(now clock.Instant, in message.Incoming) {
 	e.Advance(now)
-	e.matches = e.routes.Lookup(in.Topic, e.matches)
+	e.matches, e.spent = e.index.Lookup(in.Topic, e.matches), 0
 	taken, whyNot := false, "it matches no pipeline's from"
+	var last *pipeline
 	for _, i := range e.matches {
-		whyNot = e.pipelines[i].receive(&in)
-		taken = taken || whyNot == ""
+		r := &e.routes[i]
+		if r.pipeline != last {
+			last, whyNot = r.pipeline, r.pipeline.receive(&in)
+		}
+		if whyNot == "" {
+			taken = true
+			last.doubts.hear(r.filter)
+		}
 	}
-	if e.options.Trace && !taken && !in.Reminder {
+	if e.busy && !e.exhausted() {
+		e.work()
+	}
+	if e.options.Trace && !taken && in.Cue == message.NoCue {
 		e.effects = append(e.effects, Effect{Kind: Untaken, At: e.now, Outgoing: message.Outgoing{Message: in.Message}, Reason: whyNot})
 	}
 }
@@ -106,7 +127,7 @@ func (e *Engine) Takes(publication *Effect) bool {
 	if publication.Kind != PublishSide && !e.outputReturns {
 		return false
 	}
-	e.matches = e.routes.Lookup(publication.Topic, e.matches)
+	e.matches = e.index.Lookup(publication.Topic, e.matches)
 	return len(e.matches) > 0
 }
 
@@ -116,15 +137,19 @@ func (e *Engine) Advance(now clock.Instant) {
 	}
 }
 
-// FireNext is Advance in small pieces: it fires the earliest timer that is due by
-// now, and reports whether there was one.
+// FireNext is Advance in small pieces: it does a piece of what keeps the engine Busy, or fires the earliest
+// timer that is due by now. It reports whether there was either.
 func (e *Engine) FireNext(now clock.Instant) bool {
-	e.followWallClock(now)
+	e.FollowClock(now)
+	if e.spent = 0; e.busy {
+		e.work()
+		return true
+	}
 	if !e.timers.dueBy(now.Steady) {
-		if e.now.Steady = max(e.now.Steady, now.Steady); e.idleDue == clock.Never || e.idleDue > now.Steady {
+		if e.now.Steady = max(e.now.Steady, now.Steady); e.noticeDue == clock.Never || e.noticeDue > now.Steady {
 			return false
 		}
-		e.noticeIdleness()
+		e.scheduleNotices()
 		return true
 	}
 	next := e.timers[0]
@@ -137,20 +162,23 @@ func (e *Engine) FireNext(now clock.Instant) bool {
 		e.effects[i].NeedsSync = true
 	}
 	t.settle(e.publishedSince(mark))
-	e.enforceLimits(t)
+	e.afterTurn(t)
 	return true
 }
 
 // Skip says that nobody drove the engine until now, as after downtime. What is
 // overdue then happens at now, so a queue keeps its pace instead of catching up.
 func (e *Engine) Skip(now clock.Instant) {
-	e.followWallClock(now)
+	e.FollowClock(now)
 	e.now.Steady = max(e.now.Steady, now.Steady)
 }
 
 // NextDeadline returns when Advance next has work to do.
 func (e *Engine) NextDeadline() (at clock.Steady, pending bool) {
-	if at = e.idleDue; len(e.timers) > 0 {
+	if e.busy {
+		return e.now.Steady, true
+	}
+	if at = e.noticeDue; len(e.timers) > 0 {
 		at = min(at, e.timers[0].at)
 	}
 	return at, at != clock.Never
@@ -180,9 +208,9 @@ func (e *Engine) Effects() []Effect {
 // FollowsWallClock reports whether a deadline may move if the system clock is set.
 func (e *Engine) FollowsWallClock() bool { return e.wallTimers > 0 }
 
-// followWallClock moves cron deadlines when the wall clock has been set. A window
+// FollowClock moves cron deadlines when the wall clock has been set. A window
 // closes when the clock reaches its time, or the schedule's next if that is sooner.
-func (e *Engine) followWallClock(now clock.Instant) {
+func (e *Engine) FollowClock(now clock.Instant) {
 	if now.Skew == e.now.Skew && (e.restoration == nil || e.wallTimers == 0) {
 		return
 	}

@@ -158,11 +158,12 @@ func TestAGateFollowsWhatChangedWhileWeirWasAway(t *testing.T) {
 		engine := newEngine(t, perTopic("gate: {topic: control}"), processor.Options{Live: true})
 		replay := message.Incoming{Message: message.Message{Topic: "control", Payload: "open"}, Retained: true}
 		engine.Add(at(0), replay)
+		engine.Add(at(0), message.Incoming{Message: message.Message{Topic: "control"}, Cue: message.UpToDate})
 		add(engine, at(1), "control", "closed")
 		if effects := engine.Effects(); len(effects) != 1 || effects[0].Kind != processor.ControlHeard {
 			t.Fatalf("%+v", effects)
 		}
-		engine.Add(at(1), message.Incoming{Message: message.Message{Topic: "control", Payload: retained}, Retained: true, Reminder: true})
+		engine.Add(at(1), message.Incoming{Message: message.Message{Topic: "control", Payload: retained}, Retained: true, Cue: message.Reminder})
 		add(engine, at(2), "in/a", "blocked")
 		engine.Add(at(3), replay)
 		if add(engine, at(4), "in/a", "A"); engine.Stats()[0].Passed != want {

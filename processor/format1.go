@@ -79,7 +79,7 @@ func (t *table) format1Key(key []byte) []byte {
 }
 
 func (s *stage) restoreFormat1(in *wire.Decoder) {
-	s.restoreTimer(in)
+	s.restoreTimer(in, in.Bool())
 	old := step.Format1Slot{Mark: in.Int(), Memo: in.Text(), Held: func(i int) step.Item { return s.slot().held.at(i).unpack() }}
 	if s.Timing() {
 		old.Deadline = s.timer().at

@@ -133,6 +133,29 @@ type heldRest struct {
 	items []packed
 	// removed counts what has left the front since items was last copied, and still takes room.
 	removed int
+	exit    exit
+}
+
+// exit counts the first messages of a list, which the step has passed and no longer sees. They wait for the next piece of work.
+type exit struct {
+	messages int
+	// copies counts those of the first that have left.
+	copies int32
+	why    string
+}
+
+func (h *heldList) leaving() int {
+	if h.rest == nil {
+		return 0
+	}
+	return h.rest.exit.messages
+}
+
+func (h *heldList) exit() *exit {
+	if h.rest == nil {
+		h.rest = &heldRest{}
+	}
+	return &h.rest.exit
 }
 
 func (h *heldList) len() int {
@@ -184,7 +207,7 @@ func (h *heldList) remove(i int) packed {
 	default:
 		h.first, rest.items[0], rest.items = rest.items[0], nil, rest.items[1:]
 		if rest.removed++; rest.removed > maxIdle+len(rest.items) {
-			*rest = heldRest{items: append([]packed(nil), rest.items...)}
+			rest.items, rest.removed = append([]packed(nil), rest.items...), 0
 		}
 	}
 	return item

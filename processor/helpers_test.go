@@ -31,7 +31,7 @@ func parse(t fataler, text string) *config.Config {
 
 func configure(t fataler, engine *processor.Engine, now clock.Instant, text string) {
 	t.Helper()
-	engine.Configure(now, parse(t, text).Plan(), func() {})
+	engine.Configure(now, parse(t, text).Plan())
 }
 
 func newEngine(t fataler, text string, options processor.Options) *processor.Engine {

@@ -21,6 +21,8 @@ type journal struct {
 	forgottenPresses bool
 	// These may hold numbers that have passed to other groups; the groups' flags decide.
 	pressing, waiting []groupNumber
+	// unwritten is the rest of the group that is being written.
+	unwritten []unwritten
 }
 
 type groupNumber struct {

@@ -1,16 +1,23 @@
 package processor
 
-import "weir/message"
+import (
+	"slices"
 
-// enforceLimits releases groups early until t and the engine are within the limits.
+	"weir/message"
+)
+
+// enforceLimits releases groups early until t and the engine are within the limits, or the piece ends.
 func (e *Engine) enforceLimits(t *table) {
-	for int64(t.groups.Len()) > e.limits.Groups {
-		t.leastUsed.next(lastUse, func() []*table { return []*table{t} })
+	for int64(t.groups.Len()) > e.limits.Groups && !e.exhausted() {
+		t.leastUsed.next(sparingAlarms(lastUse), t.alone)
 		t.pipeline.counters.OverGroups++
 		t.releaseEarly("limits.groups")
 	}
-	for e.heldBytes > e.limits.Held && e.groupCount > 0 {
-		t := e.oldest.next(oldestHeld, e.tables)
+	for e.heldBytes > e.limits.Held && e.groupCount > 0 && !e.exhausted() {
+		if e.guessAtGates() {
+			return
+		}
+		t := e.oldest.next(sparingAlarms(oldestHeld), e.tables)
 		t.pipeline.counters.OverHeld++
 		t.releaseEarly("limits.held")
 	}
@@ -18,15 +25,38 @@ func (e *Engine) enforceLimits(t *table) {
 
 func (e *Engine) tables() []*table {
 	var tables []*table
-	for _, p := range e.pipelines {
+	for _, p := range e.running {
 		tables = append(tables, p.tables()...)
 	}
 	return tables
 }
 
+func (t *table) alone() []*table { return []*table{t} }
+
+// releaseEarly forgets that an alarm is on only if there is nothing else to give up, since its all-clear would not be urgent.
 func (t *table) releaseEarly(limit string) {
 	t.pipeline.report(ReleasedEarly, &message.Message{}).Reason = limit
-	t.release()
+	if t.isAlarmed() && !t.isOnlyAlarmed() {
+		t.release(1)
+	} else {
+		t.release(0)
+	}
+}
+
+func (t *table) isAlarmed() bool { return t.alarms() != nil && t.alarms().Raised(t.row) }
+
+func (t *table) isOnlyAlarmed() bool {
+	return t.isAlarmed() && !slices.ContainsFunc(t.stages[1:], (*stage).remembers)
+}
+
+// sparingAlarms ranks the groups that only remember an alarm behind all others.
+func sparingAlarms(stamp func(*table) uint64) func(*table) uint64 {
+	return func(t *table) uint64 {
+		if t.isOnlyAlarmed() {
+			return stamp(t) + 1<<62
+		}
+		return stamp(t)
+	}
 }
 
 // lastUse returns the latest arrival in the group whose turn it is.

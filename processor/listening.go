@@ -58,7 +58,7 @@ func (s *stage) postpone() (moved bool) {
 }
 
 func (e *Engine) countsSilence() bool {
-	return slices.ContainsFunc(e.pipelines, func(p *pipeline) bool {
+	return slices.ContainsFunc(e.running, func(p *pipeline) bool {
 		return slices.ContainsFunc(p.groups.stages, func(s *stage) bool { return s.traits.CountsSilence })
 	})
 }

@@ -18,6 +18,7 @@ func (p *pipeline) publish(kind Kind, templates []ref.Template, m *step.Item) {
 		e.scratch, _ = templates[i].Topic(e.scratch, &e.fields, &m.Message)
 		effect := p.report(kind, &m.Message)
 		effect.Suspicion = m.Suspicion
+		e.spend(len(m.Payload))
 		effect.Topic, effect.QoS, effect.Retain = string(e.scratch), p.spec.QoS, p.spec.Retain && kind == PublishOutput
 	}
 }
@@ -84,10 +85,10 @@ func (p *pipeline) checkTopics(kind Kind, templates []ref.Template, m *message.M
 // comesBack follows m, published by the last pipeline of path, and reports whether
 // it can reach the first. Payloads never change, so its way is known in advance.
 func (e *Engine) comesBack(path []*pipeline, m message.Message) bool {
-	for _, i := range e.routes.Lookup(m.Topic, nil) {
-		next := e.pipelines[i]
+	for _, i := range e.index.Lookup(m.Topic, nil) {
+		next := e.routes[i].pipeline
 		switch {
-		case next.leavesOut(m.Topic):
+		case next.retirement != nil, next.leavesOut(m.Topic):
 			continue
 		case next == path[0]:
 			return true
@@ -106,7 +107,7 @@ func (e *Engine) comesBack(path []*pipeline, m message.Message) bool {
 
 // leavesOut reports whether a topic that is routed to the pipeline is no data for it.
 func (p *pipeline) leavesOut(name string) bool {
-	return topic.MatchAny(p.spec.Except, name) || slices.ContainsFunc(p.gates, func(gate *stage) bool { return gate.traits.Control == name })
+	return topic.MatchAny(p.spec.Except, name) || p.gateOn(name) != nil
 }
 
 // returningOutputs returns the templates that publish where Weir subscribes.

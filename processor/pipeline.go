@@ -27,15 +27,21 @@ type pipeline struct {
 	// mayFeed says that some output topic may be one that a pipeline takes.
 	mayFeed    bool
 	safeLength int
-	retired    bool
 
-	counters Counters
+	// retirement is set once the pipeline is no longer in the plan, and retired once it is gone.
+	retirement *retirement
+	retired    bool
+	// predecessors are the retiring pipelines whose place it takes.
+	predecessors []*pipeline
+
+	// counters is shared with those of them that have its name.
+	counters *Counters
 	held     int
 	doubts   doubts
 }
 
 func (e *Engine) newPipeline(spec Spec, definition string) *pipeline {
-	p := &pipeline{engine: e, spec: spec, definition: definition, id: ref.DigestOf(definition), keys: spec.keys(), safeLength: safeLength(&spec)}
+	p := &pipeline{engine: e, spec: spec, definition: definition, id: ref.DigestOf(definition), keys: spec.keys(), safeLength: safeLength(&spec), counters: &Counters{}}
 	p.groups, p.seen = newTable(p, 0), newTable(p, 1)
 	if spec.Urgent != nil {
 		p.groups.addStage(spec.Urgent, Place{})
@@ -55,14 +61,22 @@ func (p *pipeline) tables() []*table { return []*table{p.groups, p.seen} }
 // If that is no data for the pipeline, it says why.
 func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 	switch {
-	case p.control(in) || in.Reminder:
+	case p.control(in) || in.Cue != message.NoCue:
 		return "it sets a gate"
 	case topic.MatchAny(p.spec.Except, in.Topic):
 		return "except leaves it out"
+	case p.retirement != nil && !p.retirement.takes(in.Topic):
+		return "it matches no pipeline's from"
 	case p.isStaleReplay(in):
 		return "it is the broker's replay of a retained message"
 	}
 	e := p.engine
+	if p.retirement != nil {
+		p.retirement.noteTaken(e, &in.Message)
+	}
+	for _, old := range p.predecessors {
+		old.makeWay()
+	}
 	p.counters.Received++
 	p.counters.BytesIn += uint64(len(in.Payload))
 	e.sequence++
@@ -79,30 +93,6 @@ func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 	p.trace(Received, &m, Place{}, "")
 	p.groups.run(e.key, &m, in.QoS > 0 || in.Retained)
 	return ""
-}
-
-// control applies in to the gates that listen to its topic, and reports whether any does.
-func (p *pipeline) control(in *message.Incoming) (isControl bool) {
-	for _, gate := range p.gates {
-		if gate.traits.Control != in.Topic {
-			continue
-		}
-		before := *gate.Switch
-		if !gate.Switch.Hear(in) {
-			if !in.Reminder {
-				p.report(UnknownControl, &in.Message)
-			}
-			return true
-		}
-		if *gate.Switch != before {
-			p.engine.journal.noteGates(p)
-		}
-		if !isControl && !in.Retained && p.engine.options.Live {
-			p.report(ControlHeard, &in.Message)
-		}
-		isControl = true
-	}
-	return isControl
 }
 
 // isStaleReplay reports whether in is a retained replay that the pipeline leaves alone.

@@ -189,7 +189,7 @@ func TestALostRecordBreaksNoStep(t *testing.T) {
 			}
 		}
 		end := s.events[len(s.events)-1].at
-		damaged.Configure(end, plan, func() {})
+		damaged.Configure(end, plan)
 		for _, e := range s.events {
 			damaged.Add(end, e.Incoming)
 		}

@@ -62,7 +62,7 @@ func (e *Engine) Restore(record []byte) (skipped error) {
 			if p, position := e.restored(in), in.Uint(); p != nil {
 				t = p.tables()[position%2]
 			}
-		case entryGroup, entryForgotten:
+		case entryGroup, entryForgotten, entryHeld:
 			skipped = cmp.Or(skipped, t.restore(entry, in.Block()))
 		default:
 			in.Fail(wire.ErrMalformed)
@@ -73,7 +73,8 @@ func (e *Engine) Restore(record []byte) (skipped error) {
 
 func (e *Engine) restorePipeline(storedID ref.Digest, spec Spec) *pipeline {
 	p := e.newPipeline(spec, spec.Definition())
-	e.pipelines, e.restoring().pipelines[storedID] = append(e.pipelines, p), p
+	e.running, e.restoring().pipelines[storedID] = append(e.running, p), p
+	e.pipelines = e.running
 	return p
 }
 
@@ -113,7 +114,8 @@ func (e *Engine) restoreRetired(storedID ref.Digest) {
 			t.drop()
 		}
 	}
-	e.pipelines = slices.DeleteFunc(e.pipelines, func(other *pipeline) bool { return other == p })
+	e.running = slices.DeleteFunc(e.running, func(other *pipeline) bool { return other == p })
+	e.pipelines = e.running
 	delete(e.restoration.pipelines, storedID)
 }
 
@@ -127,8 +129,29 @@ func (t *table) restore(entry uint64, body []byte) error {
 		return nil
 	}
 	in := wire.NewDecoder(body)
-	t.restoreGroup(in, in.Block(), (*stage).restore)
+	if entry == entryHeld {
+		t.restoreMore(in)
+	} else {
+		t.restoreGroup(in, in.Block(), (*stage).restore)
+	}
 	return in.Err()
+}
+
+// restoreMore reads further held messages. If damage has taken their group, they are passed on.
+func (t *table) restoreMore(in *wire.Decoder) {
+	key, position := in.Block(), in.Uint()
+	if position >= uint64(len(t.stages)) {
+		in.Fail(wire.ErrMalformed)
+		return
+	}
+	s := t.stages[position]
+	if !t.turnTo(key) {
+		t.admit()
+		t.file(key)
+		t.current().stored, s.slot().held.exit().messages = true, math.MaxInt32
+	}
+	s.restoreHeld(in)
+	t.current().changed = false
 }
 
 func (t *table) restoreForgotten(key []byte) {
@@ -152,7 +175,9 @@ func (t *table) restoreGroup(in *wire.Decoder, key []byte, restore func(*stage, 
 }
 
 func (s *stage) restore(in *wire.Decoder) {
-	s.restoreTimer(in)
+	flags := in.Uint()
+	s.restoreTimer(in, flags&hasTimer != 0)
+	s.clearExit()
 	s.forget()
 	s.engine.codec = wire.Restoring(in)
 	s.code()
@@ -167,17 +192,25 @@ func (s *stage) restore(in *wire.Decoder) {
 		s.keepOnly(arrivals[:kept])
 	}
 	s.keepLast(kept)
+	s.restoreHeld(in)
+	if flags&hasExit != 0 {
+		*s.slot().held.exit() = exit{messages: int(min(in.Uint(), math.MaxInt32)), copies: int32(in.Uint())}
+	}
+}
+
+func (s *stage) restoreHeld(in *wire.Decoder) {
+	slot := s.slot()
 	for range in.Len() {
 		if item := packed(bytes.Clone(in.Block())); len(item) > 0 {
 			s.engine.restoreSequence(item.head().Arrival)
-			s.putIn(s.Holds(), item)
+			s.putIn(slot.held.len(), item)
 		}
 	}
-	s.slot().saved = int32(s.Holds())
+	slot.saved = int32(slot.held.len())
 }
 
-func (s *stage) restoreTimer(in *wire.Decoder) {
-	if in.Bool() {
+func (s *stage) restoreTimer(in *wire.Decoder, timing bool) {
+	if timing {
 		// A cron deadline is stored as wall time, which is right for the engine's
 		// present skew of zero. The first real instant moves it.
 		s.placeTimer(clock.Steady(in.Int()), s.engine.restoreSequence(in.Uint()))
@@ -210,19 +243,40 @@ func (e *Engine) restoreSequence(place uint64) uint64 {
 	return place
 }
 
-// releaseTorn gives up each group that lacks held messages because a record was lost.
-// What it still holds is passed on, since its steps' states no longer describe that.
-func (t *table) releaseTorn() {
-	isTorn := func(s *stage) bool { return !s.Fits(t.row, s.Holds()) }
-	for row := t.groups.Len() - 1; row >= 0; row-- {
-		if t.row = row; !slices.ContainsFunc(t.stages, isTorn) {
-			continue
+// endRestoration makes the restored groups fit for work.
+func (e *Engine) endRestoration() {
+	if e.restoration == nil {
+		return
+	}
+	e.restoration = nil
+	for _, t := range e.tables() {
+		for row := t.groups.Len() - 1; row >= 0; row-- {
+			t.row = row
+			t.resume()
 		}
-		// The last stage goes first, so that none is given a message while it is torn.
-		for _, s := range slices.Backward(t.stages) {
-			s.forget()
-			s.release()
+	}
+	e.route()
+}
+
+// resume gives up a group that lacks held messages because a record was lost. What it
+// still holds is passed on, since its steps' states no longer describe that.
+func (t *table) resume() {
+	isTorn := false
+	for _, s := range t.stages {
+		if held := &s.slot().held; s.isLeaving() {
+			held.exit().messages, t.leaves = min(held.leaving(), held.len()), true
 		}
+		if s.Switch != nil && s.Holds() > 0 {
+			s.Switch.NoteHeld()
+		}
+		isTorn = isTorn || !s.Fits(t.row, s.Holds())
+	}
+	// The last stage goes first, so that none is given a message while it is torn.
+	for i := len(t.stages) - 1; i >= 0 && isTorn; i-- {
+		t.stages[i].forget()
+		t.stages[i].release()
+	}
+	if isTorn || t.leaves {
 		t.settle(true)
 	}
 }

@@ -16,7 +16,17 @@ const (
 	entryForgotten
 	entryTable
 	entryListening
+	entryHeld
 )
+
+// The bits that start a slot.
+const (
+	hasTimer = 1 << iota
+	hasExit
+)
+
+// heldPerEntry is about the most bytes of held messages in one entry. Further ones follow in entries of their own.
+const heldPerEntry = 64 << 10
 
 // maxListed is the most held messages that a record names one by one as still held.
 const maxListed = 8
@@ -32,14 +42,16 @@ func (e *Engine) Unsaved() bool { return len(e.journal.waiting)+len(e.journal.fo
 // only if waiting is set, so that a busy QoS 0 group is written once for many messages.
 // Groups are independent, so the state is consistent whenever none remain.
 func (e *Engine) Save(out *wire.Encoder, size int, waiting bool) (more bool) {
-	j, r := &e.journal, record{out: out, scratch: &e.packer.scratch}
+	j, r := &e.journal, e.newRecord(out)
 	for {
 		switch {
-		case len(j.entries) == 0 && len(j.pressing) == 0 && !j.forgottenPresses && (!waiting || !e.Unsaved()):
+		case !e.MidGroup() && len(j.entries) == 0 && len(j.pressing) == 0 && !j.forgottenPresses && (!waiting || !e.Unsaved()):
 			j.entries = nil
 			return false
 		case r.started && len(out.Bytes) >= size:
 			return true
+		case e.MidGroup():
+			r.addUnwritten()
 		case len(j.entries) > 0:
 			out.Bytes, j.entries, r.started = append(out.Bytes, j.entries[0]...), j.entries[1:], true
 		case len(j.forgotten) > 0:
@@ -53,9 +65,24 @@ func (e *Engine) Save(out *wire.Encoder, size int, waiting bool) (more bool) {
 	}
 }
 
+// MidGroup reports whether the last piece of a Save or a Snapshot has ended within a group.
+// Further pieces must then follow before any other use of the engine.
+func (e *Engine) MidGroup() bool { return len(e.journal.unwritten) > 0 }
+
+// unwritten is a step's held messages from a position on.
+type unwritten struct {
+	stage     *stage
+	row, from int
+}
+
+func (e *Engine) newRecord(out *wire.Encoder) record {
+	return record{out: out, scratch: &e.packer.scratch, journal: &e.journal}
+}
+
 // record is a piece of saved state in the making.
 type record struct {
 	out, scratch *wire.Encoder
+	journal      *journal
 	started      bool
 	// table is the one that the following groups belong to.
 	table *table
@@ -105,13 +132,35 @@ func (r *record) addGroup(t *table, incremental bool) {
 	for _, s := range t.stages {
 		s.save(body, incremental)
 	}
-	r.begin(entryGroup, t)
-	r.out.Block(body.Bytes)
-	body.Bytes = reused(body.Bytes)
+	r.addBody(entryGroup, t)
+}
+
+func (r *record) addUnwritten() {
+	u := r.journal.unwritten[0]
+	r.journal.unwritten = r.journal.unwritten[1:]
+	t := u.stage.table
+	t.row = u.row
+	r.scratch.Text(t.current().key)
+	r.scratch.Uint(uint64(u.stage.position))
+	u.stage.saveHeld(r.scratch, u.from)
+	r.addBody(entryHeld, t)
+}
+
+func (r *record) addBody(entry uint64, t *table) {
+	r.begin(entry, t)
+	r.out.Block(r.scratch.Bytes)
+	r.scratch.Bytes = reused(r.scratch.Bytes)
 }
 
 func (s *stage) save(out *wire.Encoder, incremental bool) {
-	out.Bool(s.Timing())
+	slot, flags := s.slot(), uint64(0)
+	if s.Timing() {
+		flags |= hasTimer
+	}
+	if s.isLeaving() {
+		flags |= hasExit
+	}
+	out.Uint(flags)
 	if s.Timing() {
 		t := *s.timer()
 		if s.calendar != nil {
@@ -123,20 +172,34 @@ func (s *stage) save(out *wire.Encoder, incremental bool) {
 	s.engine.codec = wire.Saving(out)
 	s.code()
 
-	slot := s.slot()
-	if !incremental {
-		slot.saved = 0
+	saved := 0
+	if incremental {
+		saved, slot.saved = int(slot.saved), int32(slot.held.len())
 	}
-	saved, held := int(slot.saved), slot.held.len()
 	out.Len(saved)
 	for i := 0; i < saved && saved <= maxListed; i++ {
 		out.Uint(slot.held.at(i).head().Arrival)
 	}
-	out.Len(held - saved)
-	for i := saved; i < held; i++ {
-		out.Block(slot.held.at(i))
+	s.saveHeld(out, saved)
+	if s.isLeaving() {
+		out.Uint(uint64(slot.held.exit().messages))
+		out.Uint(uint64(slot.held.exit().copies))
 	}
-	slot.saved = int32(held)
+}
+
+// saveHeld writes the held messages from a position on, and leaves those that do not fit to a further entry.
+func (s *stage) saveHeld(out *wire.Encoder, from int) {
+	held, end := &s.slot().held, from
+	for size := len(out.Bytes); end < held.len() && (end == from || size < heldPerEntry); end++ {
+		size += len(held.at(end))
+	}
+	out.Len(end - from)
+	for i := from; i < end; i++ {
+		out.Block(held.at(i))
+	}
+	if j := &s.engine.journal; end < held.len() {
+		j.unwritten = append(j.unwritten, unwritten{s, s.table.row, end})
+	}
 }
 
 // code saves or restores the step's clock and state, through the engine's codec.
@@ -185,7 +248,7 @@ func (e *Engine) saveListening(out *wire.Encoder) {
 func (e *Engine) StoredBytes() int64 {
 	const perPipeline = 64
 	size := e.heldBytes
-	for _, p := range e.pipelines {
+	for _, p := range e.running {
 		size += int64(len(p.definition)) + perPipeline
 	}
 	return size
@@ -198,21 +261,23 @@ func (e *Engine) StoredBytes() int64 {
 //
 // Both may be called only right after a Save that left nothing Unsaved.
 func (e *Engine) Snapshot(out *wire.Encoder) (next func(out *wire.Encoder, size int) (done bool)) {
-	for _, p := range e.pipelines {
+	for _, p := range e.running {
 		p.save(out)
 	}
 	e.saveListening(out)
 	// A group only ever moves to a lower number, so going down misses none.
 	tables, below := e.tables(), math.MaxInt
 	return func(out *wire.Encoder, size int) bool {
-		r := record{out: out, scratch: &e.packer.scratch}
+		r := e.newRecord(out)
 		for len(tables) > 0 {
 			t := tables[0]
 			switch below = min(below, t.groups.Len()); {
-			case below == 0:
+			case below == 0 && !e.MidGroup():
 				tables, below = tables[1:], math.MaxInt
 			case len(out.Bytes) >= size:
 				return false
+			case e.MidGroup():
+				r.addUnwritten()
 			default:
 				below--
 				t.row = below

@@ -26,6 +26,8 @@ type stage struct {
 	clocks *deviceClocks
 	// suspect is the suspected copy that the step is taking, if it is.
 	suspect suspect
+	// undecided counts the first groups, whose waiting messages a gate has yet to pass or block.
+	undecided int
 }
 
 // slot is a group's held messages and timer in one stage.
@@ -40,6 +42,9 @@ type slot struct {
 func (t *table) addStage(spec step.Spec, place Place) {
 	s := &stage{Step: spec.Start(), engine: t.engine, table: t, position: len(t.stages), place: place, traits: spec.Traits()}
 	t.stages = append(t.stages, s)
+	if s.Switch != nil && t.engine.options.Live {
+		s.Switch.Doubt()
+	}
 	t.width += int(unsafe.Sizeof(slot{})) + s.Width()
 	if own := t.pipeline.spec.Time; own != nil && s.traits.FollowsTime {
 		s.clocks = &deviceClocks{wait: own.Wait}
@@ -81,6 +86,9 @@ func (s *stage) take(m *step.Item) step.Fate {
 	e, row := s.engine, s.table.row
 	for e.timers.dueBy(e.now.Steady) && s.Timing() && s.timer().at <= e.now.Steady {
 		s.ring()
+		if s.traits.Copies > 0 && e.exhausted() {
+			break
+		}
 	}
 	if fate, spared := s.screenCopy(m); spared {
 		return fate
@@ -133,7 +141,7 @@ func (s *stage) release() {
 // reset makes the step forget the group, dropping what it still holds.
 func (s *stage) reset() {
 	for s.Holds() > 0 {
-		s.takeOut(0)
+		s.takeOut(s.index(0))
 	}
 	s.StopTimer()
 	s.forget()

@@ -37,6 +37,8 @@ type table struct {
 	// is last and has no key yet: most leave no state, and so need none.
 	row      int
 	newcomer bool
+	// leaves says that the group has been left with passed messages that are still to leave.
+	leaves bool
 }
 
 func newTable(p *pipeline, position uint64) *table {
@@ -86,7 +88,7 @@ func (t *table) run(key []byte, m *step.Item, pressing bool) step.Fate {
 		t.file(key)
 	}
 	t.settle(pressing || t.engine.publishedSince(mark))
-	t.engine.enforceLimits(t)
+	t.engine.afterTurn(t)
 	return fate
 }
 
@@ -98,11 +100,22 @@ func (t *table) deliver(stage int, m *step.Item) step.Fate {
 	return t.stages[stage].take(m)
 }
 
+// alarms is nil without urgent, which is the first stage.
+func (t *table) alarms() *step.Alarms {
+	if len(t.stages) == 0 {
+		return nil
+	}
+	return t.stages[0].Alarms
+}
+
 func (t *table) remembers() bool { return slices.ContainsFunc(t.stages, (*stage).remembers) }
 
 // settle ends a group's turn: it is forgotten if no step remembers it, and its
 // changes are noted for Save.
 func (t *table) settle(pressing bool) {
+	if t.leaves {
+		t.leaves, t.engine.leaving = false, append(t.engine.leaving, rankedGroup{table: t, key: t.current().key})
+	}
 	if !t.remembers() {
 		t.engine.journal.noteForgotten(t, pressing)
 		t.remove()
@@ -131,11 +144,15 @@ func (t *table) remove() {
 	}
 }
 
-// release passes on what each step holds, through the steps after it, and forgets the group.
-func (t *table) release() {
+// release passes on what each step from the given one holds, through the steps after it, and makes them forget the
+// group. It stops at one whose messages are still leaving.
+func (t *table) release(from int) {
 	mark := len(t.engine.effects)
-	for _, s := range t.stages {
-		s.release()
+	t.engine.spend(0)
+	for _, s := range t.stages[from:] {
+		if s.release(); t.leaves {
+			break
+		}
 	}
 	t.settle(t.engine.publishedSince(mark))
 }
@@ -143,6 +160,7 @@ func (t *table) release() {
 // drop forgets the group without releasing what it holds.
 func (t *table) drop() {
 	for _, s := range t.stages {
+		s.clearExit()
 		s.reset()
 	}
 	t.remove()

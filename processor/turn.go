@@ -27,8 +27,31 @@ func (s *stage) Pass(m step.Item, why string) step.Fate {
 	if why != "" {
 		m.Why = why
 	}
-	return s.table.deliver(s.position+1, &m)
+	if held := &s.slot().held; held.leaving() > 0 {
+		m.Copies = 0
+		s.Hold(0, m)
+		held.exit().messages++
+		return step.Held
+	}
+	return s.handOn(&m)
 }
+
+func (s *stage) handOn(m *step.Item) step.Fate {
+	s.engine.spend(len(m.Payload))
+	m.Copies = 0
+	return s.table.deliver(s.position+1, m)
+}
+
+func (s *stage) PassFirst(n int, why string) {
+	for ; n > 0 && s.traits.Copies == 0 && !s.isLeaving() && !s.Exhausted(); n-- {
+		s.Pass(s.Unhold(0), why)
+	}
+	if n > 0 {
+		s.letLeave(n, why)
+	}
+}
+
+func (s *stage) Exhausted() bool { return s.engine.exhausted() }
 
 func (s *stage) Block(m step.Item, why string) step.Fate {
 	return s.table.pipeline.block(&m, s.place, why)
@@ -49,28 +72,32 @@ func (s *stage) Copied() { s.table.pipeline.counters.Copies++ }
 func (s *stage) Hold(i int, m step.Item) step.Fate {
 	s.suspect.clearIfStandingIn(&m)
 	s.table.pipeline.trace(Held, &m, s.place, "")
-	s.putIn(i, s.engine.packer.pack(&m))
+	s.putIn(s.index(i), s.engine.packer.pack(&m))
 	return step.Held
 }
 
-func (s *stage) Holds() int { return s.slot().held.len() }
+// index returns where in the list the step's i-th message is.
+func (s *stage) index(i int) int { return s.slot().held.leaving() + i }
 
-func (s *stage) Due(i int) clock.Steady { return s.slot().held.at(i).head().Due }
+func (s *stage) Holds() int { return s.slot().held.len() - s.slot().held.leaving() }
+
+func (s *stage) Due(i int) clock.Steady { return s.slot().held.at(s.index(i)).head().Due }
 
 func (s *stage) Unhold(i int) step.Item {
-	item := s.takeOut(i)
+	item := s.takeOut(s.index(i))
 	s.engine.packer.discard(item)
 	return item.unpack()
 }
 
 func (s *stage) BlockHeld(i int, why string) {
 	p := s.table.pipeline
-	s.suspect.displace(s.slot().held.at(i))
+	s.engine.spend(0)
+	s.suspect.displace(s.slot().held.at(s.index(i)))
 	if s.engine.options.Trace || len(p.spec.BlockedTo) > 0 {
 		s.Block(s.Unhold(i), why)
 		return
 	}
-	item := s.takeOut(i)
+	item := s.takeOut(s.index(i))
 	s.engine.packer.discard(item)
 	p.counters.countBlocked(item.payloadLength())
 }

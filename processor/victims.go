@@ -27,16 +27,28 @@ func (g *rankedGroup) takeTurn() bool { return g.table.turnTo([]byte(g.key)) }
 
 func byStamp(a, b rankedGroup) int { return cmp.Compare(a.stamp, b.stamp) }
 
-// rank returns all groups, lowest stamp first.
-func rank(stamp func(*table) uint64, tables []*table) (all []rankedGroup) {
+// rank returns the groups with the lowest stamps, lowest first. Keeping only an eighth holds on to few forgotten keys.
+func rank(stamp func(*table) uint64, tables []*table) (lowest []rankedGroup) {
+	const maxRanked = 64 << 10
+	groups := 0
 	for _, t := range tables {
-		all = slices.Grow(all, t.groups.Len())
+		groups += t.groups.Len()
+	}
+	keep, horizon := min(groups/8+1, maxRanked), uint64(math.MaxUint64)
+	lowest = make([]rankedGroup, 0, 2*keep)
+	for _, t := range tables {
 		for t.row = 0; t.row < t.groups.Len(); t.row++ {
-			all = append(all, rankedGroup{stamp(t), t, t.current().key})
+			if at := stamp(t); at < horizon {
+				lowest = append(lowest, rankedGroup{at, t, t.current().key})
+			}
+			if len(lowest) == cap(lowest) {
+				slices.SortFunc(lowest, byStamp)
+				lowest, horizon = lowest[:keep], lowest[keep-1].stamp
+			}
 		}
 	}
-	slices.SortFunc(all, byStamp)
-	return all
+	slices.SortFunc(lowest, byStamp)
+	return slices.Clone(lowest[:min(keep, len(lowest))])
 }
 
 // next starts the turn of the group with the lowest stamp, and returns its table.
@@ -44,9 +56,7 @@ func rank(stamp func(*table) uint64, tables []*table) (all []rankedGroup) {
 func (v *victims) next(stamp func(*table) uint64, tables func() []*table) *table {
 	for {
 		if len(v.ranked) == 0 {
-			// Keeping the lowest eighth holds on to few forgotten keys.
-			all := rank(stamp, tables())
-			v.ranked = slices.Clone(all[:len(all)/8+1])
+			v.ranked = rank(stamp, tables())
 			v.horizon = v.ranked[len(v.ranked)-1].stamp
 		}
 		first := v.ranked[0]

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.uber.org/zap"
+
 	"weir/config"
 	"weir/internal/daemon/store"
 	"weir/message"
@@ -21,6 +23,7 @@ const (
 	roleSubscriber = "subscriber"
 	rolePublisher  = "publisher"
 	roleOutput     = "output"
+	roleFormer     = "former_subscriber"
 )
 
 // side is one broker, with its outboxes.
@@ -58,6 +61,8 @@ type brokers struct {
 	// source is broker and uplink is output_broker, whether or not that is configured. Sides has both.
 	source, uplink *side
 	sides          [2]*side
+	handover       *handover
+	log            *logger
 }
 
 func newBrokers(d *Loop, inbox *inbound.Inbox) *brokers {
@@ -68,11 +73,12 @@ func newBrokers(d *Loop, inbox *inbound.Inbox) *brokers {
 		return s
 	}
 	b := &brokers{
-		store: d.store, randomText: d.world.RandomText,
+		store: d.store, log: d.log, randomText: d.world.RandomText,
 		source: newSide("broker", store.BrokerUrgent, store.Broker), uplink: newSide("output_broker", store.OutputUrgent, store.Output),
 	}
 	b.source.Inbox, b.source.ConfirmsPromptly = inbox, d.world.ConfirmsPromptly
 	b.sides = [2]*side{b.source, b.uplink}
+	b.handover = &handover{store: d.store, source: &b.source.Side, log: d.log}
 	return b
 }
 
@@ -109,25 +115,37 @@ func sessionName(b *config.Broker) string {
 	return fmt.Sprintf("%s %q %q", b.Address, b.Username, b.ClientID)
 }
 
-// configure puts cfg in force after old, which is nil at the start. It calls secure to have the
-// session stored, since the broker must not learn of an id or a filter that a crash would make Weir forget.
-func (b *brokers) configure(old, cfg *config.Config, secure func()) {
+// change is a configuration to put in force.
+type change struct {
+	// old is nil at the start.
+	old, cfg *config.Config
+	// fed has the filters of retiring pipelines, and uplink says that some pipeline's output is for output_broker.
+	fed    []string
+	uplink bool
+}
+
+// configure calls secure to have the session stored, since the broker must not learn of an id or a filter that a crash would make Weir forget.
+func (b *brokers) configure(now clock.Steady, c change, secure func()) {
+	cfg := c.cfg
 	const idLength = 12 // with weir- and -out, within the 23 characters that every broker takes
 	if subscriber := b.source.Subscriber(); subscriber != nil {
 		b.storeSession(subscriber.Session())
 	}
 	stored := b.store.Session()
-	stored.Uplink, stored.NothingToRepeat = cfg.OutputBroker != nil, false
+	stored.Uplink, stored.NothingToRepeat = c.uplink, false
 	if stored.ClientID == "" {
 		stored.ClientID = "weir-" + strings.ToLower(b.randomText()[:idLength])
 	}
 	b.store.SetSession(stored)
-	roles, plan := b.sourceRoles(cfg), planFor(cfg)
+	roles, plan := b.sourceRoles(cfg), planFor(cfg, c.fed)
 	known := subscription.Session(stored.Subscriptions)
+	var left *store.FormerSession
 	if name := sessionName(&roles[0].Broker); known.Name != name {
+		left = b.leaveSession(now, c, &known)
 		known = subscription.Session{Name: name, Filters: known.Filters}
 	}
-	b.source.Subscribe(known, plan, newlyRetained(old, cfg))
+	b.handover.configure(now, roles[0].Broker, left)
+	b.source.Subscribe(known, plan, newlyRetained(c.old, cfg))
 	known.Retired = b.source.Subscriber().Session().Retired
 	b.storeSession(plan.Foresee(known))
 	secure()
@@ -144,17 +162,35 @@ func (b *brokers) configure(old, cfg *config.Config, secure func()) {
 	b.uplink.Sender.Configure(outbound.Settings{Interval: cfg.OutputBroker.Pace, OutboxLimit: cfg.Limits.Outbox})
 }
 
+// leaveSession returns the session if it is to be drained, and warns if what it has queued is out of reach.
+func (b *brokers) leaveSession(now clock.Steady, c change, known *subscription.Session) *store.FormerSession {
+	warn := func(reason string) {
+		b.log.Warn(leftBehind, zap.String("session", known.Name), zap.String("reason", reason))
+	}
+	switch was := b.handover.broker; {
+	case known.Name == "" || !c.cfg.State.Enabled:
+	case c.old == nil:
+		warn("client_id, username or url has changed since the last run; change a client_id by a reload instead")
+	case b.source.SubscriberStatus(now).SharesID:
+		warn(anotherClient)
+	default:
+		return &store.FormerSession{Address: was.Address.String(), ClientID: was.ClientID, Filters: known.Filters}
+	}
+	return nil
+}
+
 func (b *brokers) storeSession(session subscription.Session) {
 	stored := b.store.Session()
 	stored.Subscriptions = store.Subscriptions(session)
 	b.store.SetSession(stored)
 }
 
-func (b *brokers) listening() bool { return b.source.Subscriber().Listening() }
+func (b *brokers) listening() bool { return b.source.Subscriber().Listening() && !b.handover.holding }
 
 func (b *brokers) receive(now clock.Steady) {
 	b.source.Receive(now)
 	b.uplink.Receive(now)
+	b.handover.receive(now)
 }
 
 func (b *brokers) flush() {
@@ -171,7 +207,9 @@ func (b *brokers) maintain(now clock.Steady) {
 
 func (b *brokers) changed() bool { return b.source.Changed() || b.uplink.Changed() }
 
-func (b *brokers) deadline() clock.Steady { return min(b.source.Deadline(), b.uplink.Deadline()) }
+func (b *brokers) deadline(now clock.Steady) clock.Steady {
+	return min(b.source.Deadline(), b.uplink.Deadline(), b.handover.deadline(now))
+}
 
 func (b *brokers) holdOutput(hold bool) {
 	b.source.HoldOutput(hold)

@@ -86,6 +86,10 @@ func Run(ctx context.Context, cfg *config.Config, options Options) error {
 func (d *Loop) serve(ctx context.Context, wake mqttio.Wakeup, options *Options) {
 	timer, setFor := time.NewTimer(time.Hour), clock.Steady(0)
 	defer timer.Stop()
+	var checks <-chan time.Time
+	if d.config.State.Enabled {
+		checks = time.Tick(CheckStateEvery)
+	}
 	for done := ctx.Done(); !d.Stopped(); {
 		next := d.Turn()
 		if wait := next.Sub(d.Now()); wait <= 0 || d.Stopped() {
@@ -99,6 +103,11 @@ func (d *Loop) serve(ctx context.Context, wake mqttio.Wakeup, options *Options) 
 		case <-wake:
 		case <-timer.C:
 			setFor = 0
+		case <-checks:
+			d.CheckState()
+			if d.saver.failure == nil { // or the directory may be another process's
+				d.watch.Reopen()
+			}
 		case reply := <-d.board.requests:
 			d.Turn()
 			reply <- d.Status()

@@ -121,6 +121,11 @@ func (l *logger) report(now clock.Steady, effect *processor.Effect) {
 		if log := spend(text); log != nil {
 			log.Warn(text, topicField(effect.Topic))
 		}
+	case processor.GateGuesses:
+		const text = "a gate goes by the position that it has, which may be out of date"
+		if log := spend(text); log != nil {
+			log.Warn(text, topicField(effect.Topic), zap.String("reason", effect.Reason))
+		}
 	case processor.ReleasedEarly:
 		const text = "a limit is reached, so groups are released early: thinning is weaker, and nothing is lost"
 		if log := spend(text); log != nil {

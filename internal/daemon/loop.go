@@ -32,10 +32,16 @@ type World struct {
 	Scale      Scale
 }
 
+// CheckStateEvery keeps the promise of noticing within a second.
+const CheckStateEvery = 900 * time.Millisecond
+
+// piece is how many bytes of messages the engine handles before their output must be stored.
+const piece = 256 << 10
+
 // Scale shrinks Weir's fixed sizes, so that a short simulation reaches them. Zero leaves a size as it is.
 type Scale struct {
-	Store                   store.Sizes
-	InputMemory, EchoWindow int
+	Store                          store.Sizes
+	InputMemory, EchoWindow, Piece int
 }
 
 // Loop is the daemon, for one goroutine. Its caller takes a Turn after each other call, whenever a link
@@ -56,6 +62,7 @@ type Loop struct {
 	saver    *saver
 	board    *board
 	troubles troubles
+	returns  returns
 	stop     stop
 
 	// readAgain is when to retry an outbox that could not be read.
@@ -68,7 +75,7 @@ type Loop struct {
 func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
 	d = &Loop{
 		world: world, log: newLogger(world.Log, cfg.Log), started: world.Clock.Wall(), store: store.InMemory(), stop: stop{deadline: clock.Never},
-		engine: processor.New(processor.Options{Durable: cfg.State.Enabled, Live: true, Expected: cfg.Pipelines}),
+		engine: processor.New(processor.Options{Durable: cfg.State.Enabled, Live: true, Piece: cmp.Or(world.Scale.Piece, piece), Expected: cfg.Pipelines}),
 	}
 	inbox := inbound.New(cmp.Or(world.Scale.InputMemory, inbound.DefaultMemory))
 	if cfg.State.Enabled {
@@ -80,6 +87,7 @@ func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
 	d.log.Info("starting", zap.String("version", world.Version), zap.Int("pipelines", len(cfg.Pipelines)))
 	d.clock = clock.NewSystem(d.store.Saved, world.Clock)
 	d.engine.StopListening(d.store.Saved.Steady)
+	d.engine.SetSubscribed(d.Now(), false)
 
 	session := d.store.Session()
 	d.echoes = newEchoes(cmp.Or(world.Scale.EchoWindow, echoWindow), newRepeats(session.ClientID != "" && !session.NothingToRepeat))
@@ -87,12 +95,15 @@ func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
 	d.echoes.brokers = d.brokers
 	d.outboxes = newOutboxes(d.brokers, session.Uplink, d.log)
 	d.saver = newSaver(d.store, d.engine, &d.brokers.source.Side, d.clock, d.log)
-	d.pressure = &pressure{outboxes: d.outboxes, echoes: d.echoes, saver: d.saver, source: &d.brokers.source.Side, log: d.log}
+	d.pressure = &pressure{outboxes: d.outboxes, echoes: d.echoes, saver: d.saver, engine: d.engine, log: d.log}
 	d.board = newBoard(&d.saver.disk)
 	d.configure(cfg)
-	d.pressure.update(d.Now())
+	d.updatePressure(d.Now())
 	return d, nil
 }
 
 // Now returns the time that Turn answers in.
 func (d *Loop) Now() clock.Steady { return d.clock.Steady() }
+
+// CheckState stores anew what has been removed from the state directory. It is due each CheckStateEvery.
+func (d *Loop) CheckState() { d.saver.restock(d.clock.Now()) }

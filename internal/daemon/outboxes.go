@@ -18,11 +18,10 @@ type outboxes struct {
 	brokers *brokers
 	log     *logger
 	limit   int64
-	// output is where to publishes.
-	output *side
-
-	added  int // ever
-	sample outboxSample
+	// output is where to publishes, and retiringOutput where it does in retiring pipelines.
+	output, retiringOutput *side
+	added                  int // ever
+	sample                 outboxSample
 }
 
 type outboxSample struct {
@@ -32,25 +31,21 @@ type outboxSample struct {
 
 // newOutboxes is told whether the stored pipelines ran with an output_broker.
 func newOutboxes(b *brokers, uplink bool, log *logger) *outboxes {
-	o := &outboxes{brokers: b, log: log, output: b.source}
+	o := &outboxes{brokers: b, log: log, retiringOutput: b.source}
 	if uplink {
-		o.output = b.uplink
+		o.retiringOutput = b.uplink
 	}
 	return o
 }
 
-// prepare comes before the engine takes on cfg. What changed pipelines then release goes
-// to output_broker if there was or is one, since its topics may be those of the sensors.
-func (o *outboxes) prepare(cfg *config.Config) {
-	o.limit = cfg.Limits.Outbox
+// configure sends what retiring pipelines release to output_broker if there was or is one, since its topics may be those of the sensors.
+func (o *outboxes) configure(cfg *config.Config, retires bool) {
+	o.limit, o.output = cfg.Limits.Outbox, o.brokers.source
 	if cfg.OutputBroker != nil {
 		o.output = o.brokers.uplink
 	}
-}
-
-func (o *outboxes) configure(cfg *config.Config) {
-	if cfg.OutputBroker == nil {
-		o.output = o.brokers.source
+	if cfg.OutputBroker != nil || !retires {
+		o.retiringOutput = o.output
 	}
 }
 
@@ -74,12 +69,15 @@ func (o *outboxes) stranded() (messages int) {
 
 // add queues a publication, and returns what it counts against limits.outbox.
 func (o *outboxes) add(now clock.Steady, effect *processor.Effect) int64 {
-	outbox := o.brokers.source.regular
+	outbox, output := o.brokers.source.regular, o.output
+	if effect.Retiring {
+		output = o.retiringOutput
+	}
 	switch effect.Kind {
 	case processor.PublishUrgent:
-		outbox = o.output.urgent
+		outbox = output.urgent
 	case processor.PublishOutput:
-		outbox = o.output.regular
+		outbox = output.regular
 	default:
 	}
 	if o.log.debugging() {

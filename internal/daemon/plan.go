@@ -5,37 +5,26 @@ import (
 
 	"weir/config"
 	"weir/mqttio/subscription"
-	"weir/processor"
 )
 
-// planFor returns what the pipelines need from the broker.
-func planFor(cfg *config.Config) subscription.Plan {
-	var filters []string
+// planFor returns what the pipelines need from the broker, and the retiring ones by their filters.
+func planFor(cfg *config.Config, retiring []string) subscription.Plan {
+	filters, controls := slices.Clone(retiring), []string(nil)
 	for i := range cfg.Pipelines {
-		filters = append(filters, cfg.Pipelines[i].Filters()...)
+		filters, controls = append(filters, cfg.Pipelines[i].Filters()...), append(controls, cfg.Pipelines[i].Controls()...)
 	}
-	return subscription.NewPlan(filters, newlyRetained(nil, cfg))
+	return subscription.NewPlan(filters, newlyRetained(nil, cfg), controls)
 }
 
-// newlyRetained returns the filters whose retained messages cfg needs and old, which may be nil,
-// has not had: those of a new gate, and of a new or changed pipeline that processes them.
+// newlyRetained returns the filters of the pipelines that process retained messages, but for those that old, which may be nil, has had unchanged.
 func newlyRetained(old, cfg *config.Config) (filters []string) {
-	before := map[string]*processor.Spec{}
-	if old != nil {
-		for i := range old.Pipelines {
-			before[old.Pipelines[i].Name] = &old.Pipelines[i]
-		}
+	before := map[string]bool{}
+	for i := 0; old != nil && i < len(old.Pipelines); i++ {
+		before[old.Pipelines[i].Definition()] = true
 	}
 	for i := range cfg.Pipelines {
-		spec := &cfg.Pipelines[i]
-		was := before[spec.Name]
-		if spec.ProcessRetained && (was == nil || was.Definition() != spec.Definition()) {
-			filters = append(filters, spec.Filters()...)
-		}
-		for _, control := range spec.Controls() {
-			if was == nil || !slices.Contains(was.Controls(), control) {
-				filters = append(filters, control)
-			}
+		if spec := &cfg.Pipelines[i]; spec.ProcessRetained && !before[spec.Definition()] {
+			filters = append(filters, spec.From...)
 		}
 	}
 	return filters

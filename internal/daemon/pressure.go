@@ -7,6 +7,7 @@ import (
 	"weir/message"
 	"weir/message/clock"
 	"weir/mqttio"
+	"weir/processor"
 )
 
 // flow is a state of back-pressure. Output goes on in all of them.
@@ -26,12 +27,12 @@ const (
 	diskFailing
 )
 
-// pressure is the one owner of back-pressure. It decides whether input is taken, and tells the source and the echoes.
+// pressure is the one owner of back-pressure. It decides whether input is taken and whether the engine may work, and tells the echoes.
 type pressure struct {
 	outboxes *outboxes
 	echoes   *echoes
 	saver    *saver
-	source   *mqttio.Side
+	engine   *processor.Engine
 	log      *logger
 	limits   config.Limits
 
@@ -40,6 +41,8 @@ type pressure struct {
 	full      bool
 	fullSince clock.Steady
 	pauses    uint64
+	// ceiling is the most that the steps may bring a full outbox to.
+	ceiling int64
 	// overdraft is what others' messages have added since it became full. Charging says that one of them is being processed.
 	overdraft int64
 	charging  bool
@@ -47,7 +50,7 @@ type pressure struct {
 
 func (p *pressure) state() flow {
 	switch {
-	case p.saver.failure != nil:
+	case p.saver.obstacle() != nil:
 		return diskFailing
 	case !p.full:
 		return flowing
@@ -64,10 +67,10 @@ func (p *pressure) takesInput() bool {
 	return state == flowing || state == feeding
 }
 
-// allowsTimers says no only far past the limit. Closing a window just moves bytes from the
-// steps to the outbox, so it takes copies to get there.
-func (p *pressure) allowsTimers() bool {
-	return p.bytes <= 2*(p.limits.Outbox+p.limits.Held) || p.echoes.blocked
+// allowsWork says whether timers may go off, and a large release go on. Closing a window just
+// moves bytes from the steps to the outbox, so it takes copies to reach the ceiling.
+func (p *pressure) allowsWork() bool {
+	return (!p.full || p.bytes <= p.ceiling || p.state() == feeding) && !p.saver.store.Backlogged()
 }
 
 // takeMessage comes before each message is processed, and endInput after the last of a turn.
@@ -93,12 +96,13 @@ func (p *pressure) becomeFull(now clock.Steady) {
 		return
 	}
 	p.full, p.fullSince, p.overdraft = true, now, 0
+	p.ceiling = p.bytes + 2*p.engine.HeldBytes()
 	p.pauses++
 	p.log.warn(now, "the outbox is at limits.outbox, so input has stopped; the broker queues what it can", zap.Int64("bytes", p.bytes))
 }
 
-// update follows each turn's output and acknowledgements.
-func (p *pressure) update(now clock.Steady) {
+// update follows each turn's output and acknowledgements, and returns what to ask of the source.
+func (p *pressure) update(now clock.Steady) mqttio.Demand {
 	limit := p.limits.Outbox
 	_, p.bytes = p.outboxes.waiting()
 	if p.full && p.bytes <= limit-limit/5 && p.bytes < limit {
@@ -107,7 +111,7 @@ func (p *pressure) update(now clock.Steady) {
 	}
 	p.becomeFull(now)
 	catchUpFrom := p.echoes.update(now, p.takesInput(), p.bytes == 0)
-	p.source.SetDemand(mqttio.Demand{Paused: !p.takesInput(), AcknowledgeAtOnce: p.echoes.blocked, CatchUpFrom: catchUpFrom})
+	return mqttio.Demand{Paused: !p.takesInput(), AcknowledgeAtOnce: p.echoes.blocked, CatchUpFrom: catchUpFrom}
 }
 
 // lift ends all pauses, for a stop.

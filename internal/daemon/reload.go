@@ -6,11 +6,8 @@ import (
 	"go.uber.org/zap"
 
 	"weir/config"
-	"weir/internal/daemon/store"
+	"weir/message/clock"
 )
-
-// groupsPerSave bounds memory while changed pipelines release what they hold.
-const groupsPerSave = 4096
 
 // Reload takes what came of loading the file again. It changes nothing after an error, and otherwise cannot fail.
 func (d *Loop) Reload(cfg *config.Config, err error) {
@@ -46,20 +43,13 @@ func keep[T comparable](log *zap.Logger, key string, setting *T, inForce T) {
 
 // configure puts cfg in force.
 func (d *Loop) configure(cfg *config.Config) {
-	now, old, released := d.clock.Now(), d.config, 0
+	now, old := d.clock.Now(), d.config
 	d.config, d.saver.state, d.loaded = cfg, cfg.State, d.world.Clock.Wall()
 	d.log.configure(cfg.Log)
-	d.pressure.limits = cfg.Limits
-	d.outboxes.prepare(cfg)
-	d.engine.Configure(now, cfg.Plan(), func() {
-		d.dispatch(now, d.engine.Effects())
-		released++
-		if released%groupsPerSave == 0 {
-			d.saver.commit(now, store.Pressing)
-		}
-	})
+	d.pressure.limits, d.returns = cfg.Limits, returns{}
+	d.engine.Configure(now, cfg.Plan())
+	d.outboxes.configure(cfg, true)
 	d.dispatch(now, d.engine.Effects())
-	d.outboxes.configure(cfg)
 	d.troubles.keepPipelines(cfg.Pipelines)
 	for _, warning := range cfg.Warnings(now.Wall()) {
 		d.log.Warn("the configuration may not do what is meant", zap.Stringer("warning", warning))
@@ -67,7 +57,15 @@ func (d *Loop) configure(cfg *config.Config) {
 	if stranded := d.outboxes.stranded(); stranded > 0 {
 		d.log.Warn(strandedWarning(stranded))
 	}
-	d.brokers.configure(old, cfg, func() { d.saver.secure(now) })
+	d.configureBrokers(now, old)
+}
+
+// configureBrokers follows a new configuration, and each change in what the retiring pipelines need.
+func (d *Loop) configureBrokers(now clock.Instant, old *config.Config) {
+	d.outboxes.configure(d.config, d.engine.Retires())
+	d.returns.filters = d.engine.FedFilters()
+	c := change{old: old, cfg: d.config, fed: d.returns.filters, uplink: d.outboxes.retiringOutput == d.brokers.uplink}
+	d.brokers.configure(now.Steady, c, func() { d.saver.secure(now) })
 	d.echoes.followSubscriptions()
 	d.board.pin(d.Status())
 }

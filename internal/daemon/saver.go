@@ -41,7 +41,8 @@ type saver struct {
 
 	saveDue, syncDue deadline
 	// tidyFrom is the earliest time for the next piece of tidying.
-	tidyFrom clock.Steady
+	tidyFrom    clock.Steady
+	tidyFailure error
 	// outputNeedsSync says that some of this turn's output may leave only after a sync.
 	outputNeedsSync bool
 
@@ -103,13 +104,37 @@ func (s *saver) write(now clock.Instant) (p diskWork) {
 }
 
 // acknowledge does the rest, once the output is on its way.
-func (s *saver) acknowledge(now clock.Steady, p diskWork) {
+func (s *saver) acknowledge(now clock.Instant, p diskWork) {
 	if p.syncs {
-		s.sync(now)
+		s.sync(now.Steady)
 	}
-	if s.failure == nil && (p.acknowledges || p.syncs) {
-		s.source.Acknowledge(now)
+	if (p.acknowledges || p.syncs) && s.source.Inbox.Owes() && s.isSafe(now) {
+		s.source.Acknowledge(now.Steady)
 	}
+}
+
+// isSafe reports whether what has been written is in the state directory.
+func (s *saver) isSafe(now clock.Instant) bool {
+	if s.store.Vanished() {
+		s.restock(now)
+	}
+	return s.failure == nil
+}
+
+func (s *saver) restock(now clock.Instant) {
+	s.disk.enter()
+	defer s.disk.leave()
+	if err := s.store.Restock(now); err != nil {
+		s.fail(now.Steady, err)
+	}
+}
+
+// obstacle returns why no input may be taken, or nil.
+func (s *saver) obstacle() error {
+	if s.failure == nil && s.store.Backlogged() {
+		return s.tidyFailure
+	}
+	return s.failure
 }
 
 // secure makes all so far survive a power cut.
@@ -177,7 +202,11 @@ func (s *saver) tidy(now clock.Instant) {
 	}
 	s.disk.enter()
 	defer s.disk.leave()
-	if err := s.store.Tidy(now); err != nil {
+	err := s.store.Tidy(now)
+	if s.obstacle() == nil {
+		s.failingSince = now.Steady
+	}
+	if s.tidyFailure = err; err != nil {
 		s.failures++
 		s.tidyFrom = now.Steady.Add(retryDiskAfter)
 		s.log.warn(now.Steady, "cannot tidy the state, so it keeps growing; is the disk full?", zap.Error(err))

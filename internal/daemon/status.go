@@ -53,6 +53,9 @@ func (d *Loop) Status() *admin.Status {
 			}
 		}
 	}
+	if h := d.brokers.handover; h.holding {
+		notReady(s, "input waits while Weir drains the session of its former client id", now.Sub(h.since))
+	}
 	return s
 }
 
@@ -65,8 +68,8 @@ func notReady(s *admin.Status, reason string, lasting time.Duration) {
 
 func (d *Loop) checkInput(now clock.Steady, s *admin.Status) {
 	switch p := d.pressure; {
-	case d.saver.failure != nil:
-		notReady(s, "cannot write the state: "+d.saver.failure.Error(), now.Sub(d.saver.failingSince))
+	case d.saver.obstacle() != nil:
+		notReady(s, "cannot write the state: "+d.saver.obstacle().Error(), now.Sub(d.saver.failingSince))
 	case p.state() == feeding:
 		notReady(s, "the outbox is at limits.outbox; input goes on only so that chained pipelines can drain it", now.Sub(p.fullSince))
 	case p.full:

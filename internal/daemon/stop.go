@@ -78,7 +78,7 @@ func (d *Loop) continueStop(now clock.Steady) {
 			d.stop.waiting, d.stop.deadline = waiting, now.Add(d.lastChance())
 		}
 	default:
-		if source.Closed() && uplink.Closed() {
+		if source.Closed() && uplink.Closed() && d.brokers.handover.closed() {
 			d.stop.phase = stopped
 		}
 	}
@@ -146,23 +146,36 @@ func (d *Loop) beginLeaving() {
 	d.stop = stop{phase: leaving, deadline: clock.Never}
 	d.brokers.source.Configure(nil)
 	d.brokers.uplink.Configure(nil)
+	d.brokers.handover.stop()
 }
 
+// takeAllInput heeds no limit, but still works a piece at a time.
 func (d *Loop) takeAllInput() {
-	now, inbox := d.clock.Now(), d.brokers.source.Inbox
-	for in, found := inbox.Take(); found; in, found = inbox.Take() {
-		d.process(now, &in)
+	now, h := d.clock.Now(), d.brokers.handover
+	h.holding = false
+	for inbox := h.inbox(); inbox != nil; inbox = h.inbox() {
+		if d.engine.FireNext(now) {
+			d.dispatch(now, d.engine.Effects())
+		} else {
+			in, _ := inbox.Take()
+			d.process(now, &in)
+		}
+		if d.store.Backlogged() {
+			d.saver.tidy(now)
+		}
 	}
 }
 
 // Close stores what is left, once the loop has Stopped.
 func (d *Loop) Close() error {
 	if d.config.State.Enabled {
+		d.CheckState()
 		d.brokers.source.Inbox.DropWhatComesAgain()
 		d.takeAllInput()
 	} else if lost := d.store.OutboxMessages(); lost > 0 {
 		d.log.Error("cannot publish the last messages, and with state.enabled false they are lost", zap.Int("messages", lost))
 	}
+	d.takeDamage()
 	session := d.store.Session()
 	session.NothingToRepeat = d.store.OutboxMessages() == 0 && d.echoes.repeats.over()
 	d.store.SetSession(session)

@@ -44,10 +44,13 @@ func (d *Loop) Turn() (next clock.Steady) {
 	d.publish(now)
 	work := d.saver.write(now)
 	d.brokers.flush()
-	d.saver.acknowledge(now.Steady, work)
+	d.saver.acknowledge(now, work)
+	d.acknowledgeFormer(now)
 
 	later := d.clock.Steady() // a sync may have taken long
-	d.pressure.update(later)
+	d.followRetiring(now)
+	d.makeRoom(later)
+	d.updatePressure(later)
 	d.continueStop(later)
 	d.brokers.maintain(later)
 	d.saver.tidy(now)
@@ -58,11 +61,36 @@ func (d *Loop) Turn() (next clock.Steady) {
 	return d.nextDue(now.Steady, taken)
 }
 
+func (d *Loop) acknowledgeFormer(now clock.Instant) {
+	h := d.brokers.handover
+	if !h.owes() || d.saver.failure != nil {
+		return
+	}
+	d.saver.secure(now)
+	if d.saver.isSafe(now) {
+		h.drain.Acknowledge(now.Steady)
+	}
+}
+
+// makeRoom keeps the messages that wait at a gate from filling the disk for good: the word that they wait for is input too.
+func (d *Loop) makeRoom(now clock.Steady) {
+	const patience = 10 * time.Second
+	if d.saver.obstacle() != nil && now.Sub(d.saver.failingSince) >= patience && d.engine.PassWaiting() {
+		d.log.warn(now, "the disk is full, so the messages that wait at a gate for its control topic pass")
+	}
+}
+
+func (d *Loop) updatePressure(now clock.Steady) {
+	demand := d.pressure.update(now)
+	d.brokers.handover.maintain(now, demand.Paused, d.stop.phase != running)
+	demand.Paused = demand.Paused || d.brokers.handover.holding
+	demand.CatchUpFrom = max(demand.CatchUpFrom, d.returns.catchUpFrom(now))
+	d.brokers.source.SetDemand(demand)
+}
+
 // takeNews collects what the turn has come upon.
 func (d *Loop) takeNews(now clock.Instant) {
-	for _, damage := range d.store.TakeDamage() {
-		d.troubles.noteDamage(damage, d.log)
-	}
+	d.takeDamage()
 	d.readAgain = clock.Never
 	if err := d.store.TakeReadFailure(); err != nil {
 		d.readAgain = now.Steady.Add(retryDiskAfter)
@@ -76,6 +104,12 @@ func (d *Loop) takeNews(now clock.Instant) {
 	}
 }
 
+func (d *Loop) takeDamage() {
+	for _, damage := range d.store.TakeDamage() {
+		d.troubles.noteDamage(damage, d.log)
+	}
+}
+
 // followListening tells the engine whether a device's silence is real.
 func (d *Loop) followListening(now clock.Instant) {
 	if at, pending := d.engine.NextDeadline(); pending && now.Steady.Sub(at) > catchUpLimit && now.Steady.Sub(d.lastTurn) > catchUpLimit {
@@ -83,7 +117,9 @@ func (d *Loop) followListening(now clock.Instant) {
 		d.engine.StopListening(max(d.lastTurn, at-clock.Steady(readingTime)))
 		d.lastTurn = now.Steady
 	}
-	if d.brokers.listening() && d.pressure.state() == flowing {
+	listening := d.brokers.listening() && d.pressure.state() == flowing
+	d.engine.SetSubscribed(now.Steady, listening && !d.brokers.source.Subscriber().IsRefused())
+	if listening {
 		d.engine.StartListening(now)
 	} else {
 		d.engine.StopListening(now.Steady)
@@ -92,28 +128,36 @@ func (d *Loop) followListening(now clock.Instant) {
 
 // fireTimers reports whether all that is due has been done.
 func (d *Loop) fireTimers(now clock.Instant) bool {
+	d.engine.FollowClock(now)
 	if at, pending := d.engine.NextDeadline(); pending && now.Steady.Sub(at) > catchUpLimit {
 		d.engine.Skip(now)
 	}
 	for range workPerTurn {
-		if !d.pressure.allowsTimers() {
-			return false
-		}
-		if !d.engine.FireNext(now) {
+		if !d.isDue(now.Steady) {
 			return true
 		}
+		if !d.pressure.allowsWork() {
+			return false
+		}
+		d.engine.FireNext(now)
 		d.dispatch(now, d.engine.Effects())
 	}
 	return false
 }
 
+func (d *Loop) isDue(now clock.Steady) bool {
+	at, pending := d.engine.NextDeadline()
+	return pending && at <= now
+}
+
 // takeInput processes as many messages as it may, and returns how many.
 func (d *Loop) takeInput(now clock.Instant) (taken int) {
-	for ; taken < workPerTurn && d.pressure.takesInput(); taken++ {
-		in, found := d.brokers.source.Inbox.Take()
-		if !found {
+	for ; taken < workPerTurn && d.pressure.takesInput() && !d.isDue(now.Steady) && !d.store.Backlogged(); taken++ {
+		inbox := d.brokers.handover.inbox()
+		if inbox == nil {
 			break
 		}
+		in, _ := inbox.Take()
 		d.pressure.takeMessage(&in)
 		d.process(now, &in)
 	}
@@ -172,12 +216,12 @@ func (d *Loop) dispatch(now clock.Instant, effects []processor.Effect) {
 }
 
 func (d *Loop) nextDue(now clock.Steady, taken int) clock.Steady {
-	if d.brokers.source.Inbox.HasWaiting() && d.pressure.takesInput() {
+	if d.brokers.handover.inbox() != nil && d.pressure.takesInput() {
 		return now
 	}
-	next := min(d.saver.nextDue(), d.brokers.deadline(), d.echoes.wake, d.stop.deadline, d.readAgain)
-	if at, pending := d.engine.NextDeadline(); pending && d.pressure.allowsTimers() {
-		if taken >= busyBatch {
+	next := min(d.saver.nextDue(), d.brokers.deadline(now), d.echoes.wake, d.stop.deadline, d.readAgain, d.returns.deadline(now))
+	if at, pending := d.engine.NextDeadline(); pending && d.pressure.allowsWork() {
+		if taken >= busyBatch && !d.engine.Busy() {
 			at = max(at, now.Add(busySlack))
 		}
 		next = min(next, at)

@@ -146,6 +146,11 @@ func (b *builder) buildLeaf(node ast.Node) (*Condition, error) {
 // String returns the condition as it was written.
 func (c *Condition) String() string { return c.source }
 
+// Same reports whether two conditions are written alike, but for spaces.
+func (c *Condition) Same(other *Condition) bool {
+	return strings.ReplaceAll(c.source, " ", "") == strings.ReplaceAll(other.source, " ", "")
+}
+
 // MarshalText implements encoding.TextMarshaler.
 func (c *Condition) MarshalText() ([]byte, error) { return []byte(c.source), nil }
 

@@ -39,6 +39,8 @@ type ackPolicy struct {
 	largest     int
 	// most is the most that the broker has had in flight on this connection.
 	most load
+	// sentBehind is the most bytes that were in flight when it sent one more message.
+	sentBehind int
 
 	// cautious counts down the messages of a span that began at cautiousSince.
 	cautious      int
@@ -57,7 +59,7 @@ func (p *ackPolicy) arrive(now clock.Steady, size int) {
 		p.first, p.largest = now, 0
 	}
 	p.last, p.largest = now, max(p.largest, size)
-	p.open = p.open.with(size)
+	p.sentBehind, p.open = max(p.sentBehind, p.open.bytes), p.open.with(size)
 	p.most = p.most.max(p.open)
 	if p.cautious == 1 {
 		// The next try for more must not let much queue up at the broker, however fast input comes.
@@ -96,13 +98,16 @@ func (p *ackPolicy) acknowledge(now clock.Steady, left load) {
 	} else {
 		p.noteSilence(now)
 	}
-	p.open, p.first = left, now
+	p.open = left
+	if left.messages == 0 {
+		p.first = now
+	}
 }
 
 func (p *ackPolicy) noteSilence(now clock.Steady) {
 	p.silences, p.silent = p.silences+1, p.silent.max(p.open)
 	if p.silences == silencesToRelearn {
-		p.most, p.silences, p.silent = p.silent, 0, load{}
+		p.most, p.sentBehind, p.silences, p.silent = p.silent, 0, 0, load{}
 	}
 	if p.mayFillWindow(p.open) {
 		p.cautious, p.cautiousSince = cautiousSpan, now

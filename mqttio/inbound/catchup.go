@@ -14,13 +14,15 @@ type catchUp struct {
 	overlaps int
 	// since is what has arrived ahead of the answer.
 	since load
+	// beforeLast is the bytes of that without the last message.
+	beforeLast int
 
 	// resendsOver says that what the broker resent at the login has been taken.
 	resendsOver bool
 	caughtUp    clock.Steady
 }
 
-func (c *catchUp) arrive(size int) { c.since = c.since.with(size) }
+func (c *catchUp) arrive(size int) { c.beforeLast, c.since = c.since.bytes, c.since.with(size) }
 
 // CaughtUp returns the last time at which the broker is known to have had no backlog for this connection, or zero.
 func (in *Inbox) CaughtUp() clock.Steady { return in.catchUp.caughtUp }
@@ -39,7 +41,7 @@ func (in *Inbox) Pinged(now clock.Steady) {
 		return
 	}
 	in.overflow.pingDue = false
-	c.pinged, c.since, c.overlaps = now, load{}, len(in.Suspects.overlaps)
+	c.pinged, c.since, c.beforeLast, c.overlaps = now, load{}, 0, len(in.Suspects.overlaps)
 	c.acknowledged, c.allAcknowledged = in.Suspects.total-uint64(len(in.owed)), !in.paused && in.allAcknowledged()
 }
 
@@ -58,8 +60,8 @@ func (in *Inbox) Pong(pinged clock.Steady) {
 		return
 	}
 	// All that came ahead of the answer was in flight at once. A broker with a backlog fills its window.
-	in.acks.most = in.acks.most.max(c.since)
-	if c.since.messages == 0 || !in.acks.mayFillWindow(c.since) {
+	in.acks.most, in.acks.sentBehind = in.acks.most.max(c.since), max(in.acks.sentBehind, c.beforeLast)
+	if c.since.messages == 0 || (!in.acks.mayFillWindow(c.since) && c.since.bytes <= in.acks.sentBehind) {
 		c.caughtUp = pinged
 	}
 	if c.since.messages == 0 {

@@ -3,6 +3,7 @@
 package inbound
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -30,6 +31,8 @@ type Inbox struct {
 	Skipped, Suspected, Shed uint64
 
 	memory int
+	// successor is set in the inbox of a former session.
+	successor *Inbox
 	// waiting[next:] is yet to be taken. Its cost in memory is qos0Bytes and qos1Bytes.
 	waiting              []delivery
 	next                 int
@@ -66,6 +69,9 @@ type delivery struct {
 
 // New returns an inbox that keeps so many bytes while it is paused.
 func New(memory int) *Inbox { return &Inbox{memory: memory} }
+
+// Former returns an inbox for the session that this one's has replaced. What comes there may come here too.
+func (in *Inbox) Former() *Inbox { return &Inbox{memory: in.memory, successor: in} }
 
 // SetAckBatch sets the number of messages, and of KiB, at which acknowledgements no longer wait.
 func (in *Inbox) SetAckBatch(batch int) { in.acks.batch = batch }
@@ -113,6 +119,14 @@ func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlapped bool) {
 		in.waiting, in.next = slices.Delete(in.waiting, 0, in.next), 0
 	}
 	in.waiting = append(in.waiting, d)
+}
+
+// Cue adds cues behind all that has arrived.
+func (in *Inbox) Cue(cues []message.Incoming) {
+	for _, cue := range cues {
+		in.waiting = append(in.waiting, delivery{Incoming: cue, connection: in.number})
+		in.qos0Bytes += cue.Size() + overhead
+	}
 }
 
 func (in *Inbox) admitQoS0(d *delivery) bool {
@@ -172,6 +186,14 @@ func (in *Inbox) Room() (messages, bytes int) {
 // HasWaiting reports whether Take has a message.
 func (in *Inbox) HasWaiting() bool { return in.next < len(in.waiting) }
 
+// Connection numbers the present connection, or the time between two.
+func (in *Inbox) Connection() int { return in.number }
+
+// HasWaitingUpTo reports whether Take has a message from that connection or an earlier one.
+func (in *Inbox) HasWaitingUpTo(connection int) bool {
+	return in.HasWaiting() && in.waiting[in.next].connection <= connection
+}
+
 // WaitingBytes returns the memory that untaken messages take.
 func (in *Inbox) WaitingBytes() int { return in.qos0Bytes + in.qos1Bytes }
 
@@ -183,14 +205,7 @@ func (in *Inbox) Take() (message.Incoming, bool) {
 	d := in.waiting[in.next]
 	in.waiting[in.next] = delivery{}
 	in.next++
-	if d.connection != in.lastTaken {
-		in.lastTaken = d.connection
-		in.Suspects.beginConnection()
-	}
-	d.Suspicion = in.Suspects.judge(&d)
-	if d.Suspicion == message.LikelyCopy {
-		in.Suspected++
-	}
+	in.judge(&d)
 	size := d.Size()
 	if d.QoS == 0 {
 		in.qos0Bytes -= size + overhead
@@ -205,6 +220,24 @@ func (in *Inbox) Take() (message.Incoming, bool) {
 	return d.Incoming, true
 }
 
+func (in *Inbox) judge(d *delivery) {
+	judge := cmp.Or(in.successor, in)
+	if d.connection != in.lastTaken {
+		in.lastTaken = d.connection
+		judge.Suspects.beginConnection()
+	}
+	switch {
+	case d.Cue != message.NoCue:
+	case in.successor != nil:
+		d.Suspicion = judge.Suspects.judgeOverlapped(Hash(&d.Message), d)
+	default:
+		d.Suspicion = in.Suspects.judge(d)
+	}
+	if d.Suspicion == message.LikelyCopy {
+		judge.Suspected++
+	}
+}
+
 // Owes reports whether anything is taken and not yet acknowledged.
 func (in *Inbox) Owes() bool { return len(in.owed) > 0 }
 
@@ -213,8 +246,12 @@ func (in *Inbox) Settled() bool { return !in.Owes() && (in.paused || in.untaken.
 
 // DropWhatComesAgain gives up the untaken messages that the broker still has. Only Take may follow.
 func (in *Inbox) DropWhatComesAgain() {
-	in.waiting = slices.DeleteFunc(in.waiting[in.next:], func(d delivery) bool { return d.QoS > 0 && d.connection >= in.sessionSince })
-	in.next = 0
+	in.waiting, in.next = slices.DeleteFunc(in.waiting[in.next:], func(d delivery) bool {
+		return (d.QoS > 0 && d.connection >= in.sessionSince) || d.Cue > message.Absence // what a cue vouches for may be dropped
+	}), 0
+	if !slices.ContainsFunc(in.waiting, func(d delivery) bool { return d.Cue == message.NoCue }) {
+		in.waiting = nil
+	}
 }
 
 // AcknowledgeBy returns when Acknowledge is due.

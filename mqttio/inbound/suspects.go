@@ -31,7 +31,7 @@ type Suspects struct {
 	marks map[uint64]mark
 	// marked has their hashes, the oldest first.
 	marked []uint64
-	// overlaps has the hashes of those that a peek has caused. They are needed only until its live messages are through.
+	// overlaps has the hashes of those that a peek or a former session has caused. They are needed only until the broker has no backlog.
 	overlaps []uint64
 
 	unsaved changes
@@ -129,10 +129,7 @@ func (s *Suspects) judge(d *delivery) message.Suspicion {
 	}
 	hash := Hash(&d.Message)
 	if d.overlapped {
-		if _, marked := s.marks[hash]; !marked && len(s.overlaps) < Remembered {
-			s.overlaps = append(s.overlaps, hash)
-		}
-		s.Expect(hash, message.LikelyCopy)
+		return s.judgeOverlapped(hash, d)
 	}
 	suspicion := s.judgeByMark(hash, d.dup)
 	if d.QoS > 0 {
@@ -140,6 +137,15 @@ func (s *Suspects) judge(d *delivery) message.Suspicion {
 		s.addReceipt(receipt{hash: hash, id: d.id})
 	}
 	return suspicion
+}
+
+// judgeOverlapped takes a message that may also come by another subscription, or in another session.
+func (s *Suspects) judgeOverlapped(hash uint64, d *delivery) message.Suspicion {
+	if _, marked := s.marks[hash]; !marked && len(s.overlaps) < Remembered {
+		s.overlaps = append(s.overlaps, hash)
+	}
+	s.Expect(hash, message.LikelyCopy)
+	return s.judgeByMark(hash, d.dup)
 }
 
 // judgeByMark lets no resent message use up the mark, since the broker may resend each copy any number of times.

@@ -21,17 +21,17 @@ type Session struct {
 
 // Plan is what Weir needs from a broker.
 type Plan struct {
-	filters, retained []string
+	filters, retained, controls []string
 	// wide covers filters without an overlap, on which some brokers deliver a message twice.
 	wide []string
 	// needed is filters and wide together. Possible adds their spellings, and so has all that may come to be subscribed.
 	needed, possible []string
 }
 
-// NewPlan takes filters as they are configured, and those of them whose retained messages
-// are needed after each absence.
-func NewPlan(filters, retained []string) Plan {
-	p := Plan{filters: sortedSet(filters), retained: sortedSet(retained), wide: topic.Disjoint(filters)}
+// NewPlan takes filters as they are configured, those of them whose retained messages
+// are needed after each absence, and those that are gates' control topics.
+func NewPlan(filters, retained, controls []string) Plan {
+	p := Plan{filters: sortedSet(filters), retained: sortedSet(retained), controls: sortedSet(controls), wide: topic.Disjoint(filters)}
 	p.needed = sortedSet(p.filters, p.wide)
 	lists := [][]string{p.needed}
 	for _, filter := range p.needed {

@@ -2,7 +2,6 @@ package subscription
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"weir/message/clock"
@@ -23,6 +22,8 @@ type purpose uint8
 const (
 	subscribe purpose = iota
 	unsubscribe
+	// inquire subscribes to control topics, as controls.go describes.
+	inquire
 	// remind subscribes, and ends with a ping, so that the replays have come by its end.
 	remind
 	// peek is described in retained.go. It ends with a ping too.
@@ -71,6 +72,9 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 			s.reminded[asked.Filter] = true
 			s.reminders = slices.DeleteFunc(s.reminders, func(f string) bool { return f == asked.Filter })
 		default:
+			if q := s.inquiryOn(asked.Filter); q != nil {
+				q.heard = false
+			}
 			if asked.Retained {
 				clear(s.reminded)
 			}
@@ -161,6 +165,9 @@ func (s *Subscriber) noteAnswer(now clock.Steady, r *request, p *packet.Packet) 
 		switch {
 		case r.purpose != peek:
 			s.noteGrant(now, asked, grant)
+			if r.purpose == inquire && !grant.Code.Failed() {
+				s.noteAsked(now, asked.Filter)
+			}
 		case grant.Code.Failed():
 			r.peeking.refused, s.ruledOut[asked.Filter] = true, true
 		}
@@ -210,7 +217,7 @@ func (s *Subscriber) noteClose(now clock.Steady, r *request) {
 // unsupported returns a failure if the broker has ruled such a filter out.
 func unsupported(broker *packet.Welcome, filter string) packet.Code {
 	switch {
-	case broker.NoShares && strings.HasPrefix(filter, "$share"):
+	case broker.NoShares && topic.Plain(filter) != filter:
 		return packet.SharesUnsupported
 	case broker.NoWildcards && topic.HasWildcard(filter):
 		return packet.WildcardsUnsupported

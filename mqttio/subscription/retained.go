@@ -43,11 +43,11 @@ func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool
 		s.doubts.lastInput = now
 	}
 	switch {
+	case m.Retained && s.reminded[m.Topic]:
+		m.Cue = message.Reminder
 	case m.Retained:
-		m.Reminder = s.reminded[m.Topic]
-		if !m.Reminder {
-			s.countReplay(m)
-		}
+		s.countReplay(m)
+		s.noteHeard(now, m.Topic)
 	case len(s.doubts.open) > 0 && (!peeks || m.QoS > 0) && !s.matchesRetired(m.Topic):
 		s.doubts.see(m.Topic)
 	}
@@ -69,15 +69,11 @@ func (s *Subscriber) noteReplayed(filter string) {
 	s.reloaded = s.reloaded && len(s.replays) > 0
 }
 
-// singleReplays asks for a single topic by its own name, which spares the rest under a wider filter.
-func (s *Subscriber) singleReplays(chosen []string) []*request {
-	return s.split(subscribe, s.byName(s.replays, chosen))
-}
-
 func (s *Subscriber) remind(chosen []string) []*request {
 	return s.split(remind, s.byName(s.reminders, chosen))
 }
 
+// byName asks for single topics by their own names, which spares the rest under a wider filter.
 func (s *Subscriber) byName(filters, chosen []string) (asked []packet.Subscription) {
 	for _, filter := range filters {
 		inUse := slices.ContainsFunc(chosen, func(wide string) bool { return covers(wide, filter) })
@@ -102,6 +98,12 @@ func (s *Subscriber) reassertFreely(chosen []string) []*request {
 // afterBacklog returns the requests that bring replays to a session with live messages. They wait
 // until the broker's queue is empty, since a peek's replays would overtake it, and others take room in it.
 func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request {
+	if asked := s.byName(s.unasked(), chosen); len(asked) > 0 {
+		return s.split(inquire, asked)
+	}
+	if asked := s.byName(s.replays, chosen); len(asked) > 0 {
+		return s.split(subscribe, asked)
+	}
 	var peeks []*request
 	var plain []packet.Subscription
 	granted, floods := indexOf(s.granted), indexOf(s.floods)

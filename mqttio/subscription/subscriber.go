@@ -8,9 +8,11 @@ package subscription
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	"weir/message"
 	"weir/message/clock"
 	"weir/mqttio/packet"
 )
@@ -42,6 +44,9 @@ type Subscriber struct {
 	// retired is as in Session. A message that one of them matches dispels no doubt.
 	retired []string
 
+	inquiries []inquiry
+	cues      []message.Incoming
+
 	connection
 	news News
 }
@@ -56,9 +61,11 @@ type connection struct {
 	// deadline is when to see what else is needed, which zero says is at once.
 	deadline clock.Steady
 
-	listening, subscribed bool
+	listening, subscribed, isRefused bool
 	// reloaded says that a new plan has asked for replays.
 	reloaded bool
+	// missed says that Missed has been called since the broker last had no backlog.
+	missed bool
 	// needsCatchUp is since when a step has been waiting for the end of any backlog, or zero.
 	needsCatchUp clock.Steady
 	// savedBy is when the broker will have saved that the retired filters are gone, or zero.
@@ -96,7 +103,11 @@ func New(known Session) *Subscriber {
 
 // Subscribe sets the plan. Only new filters are subscribed to. Replays are those whose retained messages are newly needed.
 func (s *Subscriber) Subscribe(plan Plan, replays []string) {
-	unneeded := func(filter string) bool { return !inSortedSet(plan.retained, filter) }
+	unneeded := func(filter string) bool {
+		return !inSortedSet(plan.retained, filter) && !inSortedSet(plan.controls, filter)
+	}
+	s.inquiries = slices.DeleteFunc(s.inquiries, func(q inquiry) bool { return !inSortedSet(plan.controls, q.topic) })
+	s.inquireAbout(slices.DeleteFunc(slices.Clone(plan.controls), func(control string) bool { return inSortedSet(s.plan.controls, control) }))
 	s.plan, s.subscribed, s.reloaded = plan, false, s.reloaded || len(replays) > 0
 	s.replays, s.reminders = slices.DeleteFunc(sortedSet(s.replays, replays), unneeded), slices.DeleteFunc(s.reminders, unneeded)
 	s.refusals.forgetAnswers()
@@ -105,8 +116,17 @@ func (s *Subscriber) Subscribe(plan Plan, replays []string) {
 	s.replan()
 }
 
-// Remind asks what is retained on one of the plan's topics. The answer, if any, is a Reminder.
+// Abandon adds filters that the broker may have on record, to be unsubscribed from unless the plan has them.
+func (s *Subscriber) Abandon(filters []string) {
+	maps.Copy(s.possible, setOf(filters))
+	s.replan()
+}
+
+// Remind asks what is retained on a control topic. The answer, if any, is a Reminder.
 func (s *Subscriber) Remind(topic string) {
+	if q := s.inquiryOn(topic); q != nil && q.answerBy == 0 && !q.refused {
+		return // its answer will tell, and must not be taken for a mere reminder
+	}
 	s.reminders = sortedSet(s.reminders, []string{topic})
 	s.replan()
 }
@@ -118,6 +138,9 @@ func (s *Subscriber) Listening() bool { return s.listening }
 
 // Subscribed reports whether the present plan is in force, as far as that can be made sure of for now.
 func (s *Subscriber) Subscribed() bool { return s.subscribed }
+
+// IsRefused reports whether the broker has last been known to refuse a configured filter.
+func (s *Subscriber) IsRefused() bool { return s.isRefused }
 
 // Settled reports whether the broker has answered all that was asked for.
 func (s *Subscriber) Settled() bool { return s.subscribed && s.request == nil && s.deadline != 0 }
@@ -171,7 +194,8 @@ func (s *Subscriber) Disconnect(now clock.Steady, mayRefuse, publishing bool) (a
 	if asking && mayRefuse && (!publishing || s.request.purpose == peek) { // to give up a peek costs little
 		s.noteClose(now, s.request)
 	}
-	s.connection = connection{}
+	s.connection, s.inquiries = connection{}, nil
+	s.inquireAbout(s.plan.controls)
 	return asking
 }
 
@@ -216,28 +240,39 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 		return requests
 	}
 	s.listening = true
-	for _, step := range []func([]string) []*request{s.singleReplays, s.remind, s.reassertFreely, s.prune} {
+	answerBy := s.endInquiries(caughtUp, chosen)
+	for _, step := range []func([]string) []*request{s.remind, s.reassertFreely, s.prune} {
 		if requests := step(chosen); len(requests) > 0 {
 			return requests
 		}
 	}
 	requests := s.afterBacklog(now, chosen)
-	switch {
-	case len(requests) == 0:
-		s.needsCatchUp = 0
-	case s.needsCatchUp != 0 && caughtUp >= s.needsCatchUp:
-		s.needsCatchUp = 0
-		return requests
-	case s.needsCatchUp == 0:
-		s.needsCatchUp = now
+	if s.needsCatchUp != 0 && caughtUp >= s.needsCatchUp {
+		s.needsCatchUp, s.missed = 0, false
+		if len(requests) > 0 {
+			return requests
+		}
+	}
+	if len(requests) > 0 || now >= answerBy {
+		s.needsCatchUp = cmp.Or(s.needsCatchUp, now)
+	} else {
+		s.needsCatchUp, s.missed = 0, false
+	}
+	inGrace := now < answerBy && answerBy != clock.Never
+	if inGrace {
+		s.deadline = min(s.deadline, answerBy)
 	}
 	if giveUp := s.needsCatchUp.Add(backlogPatience); !s.subscribed && now < giveUp {
 		s.deadline = min(s.deadline, giveUp)
 		return nil
 	}
+	if !s.subscribed && inGrace {
+		return nil
+	}
 	s.subscribed = true
 	s.forgetRetired(now)
 	s.report(chosen)
+	s.isRefused = s.news.Problem != ""
 	return nil
 }
 
@@ -265,20 +300,17 @@ func (s *Subscriber) refuseUnsupported(now clock.Steady) {
 	}
 }
 
-// missing asks for what is not granted. Filters with retained messages to replay go first, so that a
-// gate knows its position before data comes.
+// missing asks for what is not granted. Control topics go first, so that a gate knows its position before data comes.
 func (s *Subscriber) missing(chosen []string) []*request {
-	var replaying, others []packet.Subscription
-	for _, filter := range chosen {
-		switch {
-		case s.granted[filter]:
-		case s.wantsReplay(filter):
-			replaying = append(replaying, packet.Subscription{Filter: filter, QoS: 1, Retained: true})
-		default:
-			others = append(others, packet.Subscription{Filter: filter, QoS: 1})
+	lacking := slices.DeleteFunc(slices.Clone(chosen), func(filter string) bool { return s.granted[filter] })
+	asked := slices.DeleteFunc(s.byName(s.plan.controls, lacking), func(a packet.Subscription) bool { return s.granted[a.Filter] })
+	controls := len(asked)
+	for _, filter := range lacking {
+		if !slices.ContainsFunc(asked[:controls], func(a packet.Subscription) bool { return a.Filter == filter }) {
+			asked = append(asked, packet.Subscription{Filter: filter, QoS: 1, Retained: s.wantsReplay(filter)})
 		}
 	}
-	return s.split(subscribe, append(replaying, others...))
+	return s.split(subscribe, asked)
 }
 
 func (s *Subscriber) prune(chosen []string) []*request {
@@ -287,7 +319,8 @@ func (s *Subscriber) prune(chosen []string) []*request {
 	for _, filter := range sorted(s.possible) {
 		// While the present filters are in doubt, a retired one may be all that brings their messages.
 		mayStandIn := len(s.doubts.open) > 0 && !s.granted[filter] && slices.Contains(s.retired, filter)
-		if !inUse[filter] && !mayStandIn && (s.granted[filter] || !s.refusals.inForce(filter)) {
+		q := s.inquiryOn(filter)
+		if !inUse[filter] && !mayStandIn && (q == nil || q.answerBy == 0) && (s.granted[filter] || !s.refusals.inForce(filter)) {
 			stale = append(stale, packet.Subscription{Filter: filter})
 		}
 	}

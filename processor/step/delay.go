@@ -28,7 +28,12 @@ func (s delay) take(t Turn, _ *none, m Item) Fate {
 }
 
 func (delay) expire(t Turn, _ *none, _ clock.Steady) {
-	releaseDue(t, func(m Item) Fate { return t.Pass(m, "its delay has ended") })
+	due := 0
+	for due < t.Holds() && t.Due(due) <= t.Now().Steady {
+		due++
+	}
+	t.PassFirst(due, "its delay has ended")
+	awaitFirst(t)
 }
 
 // holdFor queues m for d, which must be the same for all of the step's messages.
@@ -41,11 +46,8 @@ func holdFor(t Turn, m Item, d time.Duration) Fate {
 	return fate
 }
 
-// releaseDue hands over each message whose holdFor is up, and waits for the next.
-func releaseDue(t Turn, release func(Item) Fate) {
-	for t.Holds() > 0 && t.Due(0) <= t.Now().Steady {
-		release(t.Unhold(0))
-	}
+// awaitFirst sets the timer for the end of the first message's holdFor.
+func awaitFirst(t Turn) {
 	if t.Holds() == 0 {
 		t.StopTimer()
 	} else {

@@ -155,9 +155,8 @@ func (d *deadbandStep) inherit(_ Turn, last *lastPassed, old Format1Slot) {
 }
 
 func (Replays) inherit(_ Turn, s *seen, old Format1Slot) {
-	memories := []*memory{&s.replayed, &s.live}
-	for i, text := range format1Memo(old.Memo, len(memories)) {
-		*memories[i] = memory{ref.DigestOf(text), inherited}
+	for _, text := range format1Memo(old.Memo, 2) { // the last replay, then the last live message
+		s.last = memory{ref.DigestOf(text), inherited}
 	}
 }
 

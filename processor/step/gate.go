@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"weir/message"
+	"weir/message/clock"
 	"weir/message/condition"
 	"weir/message/form"
 	"weir/message/topic"
-	"weir/message/wire"
 )
 
 // gate has either a control Topic or the condition When.
@@ -61,7 +60,7 @@ func (s gate) Start() Step {
 	if s.When != nil {
 		return start[none](&conditionGate{when: s.When})
 	}
-	g := &controlGate{startsClosed: s.StartsClosed}
+	g := &controlGate{Switch{startsClosed: s.StartsClosed}}
 	step := start[none](g)
 	step.Switch = &g.Switch
 	return step
@@ -94,67 +93,28 @@ func (g *conditionGate) explain(t Turn, m *Item, verdict string) string {
 	return verdict
 }
 
-type controlGate struct {
-	untimed[none]
-	Switch
-	startsClosed bool
-}
+type controlGate struct{ Switch }
+
+const gateIsClosed = "the gate is closed"
 
 func (g *controlGate) take(t Turn, _ *none, m Item) Fate {
-	if g.current == closed || (g.current == unheard && g.startsClosed) {
-		return t.Block(m, "the gate is closed")
+	switch {
+	case g.Waits():
+		g.holds = true
+		return hold(t, m)
+	case g.isClosed():
+		return t.Block(m, gateIsClosed)
 	}
+	PassHeld(t, "") // a crash may have cut that short
 	return t.Pass(m, "")
 }
 
-// position is what a control topic has said. The values are stored.
-type position uint8
-
-const (
-	unheard position = iota
-	opened
-	closed
-)
-
-func positionIn(text string) position {
-	const longest = len("closed")
-	if text = strings.Trim(text, " \t\r\n\x00\uFEFF"); len(text) > longest {
-		return unheard
+// expire is called without a timer, once the switch has decided on the waiting messages, and again while some are left.
+func (g *controlGate) expire(t Turn, _ *none, _ clock.Steady) {
+	if !g.discards {
+		PassHeld(t, "the gate has turned out to be open")
 	}
-	switch strings.ToLower(text) {
-	case "true", "on", "1", "open":
-		return opened
-	case "false", "off", "0", "closed":
-		return closed
+	for t.Holds() > 0 && !t.Exhausted() {
+		t.BlockHeld(0, gateIsClosed)
 	}
-	return unheard
 }
-
-// Switch is a gate's position, which belongs to the pipeline and not to a group.
-type Switch struct{ current, retained position }
-
-// Hear applies a control message, and reports whether it said open or closed. What is
-// retained counts only if it has changed: a live message may have overruled it since.
-func (s *Switch) Hear(in *message.Incoming) (understood bool) {
-	said := positionIn(in.Payload)
-	switch {
-	case said == unheard:
-		return false
-	case in.Reminder:
-		s.retained = said
-	case !in.Retained:
-		s.current = said
-	case said != s.retained:
-		s.current, s.retained = said, said
-	}
-	return true
-}
-
-// Save appends the switch.
-func (s *Switch) Save(out *wire.Encoder) {
-	out.Uint(uint64(s.current))
-	out.Uint(uint64(s.retained))
-}
-
-// Restore reads what Save wrote.
-func (s *Switch) Restore(in *wire.Decoder) { *s = Switch{position(in.Uint()), position(in.Uint())} }

@@ -46,13 +46,10 @@ func (s repeat) take(t Turn, _ *none, m Item) Fate {
 }
 
 func (s repeat) expire(t Turn, _ *none, _ clock.Steady) {
-	releaseDue(t, func(m Item) Fate { return s.send(t, m) })
-}
-
-func (repeat) release(t Turn, _ *none) {
-	for t.Holds() > 0 {
-		repeat{}.send(t, t.Unhold(0))
+	for t.Holds() > 0 && t.Due(0) <= t.Now().Steady && !t.Exhausted() {
+		s.send(t, t.Unhold(0))
 	}
+	awaitFirst(t)
 }
 
 // send passes the copies of m that are due now.
@@ -65,6 +62,11 @@ func (s repeat) send(t Turn, m Item) Fate {
 		t.Copied()
 		if s.Pause > 0 {
 			holdFor(t, m, s.Pause)
+			return fate
+		}
+		if t.Exhausted() {
+			hold(t, m)
+			PassHeld(t, "")
 			return fate
 		}
 	}

@@ -1,6 +1,8 @@
 package step
 
 import (
+	"cmp"
+
 	"weir/message/ref"
 	"weir/message/wire"
 )
@@ -9,9 +11,8 @@ import (
 // retained: process. It runs beside a pipeline's steps, with a group for each topic,
 // and only answers: Blocked for a known replay, and else Passed.
 //
-// A replay is new unless it equals the topic's last replay or its last live message.
-// The second matters because a live message that the broker retains looks like any
-// other, and comes again after a reconnect.
+// A replay is new unless it equals the last message that may have been retained. That includes
+// live ones, since a live message that the broker retains may look like any other.
 type Replays struct{ untimed[seen] }
 
 // Describe implements Spec.
@@ -23,11 +24,14 @@ func (Replays) Traits() Traits { return Traits{} }
 // Start implements Spec.
 func (s Replays) Start() Step { return start[seen](s) }
 
-type seen struct{ replayed, live memory }
+type seen struct{ last memory }
 
+// code reads two memories, since format 2 had the last replay and then the last live message.
 func (s *seen) code(c *wire.Codec) {
-	s.replayed.code(c)
-	s.live.code(c)
+	var replayed memory
+	replayed.code(c)
+	s.last.code(c)
+	s.last = cmp.Or(s.last, replayed)
 }
 
 func (*seen) size() int     { return 0 }
@@ -35,18 +39,12 @@ func (s *seen) empty() bool { return *s == seen{} }
 
 func (Replays) take(t Turn, s *seen, m Item) Fate {
 	payload := memory{ref.DigestOf(m.Payload), known}
-	s.replayed.confirm(t, m.Payload, payload)
-	s.live.confirm(t, m.Payload, payload)
-	before := *s
-	if m.Replay {
-		s.replayed = payload
-	} else {
-		s.live = payload
-	}
-	if *s != before {
+	s.last.confirm(t, m.Payload, payload)
+	switch {
+	case s.last != payload:
+		s.last = payload
 		t.Changed()
-	}
-	if m.Replay && (payload == before.replayed || payload == before.live) {
+	case m.Replay:
 		return Blocked
 	}
 	return Passed

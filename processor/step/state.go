@@ -54,6 +54,8 @@ type Step struct {
 	Groups
 	// Switch is set for a step that has a Control topic.
 	Switch *Switch
+	// Alarms is set for urgent.
+	Alarms *Alarms
 }
 
 // Groups is a behaviour and its state for each group. The engine numbers the groups from 0.

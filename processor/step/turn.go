@@ -51,6 +51,11 @@ type Turn interface {
 
 	// Pass hands m to the next step, and returns its fate there. Why may be empty.
 	Pass(m Item, why string) Fate
+	// PassFirst passes the first n held messages, each as often as its Copies say if the step makes copies.
+	// However many they are, it returns soon: the engine goes on with them later, ahead of all that the step passes next.
+	PassFirst(n int, why string)
+	// Exhausted says that a step with any number of things left to do should go on later.
+	Exhausted() bool
 	Block(m Item, why string) Fate
 	Fail(m Item, fault ref.Fault) Fate
 	// Alarm announces that m is urgent.
@@ -88,11 +93,7 @@ func after(t Turn, d time.Duration) clock.Steady { return t.Now().Steady.Add(d) 
 func hold(t Turn, m Item) Fate { return t.Hold(t.Holds(), m) }
 
 // PassHeld passes all that the step holds, in order.
-func PassHeld(t Turn, why string) {
-	for t.Holds() > 0 {
-		t.Pass(t.Unhold(0), why)
-	}
-}
+func PassHeld(t Turn, why string) { t.PassFirst(t.Holds(), why) }
 
 func blockHeld(t Turn, why string) {
 	for t.Holds() > 0 {

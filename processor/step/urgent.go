@@ -100,7 +100,11 @@ func (s *Urgent) Traits() Traits {
 }
 
 // Start implements Spec.
-func (s *Urgent) Start() Step { return start[watch](&urgency{Urgent: s, each: s.alarms()}) }
+func (s *Urgent) Start() Step {
+	u := &urgency{Urgent: s, each: s.alarms()}
+	g := &groups[watch, *watch]{behaviour: u}
+	return Step{Groups: g, Alarms: &Alarms{u.each, &g.states}}
+}
 
 type urgency struct {
 	untimed[watch]

@@ -11,6 +11,10 @@ func (o *Outbox) load(c *cache, s *segment) bool {
 	if c.segment == s {
 		return true
 	}
+	if s.lost {
+		*c = cache{segment: s}
+		return true
+	}
 	entries, unreadable, err := s.read(o.store)
 	if err != nil {
 		o.store.readFailure = err

@@ -66,7 +66,7 @@ func (s *Store) begin(kind byte) *wire.Encoder {
 // savePiece logs a piece of the engine's changes.
 func (s *Store) savePiece(waiting bool) (saved, more bool) {
 	more = true
-	for size := 0; more && size < s.sizes.Piece; {
+	for size := 0; more && (size < s.sizes.Piece || s.state.MidGroup()); {
 		out := s.begin(recordEngine)
 		more = s.state.Save(out, recordSize, waiting)
 		if len(out.Bytes) > 1 {
@@ -191,6 +191,9 @@ func (s *Store) WantsSync() bool {
 
 // Durable reports whether every commit would survive a power cut.
 func (s *Store) Durable() bool { return s.disk == nil || s.log.durable() }
+
+// Vanished reports whether the log has been removed, so that it keeps nothing until Restock.
+func (s *Store) Vanished() bool { return s.disk != nil && !s.holdsLog() }
 
 // Sync makes every commit survive a power cut.
 func (s *Store) Sync() error {

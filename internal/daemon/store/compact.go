@@ -81,11 +81,9 @@ func (s *Store) compactPiece(now clock.Instant) error {
 	if needed := s.roomToFinish(); s.disk.Free() < needed {
 		return noRoom(s.disk, needed) // trying would only wear the disk
 	}
-	done := false
-	for goal := c.log.size() + int64(s.sizes.Piece); !done && c.log.size() < goal; {
-		out := s.begin(recordEngine)
-		done = c.snapshot(out, min(recordSize, s.sizes.Piece))
-		c.log.append(out.Bytes)
+	done, err := s.snapshotPiece(now)
+	if err != nil {
+		return err
 	}
 	if done {
 		s.saveOwnState(c.log)
@@ -95,6 +93,26 @@ func (s *Store) compactPiece(now clock.Instant) error {
 		return err
 	}
 	return s.adopt(c.log)
+}
+
+// snapshotPiece ends between two groups. It commits within a large one, which a start would otherwise have to read ahead.
+func (s *Store) snapshotPiece(now clock.Instant) (done bool, err error) {
+	c := &s.compaction
+	for goal := c.log.size() + int64(s.sizes.Piece); !done && (c.log.size() < goal || s.state.MidGroup()); {
+		if err == nil && c.log.size() >= goal {
+			s.saveCommit(c.log, now)
+			goal, err = c.log.size()+int64(s.sizes.Piece), c.log.write()
+		}
+		if err != nil { // the rest of the group is only used up
+			goal = 0
+		}
+		out := s.begin(recordEngine)
+		done = c.snapshot(out, min(recordSize, s.sizes.Piece))
+		if err == nil {
+			c.log.append(out.Bytes)
+		}
+	}
+	return done, err
 }
 
 // roomToFinish returns what the rest of the compaction needs. A burst of output can raise that at any time.

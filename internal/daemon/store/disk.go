@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -40,6 +41,10 @@ type Disk interface {
 	Names() ([]string, error)
 	// Free returns how many more bytes may be written, or a huge number if that is not known.
 	Free() int64
+	// Holds reports whether a name still leads to the open file.
+	Holds(name string, file File) bool
+	// Reclaim creates and locks the directory anew, if it was gone.
+	Reclaim() (wasGone bool, err error)
 	// Path says where a file is, for messages.
 	Path(name string) string
 }
@@ -61,6 +66,10 @@ type File interface {
 type Directory struct {
 	path string
 	lock *flock.Flock
+	// lockFile is what the lock is on.
+	lockFile fs.FileInfo
+	// lost says why the directory could not be reclaimed. It may be another process's, so nothing in it is changed.
+	lost error
 }
 
 // Lock creates the directory if need be, private to this user, and locks it.
@@ -75,7 +84,30 @@ func Lock(path string) (*Directory, error) {
 	case !locked:
 		return nil, fmt.Errorf("the state directory %s is locked: it is in use by another Weir; stop that one, or set another state.dir", path)
 	}
+	d.lockFile, _ = os.Stat(d.Path(lockName)) // without it, Reclaim locks anew
 	return d, nil
+}
+
+// Reclaim implements Disk.
+func (d *Directory) Reclaim() (wasGone bool, err error) {
+	if present, err := os.Stat(d.Path(lockName)); err == nil && os.SameFile(present, d.lockFile) {
+		d.lost = nil // it has been put back
+		return false, nil
+	}
+	next, err := Lock(d.path)
+	if err != nil {
+		d.lost = err
+		return true, err
+	}
+	_ = d.Unlock() // that file has no name any more
+	*d = *next
+	return true, nil
+}
+
+// Holds implements Disk.
+func (d *Directory) Holds(name string, file File) bool {
+	named, err := os.Stat(d.Path(name))
+	return err == nil && os.SameFile(named, file.(osFile).identity)
 }
 
 // Exists reports whether a Weir has kept its state in a directory. It changes nothing.
@@ -118,18 +150,33 @@ func (d *Directory) Path(name string) string { return filepath.Join(d.path, name
 
 // Open implements Disk.
 func (d *Directory) Open(name string) (File, error) {
+	if d.lost != nil {
+		return nil, d.lost
+	}
 	file, err := os.OpenFile(d.Path(name), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	return osFile{file}, nil
+	identity, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return osFile{file, identity}, nil
 }
 
 // Rename implements Disk.
-func (d *Directory) Rename(from, to string) error { return os.Rename(d.Path(from), d.Path(to)) }
+func (d *Directory) Rename(from, to string) error {
+	if d.lost != nil {
+		return d.lost
+	}
+	return os.Rename(d.Path(from), d.Path(to))
+}
 
 // Remove implements Disk.
 func (d *Directory) Remove(name string) error {
+	if d.lost != nil {
+		return d.lost
+	}
 	if err := os.Remove(d.Path(name)); !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
@@ -160,7 +207,10 @@ func syncDirectory(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-type osFile struct{ *os.File }
+type osFile struct {
+	*os.File
+	identity fs.FileInfo
+}
 
 func (f osFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
 

@@ -74,7 +74,7 @@ func start(tb testing.TB, disk store.Disk, text string, size int) *rig {
 	}
 	r, err := open(tb, disk, size, parsed[text].Pipelines...)
 	check(tb, err)
-	r.engine.Configure(clock.Instant{Steady: max(r.Saved.Steady, monday.Steady)}, parsed[text].Plan(), func() {})
+	r.engine.Configure(clock.Instant{Steady: max(r.Saved.Steady, monday.Steady)}, parsed[text].Plan())
 	return r
 }
 

@@ -32,9 +32,7 @@ func Open(options Options) (*Store, error) {
 		}
 		return nil, fmt.Errorf("cannot open the state: %w", err)
 	}
-	for err := error(nil); s.log.sealed != nil && err == nil; {
-		err = s.compact(s.Saved) // Sync repeats the error
-	}
+	_ = s.rewriteLog(s.Saved) // Sync repeats the error
 	_ = s.Sync()
 	return s, nil
 }

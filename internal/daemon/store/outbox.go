@@ -86,7 +86,7 @@ func (o *Outbox) push(e entry) int64 {
 // the segment at the head count as equal in size.
 func (o *Outbox) Size() (messages int, bytes int64) {
 	messages, bytes = len(o.recent)+int(o.filedMessages)+o.parked.messages, o.recentBytes+o.filedBytes+o.parked.bytes
-	if len(o.segments) > 0 && o.head > o.segments[0].first {
+	if len(o.segments) > 0 && o.head > o.segments[0].first && !o.segments[0].lost {
 		oldest := o.segments[0]
 		passed := int64(o.head - oldest.first)
 		messages, bytes = messages-int(passed), bytes-oldest.bytes*passed/oldest.count()
@@ -147,7 +147,9 @@ func (o *Outbox) advance(head uint64) {
 	o.dropRecent(o.head)
 	for len(o.segments) > 0 && o.segments[0].end <= o.head {
 		oldest := o.segments[0]
-		o.segments, o.filedMessages, o.filedBytes = o.segments[1:], o.filedMessages-oldest.count(), o.filedBytes-oldest.bytes
+		if o.segments = o.segments[1:]; !oldest.lost {
+			o.filedMessages, o.filedBytes = o.filedMessages-oldest.count(), o.filedBytes-oldest.bytes
+		}
 		if !o.parked.pins(oldest) {
 			o.drain(oldest)
 		}

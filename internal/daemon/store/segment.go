@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
+	"io/fs"
+	"slices"
 	"strings"
 
 	"weir/message"
@@ -18,6 +21,8 @@ type segment struct {
 	bytes int64
 	// damaged says that it has been reported, and stays on disk after it has drained.
 	damaged bool
+	// lost says that its file has been removed. It stays in the lists, and is empty.
+	lost bool
 	// parkedBytes is the part of bytes that is parked.
 	parkedBytes int64
 }
@@ -43,6 +48,9 @@ func parseSegmentName(name string) (s segment, ok bool) {
 
 // read returns the messages that are whole, and how many bytes hold none.
 func (s segment) read(store *Store) (entries []entry, unreadable int64, err error) {
+	if names, err := store.disk.Names(); err != nil || !slices.Contains(names, s.name()) {
+		return nil, 0, cmp.Or(err, fs.ErrNotExist) // until Restock has found out
+	}
 	file, err := store.disk.Open(s.name())
 	if err != nil {
 		return nil, 0, err

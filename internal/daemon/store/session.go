@@ -11,10 +11,18 @@ type Session struct {
 	// ClientID is the generated id, whether or not a configured one is used instead.
 	ClientID string
 	Subscriptions
-	// Uplink says that the stored pipelines ran with an output_broker.
+	// Uplink says that the stored pipelines ran with an output_broker, or that those which are retiring did.
 	Uplink bool
 	// NothingToRepeat says that Weir has stopped cleanly with no output left, so that none of its next output can have been published before.
 	NothingToRepeat bool
+	// Former lists the sessions under other client ids that are yet to be drained, the oldest first.
+	Former []FormerSession
+}
+
+// FormerSession is one that a reload has left, with the filters that it may have.
+type FormerSession struct {
+	Address, ClientID string
+	Filters           []string
 }
 
 // Subscriptions is a subscription.Session, which documents the fields. Its Name is empty after format 1.
@@ -51,12 +59,23 @@ func (s *Session) encode(out *wire.Encoder) {
 	out.Bool(s.NothingToRepeat)
 	encodeTexts(out, s.Floods)
 	encodeTexts(out, s.Retired)
+	out.Len(len(s.Former))
+	for _, f := range s.Former {
+		out.Text(f.Address)
+		out.Text(f.ClientID)
+		encodeTexts(out, f.Filters)
+	}
 }
 
 func decodeSession(in *wire.Decoder) (s Session) {
 	s.ClientID, s.Name, s.Filters, s.Granted, s.Uplink = in.Text(), in.Text(), decodeTexts(in), decodeTexts(in), in.Bool()
 	if in.More() { // format 2 ends here
 		s.NothingToRepeat, s.Floods, s.Retired = in.Bool(), decodeTexts(in), decodeTexts(in)
+	}
+	if in.More() {
+		for range in.Len() {
+			s.Former = append(s.Former, FormerSession{in.Text(), in.Text(), decodeTexts(in)})
+		}
 	}
 	return s
 }

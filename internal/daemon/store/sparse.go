@@ -9,7 +9,7 @@ import (
 
 // waste returns the bytes that rewriting a segment would free.
 func (o *Outbox) waste(s *segment) int64 {
-	if s.damaged || s.end > o.head {
+	if s.damaged || s.lost || s.end > o.head {
 		return 0
 	}
 	return s.bytes - s.parkedBytes

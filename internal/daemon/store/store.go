@@ -23,6 +23,8 @@ type State interface {
 	// Snapshot appends the first piece of the whole state, and next appends the others.
 	// Each call must follow a Save that left nothing.
 	Snapshot(out *wire.Encoder) (next func(out *wire.Encoder, size int) (done bool))
+	// MidGroup says that the last piece of either makes sense only with the next, which must follow at once.
+	MidGroup() bool
 	// StoredBytes estimates the size of a snapshot.
 	StoredBytes() int64
 	// Restore and RestoreFormat1 apply one piece. After an error the state is still usable.

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"io"
 	"slices"
 
 	"weir/message/clock"
@@ -47,6 +48,12 @@ func (s *Store) Tidy(now clock.Instant) error {
 		return cmp.Or(s.compact(now), removeErr) // it may make the room that filing lacked
 	}
 	return cmp.Or(removeErr, fileErr)
+}
+
+// Backlogged reports whether so much waits in memory to be written that Tidy or Sync must work before more is added.
+func (s *Store) Backlogged() bool {
+	const maxUnwritten = 8 << 20
+	return s.disk != nil && (s.recentBytes() >= laneCount*s.sizes.Segment || len(s.log.unsynced) > maxUnwritten)
 }
 
 func (s *Store) overflows(o *Outbox) bool { return o.bytesInMemory() >= s.sizes.Segment }
@@ -128,10 +135,17 @@ func (s *Store) fileOldest(o *Outbox) error {
 }
 
 func (s *Store) writeSegment(lane Lane, numbers span, entries []entry) (*segment, error) {
-	next, content := &segment{lane: lane, span: numbers}, make([]byte, 0, s.sizes.Segment)
+	next := &segment{lane: lane, span: numbers}
 	for i := range entries {
-		content = appendRecord(content, s.outputRecord(lane, &entries[i]), int64(len(content)), false)
 		next.bytes += entries[i].SizeInOutbox()
 	}
-	return next, writeWhole(s.disk, next.name(), bytes.NewReader(content))
+	return next, writeWhole(s.disk, next.name(), s.encodeSegment(lane, entries))
+}
+
+func (s *Store) encodeSegment(lane Lane, entries []entry) io.Reader {
+	content := make([]byte, 0, s.sizes.Segment)
+	for i := range entries {
+		content = appendRecord(content, s.outputRecord(lane, &entries[i]), int64(len(content)), false)
+	}
+	return bytes.NewReader(content)
 }

@@ -8,6 +8,7 @@ package watch
 
 import (
 	"errors"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -43,14 +44,34 @@ type Server struct {
 // Listen opens the socket. The caller holds the state directory's lock, so one that
 // is there already was left by a crash.
 func Listen(stateDir string) (*Server, error) {
-	listener, err := listen(stateDir)
-	if err != nil {
+	s := &Server{path: filepath.Join(stateDir, socketName), closing: make(chan struct{})}
+	s.watchers.Store(new([]*watcher))
+	if err := s.open(); err != nil {
 		return nil, err
 	}
-	s := &Server{path: filepath.Join(stateDir, socketName), listener: netutil.LimitListener(listener, maxWatchers), closing: make(chan struct{})}
-	s.watchers.Store(new([]*watcher))
-	s.running.Go(s.accept)
 	return s, nil
+}
+
+func (s *Server) open() error {
+	listener, err := listen(filepath.Dir(s.path))
+	if err != nil {
+		return err
+	}
+	limited := netutil.LimitListener(listener, maxWatchers)
+	s.listener = limited
+	s.running.Go(func() { s.accept(limited) })
+	return nil
+}
+
+// Reopen opens the socket anew if it has been removed.
+func (s *Server) Reopen() {
+	if s == nil {
+		return
+	}
+	if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
+		_ = s.listener.Close()
+		_ = s.open() // or the next call does it
+	}
 }
 
 // Close sends watchers what they will take at once, drops them, and removes the socket.
@@ -81,9 +102,9 @@ func (s *Server) Show(effects []processor.Effect) {
 	}
 }
 
-func (s *Server) accept() {
+func (s *Server) accept(listener net.Listener) {
 	for {
-		connection, err := s.listener.Accept()
+		connection, err := listener.Accept()
 		switch {
 		case err == nil:
 			s.running.Go(func() { s.serve(connection) })

@@ -103,11 +103,15 @@ func (b *broker) receive(l *link, p packet.Packet) {
 	}
 }
 
-func (b *broker) logIn(l *link, login *packet.Login) {
-	name := login.ClientID
+func (b *broker) sessionName(login *packet.Login) string {
 	if b.oneSessionForLogin && login.Username != "" {
-		name = login.Username
+		return login.Username
 	}
+	return login.ClientID
+}
+
+func (b *broker) logIn(l *link, login *packet.Login) {
+	name := b.sessionName(login)
 	if old := b.sessions[name]; old != nil && old.link != nil {
 		old.link.hangUp(true)
 	}
@@ -152,6 +156,12 @@ func (b *broker) forget(s *session) {
 		b.lostState = b.world.now
 	}
 	delete(b.sessions, s.name)
+}
+
+func (b *broker) forgetAll() {
+	for _, name := range slices.Sorted(maps.Keys(b.sessions)) {
+		b.forget(b.sessions[name])
+	}
 }
 
 func (b *broker) subscribe(l *link, p *packet.Packet) {
@@ -275,9 +285,7 @@ func (b *broker) restart() {
 // rollBack is a restart after kill -9, with what was last saved.
 func (b *broker) rollBack() {
 	b.restart()
-	for _, name := range slices.Sorted(maps.Keys(b.sessions)) {
-		b.forget(b.sessions[name])
-	}
+	b.forgetAll()
 	for name, s := range b.saved {
 		b.sessions[name] = s.clone()
 	}

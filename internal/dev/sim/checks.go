@@ -64,6 +64,8 @@ func (r *run) checkOutput() {
 		switch k := first.kind; {
 		case k == trend:
 			r.checkTrend(series)
+		case k == crosses:
+			r.checkAlarm(series)
 		case k == deadband:
 			r.checkDeadband(series, output)
 		case r.scenario.settings.discards(k):
@@ -113,6 +115,21 @@ func (r *run) checkLengthWindow(series []*reading) {
 	}
 }
 
+// checkAlarm holds Weir to each start and end, through edits too.
+func (r *run) checkAlarm(series []*reading) {
+	isLost := func(m *reading) bool { return !m.owed || m.excused }
+	if !r.source.keepsOrder() || slices.ContainsFunc(series, isLost) {
+		return
+	}
+	wasHigh := false
+	for _, m := range series {
+		if m.isHigh() != wasHigh && m.deliveredUrgently == 0 {
+			r.failf("%v starts or ends an alarm, and has not come out as urgent", m)
+		}
+		wasHigh = m.isHigh()
+	}
+}
+
 func (r *run) checkDeadband(series, output []*reading) {
 	for _, m := range series {
 		isNear := func(kept *reading) bool { return math.Abs(float64(kept.value-m.value)) < bound }
@@ -155,7 +172,7 @@ func (r *run) checkNoDuplicates() {
 		return
 	}
 	for _, m := range r.ledger.readings {
-		if m.owed && m.delivered > 1 {
+		if m.owed && m.delivered > 1 && m.kind != state { // an edit takes what is retained anew
 			r.failf("%v has come out %d times, without any fault", m, m.delivered)
 		}
 	}
@@ -178,6 +195,8 @@ func (r *run) checkLog() {
 		switch {
 		case !strings.HasPrefix(line, "error"), strings.Contains(line, "rejects a message"):
 		case strings.Contains(line, "outbox files are missing") && r.weir.endedUnsaved: // on a full disk, room matters more than a true report
+		case strings.Contains(line, "while Weir was running") && r.had("state removed"):
+		case strings.Contains(line, "outbox files are missing") && r.had("state removed"):
 		case strings.Contains(line, "has not come back") && r.source.lostState > 0:
 		default:
 			r.failf("the log says: %s", line)

@@ -38,6 +38,9 @@ var faults = []fault{
 	}},
 	{name: "stalled disk", needsState: true, begin: func(r *run) func() { r.weir.stall = r.dice.upTo(time.Minute); return nil }},
 	{name: "reload", harmless: true, begin: (*run).reload},
+	{name: "reload", harmless: true, begin: (*run).reload},
+	{name: "restart", needsState: true, harmless: true, begin: (*run).editAndRestart},
+	{name: "state removed", needsState: true, begin: (*run).removeState},
 	{name: "clock jump", harmless: true, begin: func(r *run) func() {
 		r.weir.skew += pick[time.Duration](r.dice, -1, 1) * pick(r.dice, time.Minute, 24*time.Hour)
 		return nil
@@ -182,28 +185,4 @@ func (r *run) quota(allowed int, cost func(*message.Incoming) int) func(*message
 		spent += cost(m)
 		return false
 	}
-}
-
-func (r *run) reload() func() {
-	d, s := r.dice, &r.weir.settings
-	switch d.IntN(6) {
-	case 0:
-		s.plainQoS = pick(d, "1", "2")
-	case 1:
-		if r.scenario.capacity > 1<<30 {
-			s.hold = pick(d, holdingSteps...)
-		}
-	case 2:
-		s.ackBatch, s.maxRate = pick(d, 0, 1, 50), pick(d, 0, 200)
-	case 3:
-		s.keepAlive = pick(d, 0, 5*time.Second, 20*time.Second)
-	case 4:
-		s.mqtt5 = !s.mqtt5
-	default:
-		if !s.has(extra) {
-			s.kinds = append(slices.Clone(s.kinds), extra)
-		}
-	}
-	r.weir.reload()
-	return nil
 }

@@ -74,12 +74,6 @@ func (r *run) expectLog(text string) {
 	r.expect(strings.Contains(r.weir.log.String(), text), "the log does not say %q", text)
 }
 
-func (r *run) cutAll() {
-	for _, l := range r.weir.links {
-		l.cut(true, true)
-	}
-}
-
 func (r *run) duplicates() (count int) {
 	for _, m := range r.ledger.readings {
 		count += max(0, m.delivered-1)

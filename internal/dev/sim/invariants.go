@@ -30,7 +30,8 @@ func (w *weir) checkRest(wait time.Duration) {
 			continue
 		}
 		w.checkLimits(w.status())
-		if !l.hasPaused {
+		mayDrainFormer := w.had("another client id") && w.status().NotReady != ""
+		if l.hasPaused = l.hasPaused || mayDrainFormer; !l.hasPaused {
 			w.failf("Weir waits with %d messages of %d bytes unacknowledged, the first for %v", len(l.owed), bytes, waited)
 		}
 	}

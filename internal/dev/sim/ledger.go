@@ -27,6 +27,11 @@ func (m *reading) topic(prefix string) string { return fmt.Sprint(prefix, "/", m
 
 func (m *reading) String() string { return fmt.Sprintf("#%d on %s", m.serial, m.topic("in")) }
 
+// level is 1 while the device is online or its alarm is on, and else 0.
+func (m *reading) level() int { return m.value / 4 % 2 }
+
+func (m *reading) isHigh() bool { return m.level() == 1 }
+
 // tag returns properties that tell equal payloads apart. Weir carries them along, and judges nothing by them.
 func tag(serial int) *message.Properties {
 	return &message.Properties{CorrelationData: strconv.Itoa(serial)}
@@ -50,6 +55,8 @@ type ledger struct {
 	output map[string][]*reading
 	// disturbed holds the input topics of which some output was refused, or may have been lost at QoS 0.
 	disturbed map[string]bool
+	// wordIsLost says that a broker has dropped a gate's control message from its full queue.
+	wordIsLost bool
 }
 
 func newLedger(r *run) *ledger {
@@ -119,11 +126,15 @@ func (l *ledger) dropped(s *session, m *message.Incoming) {
 	l.run.logf("%s drops #%d", s.broker.name, serialOf(&m.Message))
 	if m.QoS > 0 {
 		l.run.checkDrop(s, m)
+		l.wordIsLost = l.wordIsLost || (m.Topic == controlTopic && s.link != nil)
 	}
 	l.find(m).excused = true
 }
 
 func (l *ledger) unmatched(b *broker, m *message.Incoming, own bool) {
+	if m.Topic == controlTopic {
+		return
+	}
 	if !own || strings.HasPrefix(m.Topic, "mid/") {
 		l.run.checkUnheard(b, m, own)
 		l.find(m).excused = true

@@ -35,6 +35,8 @@ type run struct {
 	ending bool
 	// denied is the text that topics hold which stay denied for long.
 	denied string
+	// gateIsOpen says that the broker retains that word.
+	gateIsOpen bool
 }
 
 // Run runs a seed, and returns the rule that it breaks, if any. With trace set, it also returns all that happened.
@@ -71,12 +73,15 @@ func newRun(w *world, s scenario) *run {
 	r := &run{world: w, dice: dice{w.random}, scenario: s}
 	r.ledger = newLedger(r)
 	r.source, r.uplink = newBroker(w, "source", s.sourceHabits, r.ledger), newBroker(w, "uplink", s.uplinkHabits, r.ledger)
-	r.source.latency, r.uplink.latency, r.source.filters = s.latency, s.latency, []string{"mid/chain/+"}
+	r.source.latency, r.uplink.latency, r.source.filters = s.latency, s.latency, []string{links[0] + "/+", links[1] + "/+", controlTopic}
 	for _, k := range everyKind {
 		r.source.filters = append(r.source.filters, s.settings.filter(k))
 	}
 	r.weir = newWeir(r)
 	r.retainMany()
+	if s.firstWord != "" {
+		r.sayToGate(s.firstWord, 1)
+	}
 	return r
 }
 
@@ -97,6 +102,7 @@ func (r *run) ended() {
 func (r *run) play() {
 	r.begin()
 	trafficEnd := r.scheduleTraffic()
+	r.scheduleWords(trafficEnd)
 	end, endLingering := max(trafficEnd, r.scheduleFaults(trafficEnd)), func() {}
 	if r.scenario.lingering != nothingLingers {
 		r.at(r.now+r.dice.upTo(trafficEnd-r.now), func() { endLingering = r.linger() })
@@ -114,6 +120,7 @@ func (r *run) play() {
 	r.drain(recovery)
 	r.checkOutput()
 	r.checkEveryFilterStands()
+	r.checkRetainedState()
 	r.finish()
 }
 
@@ -227,7 +234,7 @@ func (r *run) describeWeir() string {
 
 func (r *run) isDrained() bool {
 	for _, s := range r.source.sessions {
-		if len(s.queued)+len(s.unacknowledged) > 0 {
+		if len(s.queued)+len(s.unacknowledged) > 0 && s.name == r.weir.session {
 			return false
 		}
 	}

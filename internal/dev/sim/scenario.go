@@ -32,6 +32,8 @@ type scenario struct {
 	padding, large int
 	mixedQoS       bool
 	faults         int
+	// firstWord is what the broker retains for the gate at first, if anything.
+	firstWord string
 	// lingering is a fault that outlasts the others.
 	lingering lingering
 }
@@ -58,9 +60,9 @@ func drawScenario(d dice) scenario {
 		settings: drawSettings(d), sourceHabits: drawHabits(d), uplinkHabits: drawHabits(d),
 		latency:  pick(d, 200*time.Microsecond, 200*time.Microsecond, 20*time.Millisecond, 150*time.Millisecond),
 		syncTime: pick(d, 100*time.Microsecond, 2*time.Millisecond, 30*time.Millisecond),
-		scale:    daemon.Scale{Store: store.Sizes{Segment: int64(segment), Slack: int64(2 * segment), Piece: segment / 4}, InputMemory: inputMemory, EchoWindow: echoWindow},
+		scale:    daemon.Scale{Store: store.Sizes{Segment: int64(segment), Slack: int64(2 * segment), Piece: segment / 4}, InputMemory: inputMemory, EchoWindow: echoWindow, Piece: pick(d, 600, 4<<10)},
 		capacity: 1 << 40, devices: 1 + d.IntN(3), retained: pick(d, 0, 5, 150), messages: 100 + d.IntN(300),
-		padding: pick(d, 0, 0, 0, 200, 1500), large: pick(d, 0, 0, 0, 1, 2), mixedQoS: d.oneIn(3),
+		padding: pick(d, 0, 0, 0, 200, 1500), large: pick(d, 0, 0, 0, 1, 2), mixedQoS: d.oneIn(3), firstWord: pick(d, "", "open", "closed"),
 		faults: pick(d, 0, 1, 2, 3, 5, 8), lingering: pick(d, nothingLingers, nothingLingers, nothingLingers, nothingLingers, topicsStayDenied, diskStaysFull),
 	}
 	if d.oneIn(6) { // a disk that an outage fills, and that has no room for steps to hold much
@@ -97,7 +99,7 @@ func (r *run) scheduleTraffic() (end time.Duration) {
 			if k == quiet && !d.oneIn(30) {
 				k = s.settings.kinds[0]
 			}
-			if s.mixedQoS && (k == plain || k == press) && d.oneIn(2) {
+			if (k == state || (s.mixedQoS && (k == plain || k == press))) && d.oneIn(2) {
 				qos = 0
 			}
 			if k == plain && qos > 0 && large > 0 && d.oneIn(30) {
@@ -115,9 +117,18 @@ func (r *run) scheduleTraffic() (end time.Duration) {
 func (r *run) send(k kind, device int, qos byte, padding int) *reading {
 	reading := r.ledger.add(k, device, r.now, r.dice)
 	m := message.Incoming{QoS: qos, Message: message.Message{Topic: reading.topic("in"), Payload: "ON", Properties: tag(reading.serial)}}
-	if k != press {
-		m.Payload = fmt.Sprintf(`{"n":%d,"v":%d,"ts":%d,"pad":"%s"}`, reading.serial, reading.value, epoch.Add(reading.at).UnixMilli(), strings.Repeat("x", padding))
+	switch k {
+	case press:
+	case state:
+		m.Payload, m.Retained = "Offline", true
+		if reading.isHigh() {
+			m.Payload = "Online"
+		}
+	default:
+		m.Payload = fmt.Sprintf(`{"n":%d,"v":%d,"high":%d,"ts":%d,"pad":"%s"}`,
+			reading.serial, reading.value, reading.level(), epoch.Add(reading.at).UnixMilli(), strings.Repeat("x", padding))
 	}
+	reading.excused = k == gated && (!r.gateIsOpen || r.ledger.wordIsLost)
 	reading.tooLarge = r.destination().closesAbove > 0 && padding > r.destination().closesAbove
 	r.logf("a device publishes #%d on %s at QoS %d", reading.serial, m.Topic, qos)
 	r.source.publish(m, false)

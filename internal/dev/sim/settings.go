@@ -26,11 +26,19 @@ const (
 	deadband kind = "deadband"
 	// quiet has many retained messages, and next to no live ones.
 	quiet kind = "quiet"
+	// state has devices that retain each of two payloads in turn, and gated a gate that is closed by default.
+	state kind = "state"
+	gated kind = "gated"
+	// crosses has an alarm, whose starts and ends go to urgent/crosses/DEVICE.
+	crosses kind = "crosses"
 	// extra is a pipeline that a reload adds.
 	extra kind = "extra"
 )
 
-var everyKind = []kind{plain, press, alarm, count, chain, trend, deadband, quiet, extra}
+var everyKind = []kind{plain, press, alarm, count, chain, trend, deadband, quiet, state, gated, crosses, extra}
+
+// links are the names that the topics between the chained pipelines may start with.
+var links = [...]string{"mid/chain", "mid/renamed"}
 
 func (s *settings) filter(k kind) string {
 	if s.trees {
@@ -54,7 +62,11 @@ type settings struct {
 	stateless, lazySync   bool
 	ackBatch, outboxLimit int
 	keepAlive             time.Duration
-	maxRate               int
+	maxRate, heldLimit    int
+	clientID              string
+	// revision counts the edits of state, gated and crosses. RenamesLink gives the topic between the chained pipelines another name.
+	revision    int
+	renamesLink bool
 	// trees ends the filters in # instead of +.
 	trees bool
 	// hold is plain's step, and plainQoS its qos.
@@ -78,7 +90,10 @@ func drawSettings(d dice) settings {
 		chainHold: pick(d, holdingSteps...), chainCounts: d.oneIn(2), processRetained: d.oneIn(2), trees: d.oneIn(3),
 	}
 	for len(s.kinds) == 0 || s.kinds[0] == quiet {
-		s.kinds = slices.DeleteFunc(slices.Clone(everyKind), func(k kind) bool { return k == extra || !d.oneIn(3) })
+		s.kinds = slices.DeleteFunc(slices.Clone(everyKind), func(k kind) bool { return k == extra || !d.oneIn(4) })
+	}
+	if d.oneIn(3) && !s.has(gated) && !slices.ContainsFunc(s.kinds, s.discards) {
+		s.heldLimit = pick(d, 2<<10, 20<<10)
 	}
 	return s
 }
@@ -94,7 +109,8 @@ func (s *settings) yaml() string {
 			fmt.Fprintf(&text, format+"\n", args...)
 		}
 	}
-	line(true, "timezone: UTC\nlimits.held: 64MiB\nbroker.url: source")
+	line(true, "timezone: UTC\nlimits.held: %dB\nbroker.url: source", cmp.Or(s.heldLimit, 64<<20))
+	line(s.clientID != "", "broker.client_id: %s", s.clientID)
 	line(s.uplink, "output_broker.url: uplink")
 	for _, broker := range []string{"broker", "output_broker"} {
 		configured := broker == "broker" || s.uplink
@@ -111,9 +127,13 @@ func (s *settings) yaml() string {
 	for _, k := range s.kinds {
 		from := s.filter(k)
 		if k == chain {
-			from = "mid/chain/+"
-			line(!s.uplink, "- {name: first, from: %s, steps: [%s], to: 'mid/chain/{topic.2}'}", s.filter(k), s.chainHold)
-			line(s.uplink, "- {name: first, from: %s, steps: [gate: {when: payload.n < 0}], blocked_to: 'mid/chain/{topic.2}', to: unused}", s.filter(k))
+			link := links[0]
+			if s.renamesLink {
+				link = links[1]
+			}
+			from = link + "/+"
+			line(!s.uplink, "- {name: first, from: %s, steps: [%s], to: '%s/{topic.2}'}", s.filter(k), s.chainHold, link)
+			line(s.uplink, "- {name: first, from: %s, steps: [gate: {when: payload.n < 0}], blocked_to: '%s/{topic.2}', to: unused}", s.filter(k), link)
 		}
 		line(true, "- {name: %s, from: %s, %s to: 'out/%[1]s/{topic.2}'}", k, from, s.keysOf(k))
 	}
@@ -134,11 +154,17 @@ func (s *settings) keysOf(k kind) string {
 		return fmt.Sprintf("steps: [deadband: {field: v, change: %d}],", bound)
 	case k == quiet && s.processRetained:
 		return "retained: process,"
+	case k == state:
+		return fmt.Sprintf("retained: process, except: unused/%d,", s.revision)
+	case k == gated:
+		return fmt.Sprintf("steps: [delay: %dms, gate: {topic: %s, default: closed}],", s.revision%2*500, controlTopic)
+	case k == crosses:
+		return fmt.Sprintf("urgent: {crosses: payload.high == 1, to: 'urgent/crosses/{topic.2}'}, steps: [window: {time: %ds}],", 1+s.revision)
 	}
 	return ""
 }
 
 // discards reports whether the kind's pipeline blocks some messages on purpose.
 func (s *settings) discards(k kind) bool {
-	return k == count || k == trend || k == deadband || (k == chain && s.chainCounts)
+	return k == count || k == trend || k == deadband || k == crosses || (k == chain && s.chainCounts)
 }

@@ -32,6 +32,10 @@ type weir struct {
 	disk              *storetest.Disk
 	// skew is by how much the machine's clock is wrong, and stall how long its next sync takes.
 	skew, stall time.Duration
+	// removed has the files of a directory that has been taken away, until the process ends.
+	removed map[string][]byte
+	// session names the one that Weir's present client id has at the source.
+	session string
 	// staysFull outlasts any passing fault.
 	diskIsFull, staysFull bool
 
@@ -113,6 +117,9 @@ func (w *weir) Write(line []byte) (int, error) {
 	w.logf("LOG %s", text)
 	if strings.Contains(text, "so input") || strings.Contains(text, "input goes on") {
 		w.notePause()
+	}
+	if strings.Contains(text, "has changed since the last run") {
+		w.source.forgetAll() // as far as Weir is concerned
 	}
 	w.cannotWrite = (w.cannotWrite || strings.Contains(text, "is the disk full?")) && !strings.Contains(text, "can be written again")
 	return len(line), nil
@@ -274,6 +281,7 @@ func (w *weir) end() {
 	w.loop, w.links, w.errands, w.nextTurn, w.dying = nil, nil, nil, 0, 0
 	w.endedUnsaved, w.cannotWrite = w.endedUnsaved || w.cannotWrite || w.diskIsFull, false
 	w.alarm++
+	w.undoRemoval()
 	w.ended()
 }
 
@@ -302,6 +310,10 @@ func (w *weir) sent(l *link, p *packet.Packet) {
 		l.disconnected = true
 	case packet.Connect:
 		w.checkLogin(p.Login.ClientID)
+		if (w.inForce.clientID == "" || w.inForce.clientID == p.Login.ClientID) &&
+			l.broker == w.source && !strings.HasSuffix(p.Login.ClientID, "-out") {
+			w.session = l.broker.sessionName(&p.Login)
+		}
 	case packet.Publish:
 		if w.onPublish != nil {
 			w.onPublish(p)

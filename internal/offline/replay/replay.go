@@ -54,7 +54,7 @@ func Run(cfg *config.Config, source Source, out io.Writer, options Options) (*Su
 		r.byName[cfg.Pipelines[i].Name] = &r.summary.Pipelines[i]
 	}
 	engine := processor.New(processor.Options{Trace: options.Explain || !options.CountsOnly, Brief: !options.Explain})
-	engine.Configure(clock.Instant{}, cfg.Plan(), func() {})
+	engine.Configure(clock.Instant{}, cfg.Plan())
 	if err := r.play(processor.NewChain(engine, r.handle), source); err != nil {
 		return nil, err
 	}

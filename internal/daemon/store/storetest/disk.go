@@ -3,6 +3,7 @@ package storetest
 
 import (
 	"bytes"
+	"io/fs"
 	"maps"
 	"slices"
 	"sync"
@@ -22,7 +23,7 @@ type Disk struct {
 
 	mutex         sync.Mutex
 	names, synced map[string]*content
-	full          bool
+	full, gone    bool
 	capacity      int64
 	changes       int
 }
@@ -85,6 +86,36 @@ func (d *Disk) FilesAfterPowerCut(survives func() bool) map[string][]byte {
 func overwrite(data, with []byte, at int) []byte {
 	data = append(data, make([]byte, max(0, at-len(data)))...)
 	return append(data, with[copy(data[at:], with):]...)
+}
+
+// Lose removes a file behind the store's back. What has it open can still use it.
+func (d *Disk) Lose(name string) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	delete(d.names, name)
+	delete(d.synced, name)
+}
+
+// LoseAll removes the directory itself.
+func (d *Disk) LoseAll() {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	d.names, d.synced, d.gone = map[string]*content{}, nil, true
+}
+
+// Reclaim implements store.Disk.
+func (d *Disk) Reclaim() (wasGone bool, err error) {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	wasGone, d.gone = d.gone, false
+	return wasGone, nil
+}
+
+// Holds implements store.Disk.
+func (d *Disk) Holds(name string, open store.File) bool {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return open == file{d, d.names[name]}
 }
 
 // SetFull makes each write stop halfway and fail, or work again.
@@ -153,6 +184,9 @@ func (d *Disk) change(do func()) error {
 func (d *Disk) Open(name string) (store.File, error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
+	if d.gone {
+		return nil, fs.ErrNotExist
+	}
 	if d.names[name] == nil {
 		d.names[name] = &content{}
 	}
@@ -160,11 +194,16 @@ func (d *Disk) Open(name string) (store.File, error) {
 }
 
 // Rename implements store.Disk.
-func (d *Disk) Rename(from, to string) error {
-	return d.change(func() {
+func (d *Disk) Rename(from, to string) (err error) {
+	_ = d.change(func() {
+		if d.names[from] == nil {
+			err = fs.ErrNotExist
+			return
+		}
 		d.names[to] = d.names[from]
 		delete(d.names, from)
 	})
+	return err
 }
 
 // Remove implements store.Disk.

@@ -1,0 +1,88 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"weir/internal/daemon"
+)
+
+// This file has what a user does to a running Weir: to its file, and to its state directory.
+
+func (r *run) reload() func() {
+	r.edit()
+	if s := &r.weir.settings; r.dice.oneIn(4) && !s.stateless {
+		s.clientID = pick(r.dice, "a", "b")
+		r.injected = append(r.injected, fault{name: "another client id"})
+	}
+	r.weir.reload()
+	return nil
+}
+
+func (r *run) editAndRestart() func() {
+	r.edit()
+	r.weir.stop()
+	return nil
+}
+
+func (r *run) edit() {
+	d, s := r.dice, &r.weir.settings
+	switch d.IntN(8) {
+	case 0:
+		s.plainQoS = pick(d, "1", "2")
+	case 1:
+		if r.scenario.capacity > 1<<30 {
+			s.hold = pick(d, holdingSteps...)
+		}
+	case 2:
+		s.ackBatch, s.maxRate = pick(d, 0, 1, 50), pick(d, 0, 200)
+	case 3:
+		s.keepAlive = pick(d, 0, 5*time.Second, 20*time.Second)
+	case 4:
+		s.mqtt5 = !s.mqtt5
+	case 5:
+		s.revision++
+	case 6:
+		if !s.chainCounts { // an edit starts a length window anew
+			s.renamesLink = !s.renamesLink
+		}
+	default:
+		if !s.has(extra) {
+			s.kinds = append(slices.Clone(s.kinds), extra)
+		}
+	}
+}
+
+// removeState takes the whole directory away, or one segment. Only what lay in segments may be lost.
+func (r *run) removeState() func() {
+	w := r.weir
+	if w.loop == nil || w.stopping || w.removed != nil {
+		return nil
+	}
+	names, _ := w.disk.Names()
+	segments := slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "outbox-") })
+	if len(segments) > 0 {
+		for _, m := range r.ledger.readings {
+			m.excused = true
+		}
+	}
+	if len(segments) > 0 && r.dice.oneIn(2) {
+		w.disk.Lose(pick(r.dice, segments...))
+	} else {
+		w.removed = w.disk.Files()
+		w.disk.LoseAll()
+	}
+	r.after(r.dice.upTo(daemon.CheckStateEvery), func() { w.errand(w.checkState) })
+	return nil
+}
+
+// undoRemoval follows the end of a process. One that had no time to store its state anew could save nothing, so the run goes on with the old files.
+func (w *weir) undoRemoval() {
+	if w.removed != nil && len(w.disk.File("state.log")) == 0 {
+		w.insertDisk(w.removed)
+	}
+	w.removed = nil
+}
+
+func (w *weir) checkState() { w.loop.CheckState() }

@@ -1,0 +1,157 @@
+package processor
+
+import (
+	"slices"
+
+	"weir/message"
+	"weir/message/topic"
+)
+
+// A changed or removed pipeline retires: it releases what it holds, through its old steps to its old topics.
+// That output, and what is still on its way from before, may be meant for another pipeline that retires too.
+// That one is then fed: it stays, and takes those topics, until the output has come back from the broker.
+
+// retirement is the state of a retiring pipeline. It is not stored, since a start finds it anew.
+type retirement struct {
+	// successor takes the pipeline's place, or is nil.
+	successor *pipeline
+	feeders   []*pipeline
+	// fedOn has the filters that cover the feeders' output.
+	fedOn []string
+	// overdue says that it must release what it holds even while it is fed. Taken counts the bytes since it last did.
+	overdue bool
+	taken   int
+	// awaited says that it has released all, and returned that this output has come back.
+	awaited, returned bool
+}
+
+// findFeeders leaves out what the successor takes anyway.
+func (p *pipeline) findFeeders(retiring []*pipeline) {
+	r := p.retirement
+	for _, other := range retiring {
+		for _, reach := range other.reaches() {
+			feeds := func(from string) bool {
+				return topic.Overlap(topic.Plain(from), reach) && !r.successor.takesAllOf(&p.spec, from)
+			}
+			if other != p && slices.ContainsFunc(p.spec.From, feeds) {
+				r.feeders, r.fedOn = append(r.feeders, other), append(r.fedOn, reach)
+			}
+		}
+	}
+}
+
+// takesAllOf reports whether p, which may be nil, takes all that another pipeline does by one of its filters.
+func (p *pipeline) takesAllOf(other *Spec, from string) bool {
+	covers := func(own string) bool { return topic.Covers(topic.Plain(own), topic.Plain(from)) }
+	return p != nil && slices.Equal(p.spec.Except, other.Except) && slices.ContainsFunc(p.spec.From, covers)
+}
+
+func (r *retirement) isFed() bool {
+	return slices.ContainsFunc(r.feeders, func(feeder *pipeline) bool { return !feeder.retirement.returned })
+}
+
+// takes reports whether a message that is data for the retiring pipeline is still meant for it.
+func (r *retirement) takes(name string) bool {
+	return r.isFed() && topic.MatchAny(r.fedOn, name) && (r.successor == nil || !r.successor.spec.Takes(name))
+}
+
+// noteTaken keeps what a fed pipeline holds within a piece, so that it can make way at once.
+func (r *retirement) noteTaken(e *Engine, m *message.Message) {
+	r.taken += m.Size() + workPerMessage
+	r.overdue, e.busy = r.overdue || r.taken > e.options.Piece, true
+}
+
+// makeWay comes before the successor takes a message, which must not overtake older ones.
+func (p *pipeline) makeWay() {
+	e := p.engine
+	if p.isEmpty() || p.waitsAtGate() {
+		return
+	}
+	piece := e.options.Piece
+	e.options.Piece, p.retirement.overdue = 0, true
+	p.releaseIfDue()
+	e.options.Piece = piece
+}
+
+// waitsAtGate reports whether a retiring pipeline is closed on a position that its successor has yet to make sure of.
+func (p *pipeline) waitsAtGate() bool {
+	successor := p.retirement.successor
+	return successor != nil && slices.ContainsFunc(p.gates, func(gate *stage) bool {
+		return gate.Switch.Waits() && successor.gateOn(gate.traits.Control) != nil
+	})
+}
+
+func (p *pipeline) isEmpty() bool { return p.groups.groups.Len()+p.seen.groups.Len() == 0 }
+
+// releaseIfDue goes from the least recently used group to the most.
+func (p *pipeline) releaseIfDue() {
+	e, r := p.engine, p.retirement
+	if !e.releasingAll && (r == nil || p.waitsAtGate() || (r.isFed() && !r.overdue)) {
+		return
+	}
+	for _, t := range p.tables() {
+		for t.groups.Len() > 0 && !e.exhausted() {
+			t.leastUsed.next(lastUse, t.alone)
+			t.release(0)
+		}
+	}
+	if r != nil && p.isEmpty() {
+		r.overdue, r.taken = false, 0
+	}
+}
+
+func (p *pipeline) isFinished() bool { return p.isEmpty() && !p.retirement.isFed() }
+
+// dismissRetired removes the pipelines that have nothing left to do. A feeder stays until its
+// output is back, so that after a restart the pipelines that it feeds are known.
+func (e *Engine) dismissRetired() {
+	for _, p := range e.retiring() {
+		feeds := func(other *pipeline) bool { return slices.Contains(other.retirement.feeders, p) }
+		if p.isFinished() && (p.retirement.returned || !slices.ContainsFunc(e.retiring(), feeds)) {
+			p.retired = true
+			e.journal.noteRetired(p)
+		}
+	}
+	before := len(e.running)
+	if e.running = slices.DeleteFunc(e.running, func(p *pipeline) bool { return p.retired }); len(e.running) < before {
+		e.route()
+	}
+}
+
+func (e *Engine) retiring() []*pipeline { return e.running[:len(e.running)-len(e.pipelines)] }
+
+// Retires reports whether any pipeline is still retiring.
+func (e *Engine) Retires() bool { return len(e.retiring()) > 0 }
+
+// FedFilters returns the filters of the retiring pipelines that are fed. Their messages must still come.
+func (e *Engine) FedFilters() (filters []string) {
+	for _, p := range e.retiring() {
+		if p.retirement.isFed() {
+			filters = append(filters, p.spec.From...)
+		}
+	}
+	return filters
+}
+
+// AwaitReturns reports whether a fed pipeline waits for nothing but output that has been published so far.
+// The caller then calls Returned, once all of that has come back. It may not be Busy.
+func (e *Engine) AwaitReturns() (awaits bool) {
+	waitsAtGate := false
+	for _, p := range e.retiring() {
+		p.retirement.awaited = p.isFinished()
+		awaits, waitsAtGate = awaits || p.isFinished(), waitsAtGate || p.waitsAtGate()
+	}
+	if !awaits && !waitsAtGate && e.Retires() { // by their filters, each may feed another
+		i := slices.IndexFunc(e.retiring(), func(p *pipeline) bool { return !p.retirement.returned })
+		e.retiring()[i].retirement.awaited, awaits = true, true
+	}
+	return awaits
+}
+
+// Returned ends the wait that AwaitReturns began. After a Configure it does nothing.
+func (e *Engine) Returned() {
+	for _, p := range e.retiring() {
+		p.retirement.returned = p.retirement.returned || p.retirement.awaited
+	}
+	e.busy = true
+}
