@@ -83,7 +83,7 @@ func (h *handover) inbox() *inbound.Inbox {
 	switch {
 	case h.source.Inbox.HasWaitingUpTo(h.earlier):
 		return h.source.Inbox
-	case h.drain != nil && h.drain.Inbox.HasWaiting():
+	case h.drain != nil && (h.drain.unsubscribing || h.drain.Closed()) && h.drain.Inbox.HasWaiting():
 		return h.drain.Inbox
 	case !h.holding && h.source.Inbox.HasWaiting():
 		return h.source.Inbox
@@ -171,6 +171,8 @@ func (h *handover) advance(now clock.Steady) {
 	case d.quiet != 0 && d.Inbox.CaughtUp() >= d.quiet.Add(drainedAfter):
 		h.log.Info("the former client id's session is drained", id)
 	case d.displacements >= displacementsToTell:
+		d.Inbox.PassOver()
+		d.Inbox.DropWhatComesAgain()
 		h.log.Info("the broker keeps one session for the former client id and the new one", id)
 	case own.SharesID && d.unsubscribing:
 		h.log.Warn(leftBehind, id, zap.String("reason", anotherClient))

@@ -25,6 +25,8 @@ const (
 	overdrawn
 	// diskFailing takes none, since it could not be stored.
 	diskFailing
+	// ended takes none, since Weir is stopping and could no longer acknowledge it.
+	ended
 )
 
 // pressure is the one owner of back-pressure. It decides whether input is taken and whether the engine may work, and tells the echoes.
@@ -46,10 +48,13 @@ type pressure struct {
 	// overdraft is what others' messages have added since it became full. Charging says that one of them is being processed.
 	overdraft int64
 	charging  bool
+	hasEnded  bool
 }
 
 func (p *pressure) state() flow {
 	switch {
+	case p.hasEnded:
+		return ended
 	case p.saver.obstacle() != nil:
 		return diskFailing
 	case !p.full:

@@ -147,6 +147,7 @@ func (d *Loop) beginLeaving() {
 	d.brokers.source.Configure(nil)
 	d.brokers.uplink.Configure(nil)
 	d.brokers.handover.stop()
+	d.pressure.hasEnded = true
 }
 
 // takeAllInput heeds no limit, but still works a piece at a time.

@@ -244,7 +244,7 @@ func (in *Inbox) Owes() bool { return len(in.owed) > 0 }
 // Settled reports whether all is acknowledged that can be for now.
 func (in *Inbox) Settled() bool { return !in.Owes() && (in.paused || in.untaken.messages == 0) }
 
-// DropWhatComesAgain gives up the untaken messages that the broker still has. Only Take may follow.
+// DropWhatComesAgain gives up the untaken messages that the broker still has. It is for the end of the last connection.
 func (in *Inbox) DropWhatComesAgain() {
 	in.waiting, in.next = slices.DeleteFunc(in.waiting[in.next:], func(d delivery) bool {
 		return (d.QoS > 0 && d.connection >= in.sessionSince) || d.Cue > message.Absence // what a cue vouches for may be dropped

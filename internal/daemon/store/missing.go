@@ -38,13 +38,17 @@ func (s *Store) Restock(now clock.Instant) error {
 	if !wasGone && !anyMissing && s.holdsLog() {
 		return nil
 	}
-	s.damage = append(s.damage, Damage{File: s.disk.Path(""), Messages: int(lost), loss: describeRemoval(lost)})
+	s.damage = append(s.damage, Damage{File: s.disk.Path(""), Messages: int(lost), loss: describeRemoval(lost, wasGone)})
 	s.dropLog(errSealed)
 	return s.rewriteLog(now)
 }
 
-func describeRemoval(lost int64) string {
-	return "files were removed while Weir was running; it stores anew all that it has in memory, and " + waitingMessages(lost) + " lost"
+func describeRemoval(lost int64, whole bool) string {
+	text := "files were removed while Weir was running; it stores anew all that it has in memory, and " + waitingMessages(lost) + " lost"
+	if whole {
+		text += ", apart from any that were set aside in " + rejectedName
+	}
+	return text
 }
 
 // holdsLog reports whether what is written to the log goes to the file of its name.

@@ -24,7 +24,7 @@ type observer interface {
 	accepted(m *message.Incoming)
 	refused(m *message.Incoming)
 	// enqueued and unmatched follow a message that is for a subscriber, and that is for none.
-	enqueued(m *message.Incoming)
+	enqueued(s *session, m *message.Incoming)
 	unmatched(b *broker, m *message.Incoming, own bool)
 	// dropped follows one for which a session has no room, and forgotten one that the broker has lost.
 	dropped(s *session, m *message.Incoming)
@@ -254,7 +254,7 @@ func (b *broker) publish(m message.Incoming, own bool) {
 			copied := queued{Incoming: m, own: own}
 			copied.QoS, matched = min(m.QoS, qos), true
 			if s.offer(copied) {
-				b.observer.enqueued(&copied.Incoming)
+				b.observer.enqueued(s, &copied.Incoming)
 			} else {
 				b.observer.dropped(s, &copied.Incoming)
 			}

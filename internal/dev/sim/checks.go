@@ -22,6 +22,10 @@ func (r *run) noteRejected() {
 		r.excuseStatelessRejections(status.Pipelines)
 		return
 	}
+	r.readRejected()
+}
+
+func (r *run) readRejected() {
 	for line := range bytes.Lines(r.weir.disk.File("rejected.jsonl")) {
 		var kept struct{ Topic, Payload string }
 		var payload struct{ N int }
@@ -58,7 +62,7 @@ func (r *run) checkOutput() {
 		first, output := series[0], r.ledger.output[series[0].topic("out")]
 		r.checkOrder(name, output)
 		r.checkOrder(name, r.ledger.output[first.topic("urgent")])
-		if slices.ContainsFunc(series, func(m *reading) bool { return m.rejected }) {
+		if r.lostOutput || slices.ContainsFunc(series, func(m *reading) bool { return m.rejected }) {
 			continue
 		}
 		switch k := first.kind; {

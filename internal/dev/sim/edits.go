@@ -21,7 +21,9 @@ func (r *run) reload() func() {
 }
 
 func (r *run) editAndRestart() func() {
-	r.edit()
+	if r.weir.loop != nil { // one that is starting has read its file, and cannot be stopped yet
+		r.edit()
+	}
 	r.weir.stop()
 	return nil
 }
@@ -60,9 +62,11 @@ func (r *run) removeState() func() {
 	if w.loop == nil || w.stopping || w.removed != nil {
 		return nil
 	}
+	r.readRejected()
 	names, _ := w.disk.Names()
 	segments := slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, "outbox-") })
 	if len(segments) > 0 {
+		r.lostOutput = true
 		for _, m := range r.ledger.readings {
 			m.excused = true
 		}

@@ -114,8 +114,9 @@ func (l *ledger) sentOnce(m *message.Incoming) {
 	l.find(m).excused, l.disturbed[l.find(m).topic("in")] = true, true
 }
 
-func (l *ledger) enqueued(m *message.Incoming) {
-	if m.QoS > 0 && strings.HasPrefix(m.Topic, "in/") {
+func (l *ledger) enqueued(s *session, m *message.Incoming) {
+	isUndead := s.broker.lostState > 0 && s.name != l.run.weir.session // a killed broker has brought a former session back
+	if m.QoS > 0 && !isUndead && strings.HasPrefix(m.Topic, "in/") {
 		l.find(m).owed = true
 	}
 }

@@ -205,7 +205,7 @@ func (bystander) received(*link, *packet.Packet)             {}
 func (bystander) waitsForDisk() bool                         { return false }
 func (bystander) accepted(*message.Incoming)                 {}
 func (bystander) refused(*message.Incoming)                  {}
-func (bystander) enqueued(*message.Incoming)                 {}
+func (bystander) enqueued(*session, *message.Incoming)       {}
 func (bystander) unmatched(*broker, *message.Incoming, bool) {}
 func (bystander) dropped(*session, *message.Incoming)        {}
 func (bystander) forgotten(*message.Incoming)                {}

@@ -37,6 +37,8 @@ type run struct {
 	denied string
 	// gateIsOpen says that the broker retains that word.
 	gateIsOpen bool
+	// lostOutput says that waiting output has been removed, which the steps take for published.
+	lostOutput bool
 }
 
 // Run runs a seed, and returns the rule that it breaks, if any. With trace set, it also returns all that happened.
