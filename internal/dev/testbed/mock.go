@@ -19,6 +19,16 @@ type Manners struct {
 	SessionExpiry uint32
 	// MaxKeepalive, in seconds, refuses a longer one, as Mosquitto 2.0.20 does under MQTT 3.1.1.
 	MaxKeepalive uint16
+	// Publish returns what to do with a message.
+	Publish func(Message) Verdict
+}
+
+// Verdict is a Mock's answer to a publish. Its zero value takes the message.
+type Verdict struct {
+	// Code, if not zero, refuses it under MQTT 5, with Words as the broker's own.
+	Code           byte
+	Words          string
+	Ignore, HangUp bool
 }
 
 // Mock is a broker that forwards nothing. It keeps what it accepts, and delivers what it is told to.
@@ -190,11 +200,20 @@ func (m *Mock) publish(c *mockClient, p *packets.Packet, body []byte) error {
 		return err
 	}
 	message := Message{Topic: p.TopicName, Payload: string(p.Payload), QoS: p.FixedHeader.Qos, Retain: p.FixedHeader.Retain}
-	m.record.Accepted = append(m.record.Accepted, message)
-	if message.QoS == 0 {
+	var verdict Verdict
+	if m.manners.Publish != nil {
+		verdict = m.manners.Publish(message)
+	}
+	if verdict == (Verdict{}) {
+		m.record.Accepted = append(m.record.Accepted, message)
+	}
+	if verdict.HangUp {
+		return errHangUp
+	}
+	if verdict.Ignore || message.QoS == 0 {
 		return nil
 	}
 	ack := newPacket(c.version, packets.Puback, 0)
-	ack.PacketID = p.PacketID
+	ack.PacketID, ack.ReasonCode, ack.Properties.ReasonString = p.PacketID, verdict.Code, verdict.Words
 	return c.send(ack.PubackEncode)
 }
