@@ -17,6 +17,7 @@ type (
 		Started      time.Time        `json:"started"`
 		Uptime       float64          `json:"uptime"`
 		NotReady     string           `json:"notReady"`
+		NotReadyFor  float64          `json:"notReadyFor"`
 		ReloadFailed bool             `json:"reloadFailed"`
 		Warnings     []string         `json:"warnings"`
 		Outbox       int              `json:"outbox"`
@@ -27,21 +28,28 @@ type (
 		Pipelines    []pagePipeline   `json:"pipelines"`
 	}
 	pageOutbox struct {
-		Broker   string `json:"broker"`
-		Messages int    `json:"messages"`
-		Bytes    int64  `json:"bytes"`
+		Broker       string  `json:"broker"`
+		Messages     int     `json:"messages"`
+		Bytes        int64   `json:"bytes"`
+		Oldest       float64 `json:"oldest"`
+		ParkedTopics int     `json:"parkedTopics"`
+		Reason       string  `json:"reason"`
 	}
 	pageConnection struct {
-		Role      string `json:"role"`
-		Broker    string `json:"broker"`
-		Connected bool   `json:"connected"`
-		Problem   string `json:"problem"`
+		Role       string  `json:"role"`
+		Broker     string  `json:"broker"`
+		Connected  bool    `json:"connected"`
+		Problem    string  `json:"problem"`
+		ProblemFor float64 `json:"problemFor"`
 	}
 	pagePipeline struct {
 		Name        string      `json:"name"`
 		Description []string    `json:"description"`
 		In          uint64      `json:"in"`
-		Out         uint64      `json:"out"`
+		Out         uint64      `json:"out"` // what went to the outbox: Passed, and the errors that were sent on
+		Passed      uint64      `json:"passed"`
+		Delivered   uint64      `json:"delivered"`
+		SetAside    uint64      `json:"setAside"`
 		Blocked     uint64      `json:"blocked"`
 		Urgent      uint64      `json:"urgent"`
 		Saved       string      `json:"saved"`
@@ -68,22 +76,24 @@ func serveStatusJSON(w http.ResponseWriter, _ *http.Request, status *Status) {
 func newPageData(status *Status, now time.Time) pageData {
 	data := pageData{
 		Version: status.Version, Started: status.Started, Uptime: now.Sub(status.Started).Seconds(),
-		NotReady: status.NotReady, ReloadFailed: status.ReloadFailed, Warnings: append([]string{}, status.Warnings...),
+		NotReady: status.NotReady, NotReadyFor: status.NotReadyFor.Seconds(),
+		ReloadFailed: status.ReloadFailed, Warnings: append([]string{}, status.Warnings...),
 		OutboxLimit: status.Limits.Outbox, HeldBytes: status.HeldBytes,
 		Outboxes: []pageOutbox{}, Connections: []pageConnection{}, Pipelines: []pagePipeline{},
 	}
 	for _, o := range status.Outboxes {
 		data.Outbox += o.Messages
-		data.Outboxes = append(data.Outboxes, pageOutbox{o.Broker, o.Messages, o.Bytes})
+		data.Outboxes = append(data.Outboxes, pageOutbox{o.Broker, o.Messages, o.Bytes, o.Oldest.Seconds(), o.ParkedTopics, o.Reason})
 	}
 	for _, c := range status.Connections {
-		data.Connections = append(data.Connections, pageConnection{c.Role, c.Broker, c.Connected, c.Problem})
+		data.Connections = append(data.Connections, pageConnection{c.Role, c.Broker, c.Connected, c.Problem, c.For.Seconds()})
 	}
 	for i := range status.Pipelines {
 		p := &status.Pipelines[i]
 		data.Pipelines = append(data.Pipelines, pagePipeline{
 			Name: p.Name, Description: status.Specs[i].Describe(now),
-			In: p.Received, Out: p.Out(), Blocked: p.Blocked, Urgent: p.Urgent, Saved: p.MessagesSaved(),
+			In: p.Received, Out: p.Out(), Passed: p.Passed, Delivered: p.Delivered, SetAside: p.Errors[Rejected],
+			Blocked: p.Blocked, Urgent: p.Urgent, Saved: p.MessagesSaved(),
 			Held: p.Held, Groups: p.Groups, Early: p.OverGroups + p.OverHeld,
 			Errors: pageErrors(p, status.Faults, now), Notices: pageNotices(p),
 		})

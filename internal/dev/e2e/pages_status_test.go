@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -23,7 +21,7 @@ pipelines:
 	page.awaitText("Ready", "Connected subscriber", "Outbox: nothing is waiting", "in 0/s")
 	join(t, b.address).say(append(numbered(`in/private {"id":"private","n":%d}`, 96), "in/private offline")...)
 	page.awaitText(markup+": Errors (id cannot be read", "1 error: id cannot be read", "Urgent: 1 message")
-	page.awaitText("In 97 Out 11 Blocked 84 Errors 1 Urgent 1 Held 1 Groups 1", "88.4%", "Publishes to out")
+	page.awaitText("In 97 Passed 11 Blocked 84 Errors 1 Urgent 1 Held 1 Groups 1 Delivered 11 Set aside 0", "88.4%", "Publishes to out")
 	page.await(query("#traffic path.in")+".getBBox().height > 50", "true")
 	page.checkLooks("status")
 	for _, path := range []string{"/status.json", "/metrics"} {
@@ -46,7 +44,8 @@ pipelines:
 	page.awaitText("Connected subscriber", "shaded where Weir did not answer")
 	page.await(query("#traffic path.in")+`.getAttribute("d").split("M").length > 2`, "true")
 	b.stop()
-	page.awaitText("Not ready", "Down subscriber")
+	page.awaitMatch("#problems", `^Not ready `+since+`: subscriber on `)
+	page.awaitMatch("#connections", `^Down subscriber \S+, `+since+`: `)
 	page.await("document.title", "Not ready")
 }
 
@@ -71,7 +70,7 @@ func TestTheStatusPagePutsProblemsFirstAmongThirtyPipelines(t *testing.T) {
 	page.await("document.documentElement.scrollHeight < 3.5 * innerHeight", "true")
 	page.await(`document.body.innerText.includes("celsius")`, "false")
 	page.click(".pipeline:last-child summary")
-	page.awaitIn(".pipeline:last-child", "In 101 Out 2 Blocked 99")
+	page.awaitIn(".pipeline:last-child", "In 101 Passed 2 Blocked 99")
 	page.checkLooks("status-many")
 
 	later.Store(true)
@@ -83,16 +82,10 @@ func TestTheStatusPagePutsProblemsFirstAmongThirtyPipelines(t *testing.T) {
 func agingProxy(t *testing.T, daemon string, later *atomic.Bool) (url string) {
 	t.Helper()
 	ago := regexp.MustCompile(`"ago":[^,}]+`)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, body := testbed.Get(daemon, r.URL.Path)
+	return rewritingProxy(t, daemon, func(status string) string {
 		if later.Load() {
-			body = ago.ReplaceAllString(body, `"ago":600`)
+			return ago.ReplaceAllString(status, `"ago":600`)
 		}
-		if strings.HasSuffix(r.URL.Path, ".css") {
-			w.Header().Set("Content-Type", "text/css")
-		}
-		fmt.Fprint(w, body)
-	}))
-	t.Cleanup(server.Close)
-	return server.URL + "/"
+		return status
+	})
 }

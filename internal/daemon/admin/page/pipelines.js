@@ -8,6 +8,7 @@ const fewPipelines = 3;
 const levels = ["bad", "warn", "past"];
 
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
+const isRejection = ({ cause }) => cause === "rejected";
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Makes parent hold one child for each item. */
@@ -27,9 +28,11 @@ function setLines(parent, tag, lines) {
 
 /** A trouble has a level, a text for its pipeline's row and, while it lasts, a brief one for the overview. */
 function errorTrouble({ cause, count, text, ago }) {
-  const what = `${counted(count, "error")}: ${text ? `${text} (${cause})` : cause}.`;
+  const setAside = isRejection({ cause });
+  const what = setAside ? `${counted(count, "message")} set aside: ${text || cause}.` : `${counted(count, "error")}: ${text ? `${text} (${cause})` : cause}.`;
   if (ago >= stoppedAfter) return { level: "past", text: `Stopped ${duration(ago)} ago. ${what}` };
-  return { level: "bad", brief: `Errors (${text || cause}).`, text: ago === null ? what : `${what} The last was ${duration(ago)} ago.` };
+  const brief = setAside ? what : `Errors (${text || cause}).`;
+  return { level: "bad", brief, text: ago === null ? what : `${what} The last was ${duration(ago)} ago.` };
 }
 
 class PipelineRow {
@@ -48,7 +51,7 @@ class PipelineRow {
   update(pipeline, now) {
     if (pipeline.early > this.pipeline?.early) this.lastEarly = now;
     this.pipeline = pipeline;
-    this.rates.add(now, { in: pipeline.in, out: pipeline.out });
+    this.rates.add(now, { in: pipeline.in, delivered: pipeline.delivered });
     this.troubles = [...pipeline.errors.map(errorTrouble), ...pipeline.notices.map((text) => ({ level: "warn", brief: text, text: `Notice: ${text}` }))];
     if (pipeline.early) {
       const level = now - this.lastEarly < 1000 * stoppedAfter ? "warn" : "past";
@@ -71,7 +74,14 @@ class PipelineRow {
 
   draw(now) {
     const { pipeline, rates } = this;
-    const figures = { ...pipeline, inRate: rates.text("in"), outRate: rates.text("out"), failed: sum(pipeline.errors, ({ count }) => count) };
+    const figures = {
+      ...pipeline,
+      inShort: shortCount(pipeline.in),
+      deliveredShort: shortCount(pipeline.delivered),
+      inRate: rates.text("in"),
+      deliveredRate: rates.text("delivered"),
+      failed: sum(pipeline.errors, (error) => (isRejection(error) ? 0 : error.count)),
+    };
     for (const node of this.node.querySelectorAll("[data-figure]")) {
       const value = figures[node.dataset.figure];
       setText(node, typeof value === "number" ? number(value) : value);

@@ -8,10 +8,24 @@ const traffic = new Rates();
 const trafficChart = byId("traffic").appendChild(fromTemplate("chart"));
 /** The latest answer, and when it came. */
 let last = null;
+/** When each thing that is or was down went down. */
+const downTimes = new Map();
 
 function size(bytes) {
   const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
-  return `${number(bytes / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+  return `${number(bytes / 1024 ** power)}\u00a0${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+function since(time, now) {
+  const then = new Date(time);
+  return `since ${then.toDateString() === new Date(now).toDateString() ? then.toLocaleTimeString() : then.toLocaleString()}`;
+}
+
+/** Says since when a thing is down. The time stays put, though answers take more or less long to come. */
+function downSince(thing, seconds, now) {
+  const time = now - 1000 * seconds;
+  if (Math.abs(time - (downTimes.get(thing) ?? 0)) > pollInterval) downTimes.set(thing, time);
+  return `${since(downTimes.get(thing), now)} (${duration(seconds)})`;
 }
 
 function setBadge(badge, text, level) {
@@ -33,9 +47,9 @@ function drawRates(now) {
   for (const row of pipelines.rows) row.draw(now);
 }
 
-function showProblems(status) {
+function showProblems(status, now) {
   const problems = [
-    ...(status.notReady ? [{ level: "bad", text: `Not ready: ${status.notReady}` }] : []),
+    ...(status.notReady ? [{ level: "bad", text: `Not ready ${downSince("ready", status.notReadyFor, now)}: ${status.notReady}` }] : []),
     ...pipelines.problems("bad"),
     ...(status.reloadFailed ? [{ level: "warn", text: "The last reload was refused; the log says why." }] : []),
     ...status.warnings.map((text) => ({ level: "warn", text })),
@@ -49,35 +63,51 @@ function showProblems(status) {
   else setState("Ready", "good");
 }
 
-function showConnections(connections) {
+function showConnections(connections, now) {
   setChildren(byId("connections"), connections, () => fromTemplate("connection"), (item, connection) => {
     const [badge, role, detail] = item.children;
     if (!connection.connected) setBadge(badge, "Down", "bad");
     else setBadge(badge, "Connected", connection.problem ? "warn" : "good");
     setText(role, connection.role.replace("_", " "));
-    setText(detail, [connection.broker, connection.problem].filter(Boolean).join(": "));
+    const { broker, problem, problemFor } = connection;
+    setText(detail, problem ? `${broker}, ${downSince(connection.role, problemFor, now)}: ${problem}` : broker);
   });
 }
 
+const total = (status, figure) => sum(status.pipelines, (pipeline) => pipeline[figure]);
+
+function showOutput(status) {
+  setText(byId("delivered"), number(total(status, "delivered")));
+  setText(byId("waiting"), number(status.outbox));
+  setText(byId("setAside"), number(total(status, "setAside")));
+  byId("waiting").classList.toggle("warn", status.outboxes.some(({ reason }) => reason));
+  byId("setAside").classList.toggle("bad", total(status, "setAside") > 0);
+}
+
+function outboxLine({ broker, messages, bytes, oldest, parkedTopics, reason }, limit) {
+  const text = `Outbox: ${counted(messages, "message")} waiting for ${broker}, the oldest for ${duration(oldest)}, ${size(bytes)} of ${size(limit)}`;
+  if (!reason) return { text };
+  return { level: "warn", text: `${text}. Not taken${parkedTopics ? ` on ${counted(parkedTopics, "topic")}` : ""}: ${reason}` };
+}
+
 function showStores(status) {
-  const waiting = status.outboxes.filter(({ messages }) => messages > 0).map(({ broker, messages, bytes }) =>
-    `Outbox: ${counted(messages, "message")} waiting for ${broker}, ${size(bytes)} of ${size(status.outboxLimit)}`);
-  const lines = [
-    ...(waiting.length ? waiting : ["Outbox: nothing is waiting"]),
-    `Held in steps: ${counted(sum(status.pipelines, ({ held }) => held), "message")}, ${size(status.heldBytes)}`,
-    `Urgent: ${counted(sum(status.pipelines, ({ urgent }) => urgent), "message")}`,
-  ];
-  setLines(byId("stores"), "li", lines.map((text) => ({ text })));
+  const waiting = status.outboxes.filter(({ messages }) => messages > 0).map((outbox) => outboxLine(outbox, status.outboxLimit));
+  setLines(byId("stores"), "li", [
+    ...(waiting.length ? waiting : [{ text: "Outbox: nothing is waiting" }]),
+    { text: `Held in steps: ${counted(total(status, "held"), "message")}, ${size(status.heldBytes)}` },
+    { text: `Urgent: ${counted(total(status, "urgent"), "message")}` },
+  ]);
 }
 
 function show(status, now) {
   if (last && last.status.started !== status.started) for (const rates of allRates()) rates.interrupt(now);
   last = { status, now };
   pipelines.update(status.pipelines, now);
-  traffic.add(now, { in: sum(status.pipelines, (pipeline) => pipeline.in), out: sum(status.pipelines, (pipeline) => pipeline.out) });
+  traffic.add(now, { in: total(status, "in"), delivered: total(status, "delivered") });
   setText(byId("about"), `${status.version}, up ${duration(status.uptime)}`);
-  showProblems(status);
-  showConnections(status.connections);
+  showProblems(status, now);
+  showConnections(status.connections, now);
+  showOutput(status);
   showStores(status);
   drawRates(now);
   document.querySelector("main").hidden = false;
@@ -89,10 +119,8 @@ function showOutage(now) {
     setText(byId("outage"), "Weir does not answer.");
     return;
   }
-  const then = new Date(last.now);
-  const since = then.toDateString() === new Date(now).toDateString() ? then.toLocaleTimeString() : then.toLocaleString();
-  setState("Unreachable", "bad", `Unreachable since ${since}`);
-  setText(byId("outage"), `Weir has not answered since ${since}, ${duration((now - last.now) / 1000)} ago. What is dimmed dates from then.`);
+  setState("Unreachable", "bad", `Unreachable ${since(last.now, now)}`);
+  setText(byId("outage"), `Weir has not answered ${since(last.now, now)}, ${duration((now - last.now) / 1000)} ago. What is dimmed dates from then.`);
   for (const badge of byId("connections").querySelectorAll(".badge")) setBadge(badge, "Unknown", "past");
   for (const rates of allRates()) rates.interrupt(now);
   drawRates(now);
@@ -117,4 +145,6 @@ async function poll() {
   else showOutage(Date.now());
 }
 
+// The list's headings stick below the header, whose height changes with its text.
+new ResizeObserver(([{ target }]) => document.documentElement.style.setProperty("--top", `${target.getBoundingClientRect().height}px`)).observe(byId("top"));
 poll();
