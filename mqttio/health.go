@@ -59,9 +59,9 @@ type Status struct {
 	SharesID bool
 	// Warnings are sentences about this connection that leave it usable.
 	Warnings []string
-	// Connects counts the successful logins.
-	Connects uint64
-	Troubles map[Trouble]uint64
+	// Connects counts the successful logins, and Losses those whose end Weir did not choose.
+	Connects, Losses uint64
+	Troubles         map[Trouble]uint64
 	// Sent and Received count the bytes of MQTT packets.
 	Sent, Received uint64
 }
@@ -153,6 +153,7 @@ func (h *health) lost(now clock.Steady, cause error, lasted time.Duration, expla
 	hangup, hungUp := errors.AsType[*conn.Hangup](cause)
 	h.left()
 	h.current.Problem = "connection lost: " + cause.Error()
+	h.current.Losses++
 	h.drops++
 	if lasted >= shortLived || explained || !hungUp || hangup.Cause == nil {
 		h.drops = 0

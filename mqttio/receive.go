@@ -114,8 +114,8 @@ func (c *client) takeMessage(now clock.Steady, p *packet.Packet) {
 		c.terms.IDs.NoteTheirs(p.ID)
 	}
 	inbox := c.side.Inbox
-	overlapped, shed := c.subscriber.See(now, &p.Incoming), inbox.Shed
-	inbox.Receive(now, p, overlapped)
+	peeking, shed := c.subscriber.See(now, &p.Incoming), inbox.Shed
+	inbox.Receive(now, p, peeking)
 	if inbox.Shed > shed {
 		c.subscriber.Missed()
 		inbox.Cue(c.subscriber.TakeCues())

@@ -149,7 +149,7 @@ func (s *Side) SetDemand(demand Demand) {
 }
 
 func (s *Side) needsCatchUp() bool {
-	return s.Inbox.CaughtUp() < max(s.demand.CatchUpFrom, s.subscriber.NeedsCatchUp())
+	return s.Inbox.CaughtUp() < max(s.demand.CatchUpFrom, s.subscriber.NeedsCatchUp(), s.Inbox.NeedsCatchUp())
 }
 
 func (s *Side) wantsPing() bool {

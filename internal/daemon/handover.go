@@ -19,7 +19,7 @@ const (
 	holdFor, giveUpAfter = 6 * time.Second, time.Minute
 	// The former session counts as drained once it has brought nothing for drainedAfter, since a broker may read its queue from a disk.
 	drainedAfter = 2 * time.Second
-	// A broker takes both ids for one session if each of so many logins under the former ends the connection of the new.
+	// A broker takes both ids for one session if both connections end so often before they have worked at once.
 	displacementsToTell = 2
 )
 
@@ -46,11 +46,12 @@ type handover struct {
 type drain struct {
 	*mqttio.Side
 	store.FormerSession
-	// logins counts those that have been seen. The source was pinged at the last, and sourceLogins counts its own until then.
-	logins, sourceLogins uint64
-	pinged               clock.Steady
-	displacements        int
-	unsubscribing, over  bool
+	// Both connections were pinged at pinged, when they had had so many logins together.
+	pinged clock.Steady
+	logins uint64
+	// sourceLosses counts the source's before this began.
+	sourceLosses        uint64
+	unsubscribing, over bool
 	// quiet is since when it has been unsubscribed and has brought nothing, and unreachable since when only the source has been connected.
 	quiet, unreachable clock.Steady
 	// caughtUp says that it has once had no backlog, so that newer input need wait no longer.
@@ -118,7 +119,7 @@ func (h *handover) maintain(now clock.Steady, paused, stopping bool) {
 		h.drain, h.holding = nil, len(former) > 0
 	}
 	if h.drain == nil && len(former) > 0 && h.source.Subscriber().Listening() && !stopping {
-		h.begin(former[0])
+		h.begin(now, former[0])
 	}
 	d := h.drain
 	if d == nil {
@@ -127,7 +128,7 @@ func (h *handover) maintain(now clock.Steady, paused, stopping bool) {
 	if !d.over && !d.Closed() {
 		h.advance(now)
 	}
-	d.SetDemand(mqttio.Demand{Paused: paused, CatchUpFrom: d.catchUpFrom(now)})
+	d.SetDemand(mqttio.Demand{Paused: paused || !d.unsubscribing, CatchUpFrom: d.catchUpFrom(now)})
 	d.Maintain(now)
 }
 
@@ -138,8 +139,8 @@ func (d *drain) catchUpFrom(now clock.Steady) clock.Steady {
 	return d.quiet
 }
 
-func (h *handover) begin(former store.FormerSession) {
-	d := &drain{Side: h.source.Former(), FormerSession: former}
+func (h *handover) begin(now clock.Steady, former store.FormerSession) {
+	d := &drain{Side: h.source.Former(), FormerSession: former, sourceLosses: h.source.SubscriberStatus(now).Losses}
 	role := mqttio.Role{Name: roleFormer, Broker: h.broker, Subscribes: true, Persistent: true}
 	role.Broker.ClientID = former.ClientID
 	d.Configure([]mqttio.Role{role})
@@ -170,7 +171,7 @@ func (h *handover) advance(now clock.Steady) {
 	switch {
 	case d.quiet != 0 && d.Inbox.CaughtUp() >= d.quiet.Add(drainedAfter):
 		h.log.Info("the former client id's session is drained", id)
-	case d.displacements >= displacementsToTell:
+	case !d.unsubscribing && h.broker.HasLogin() && min(own.Losses, source.Losses-d.sourceLosses) >= displacementsToTell:
 		d.Inbox.PassOver()
 		d.Inbox.DropWhatComesAgain()
 		h.log.Info("the broker keeps one session for the former client id and the new one", id)
@@ -190,21 +191,18 @@ func (h *handover) advance(now clock.Steady) {
 
 const anotherClient = "another client seems to use its id"
 
-// tellApart begins to unsubscribe once the source has answered a ping that was sent after the former id's login.
+// tellApart begins to unsubscribe once both connections have answered a ping that was sent after both logins.
 func (h *handover) tellApart(now clock.Steady, own, source *mqttio.Status) {
 	d := h.drain
-	switch {
-	case d.pinged != 0 && h.source.Answered() >= d.pinged && source.Connects == d.sourceLogins:
+	switch logins := own.Connects + source.Connects; {
+	case !own.Connected || !source.Connected:
+	case logins != d.logins:
+		d.pinged, d.logins = now, logins
+		d.Ping(now)
+		h.source.Ping(now)
+	case min(d.Answered(), h.source.Answered()) >= d.pinged:
 		d.unsubscribing = true
 		d.Subscriber().Abandon(d.Filters)
-	case d.pinged != 0 && (!source.Connected || source.Connects != d.sourceLogins):
-		d.pinged = 0
-		if h.broker.HasLogin() { // without one, only the id can name a session
-			d.displacements++
-		}
-	case d.pinged == 0 && own.Connected && (source.Connected || own.Connects != d.logins):
-		d.pinged, d.logins, d.sourceLogins = now, own.Connects, source.Connects
-		h.source.Ping(now)
 	}
 }
 

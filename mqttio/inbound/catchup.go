@@ -63,6 +63,9 @@ func (in *Inbox) Pong(pinged clock.Steady) {
 	in.acks.most, in.acks.sentBehind = in.acks.most.max(c.since), max(in.acks.sentBehind, c.beforeLast)
 	if c.since.messages == 0 || (!in.acks.mayFillWindow(c.since) && c.since.bytes <= in.acks.sentBehind) {
 		c.caughtUp = pinged
+		if pinged >= in.early.since {
+			in.releaseEarly(len(in.early.waiting))
+		}
 	}
 	if c.since.messages == 0 {
 		in.Suspects.endOverlaps(c.overlaps)

@@ -56,6 +56,7 @@ type connection struct {
 	acks     ackPolicy
 	catchUp  catchUp
 	overflow overflow
+	early    early
 }
 
 type delivery struct {
@@ -95,15 +96,16 @@ func (in *Inbox) Connect(keepsSession, sessionPresent bool) {
 
 // Disconnect ends the connection.
 func (in *Inbox) Disconnect() {
+	in.releaseEarly(len(in.early.waiting))
 	in.connection = connection{number: in.number + 1, acks: newAckPolicy(in.acks.batch)}
 }
 
 // PassOver leaves all further QoS 1 input with the broker, if that keeps it.
 func (in *Inbox) PassOver() { in.passingOver = in.keepsSession }
 
-// Receive takes a Publish.
-func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlapped bool) {
-	d := delivery{p.Incoming, p.ID, p.Dup, overlapped && p.QoS == 0, in.number}
+// Receive takes a Publish. Peeking says that a second subscription, at QoS 0, may have matched it.
+func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, peeking bool) {
+	d := delivery{p.Incoming, p.ID, p.Dup, peeking && p.QoS == 0 && !p.Retained, in.number}
 	if d.QoS == 0 {
 		in.overflow.arriveQoS0(now, in.catchUp.pinged != 0)
 	} else if !d.dup {
@@ -118,7 +120,7 @@ func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlapped bool) {
 	if in.next > len(in.waiting)/2 {
 		in.waiting, in.next = slices.Delete(in.waiting, 0, in.next), 0
 	}
-	in.waiting = append(in.waiting, d)
+	in.enqueue(now, &d, peeking)
 }
 
 // Cue adds cues behind all that has arrived.

@@ -37,8 +37,8 @@ type peeking struct {
 
 // See takes each message from the broker, and marks an answer to Remind. It reports whether a
 // peek is under way, during which a live message may come twice.
-func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool) {
-	peeks := s.isPeeking()
+func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (peeks bool) {
+	peeks = s.isPeeking()
 	if m.QoS > 0 {
 		s.doubts.lastInput = now
 	}
@@ -51,7 +51,7 @@ func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (overlapped bool
 	case len(s.doubts.open) > 0 && (!peeks || m.QoS > 0) && !s.matchesRetired(m.Topic):
 		s.doubts.see(m.Topic)
 	}
-	return peeks && !m.Retained
+	return peeks
 }
 
 func (s *Subscriber) matchesRetired(name string) bool {

@@ -92,6 +92,7 @@ func (r *run) checkOrder(input string, output []*reading) {
 			continue
 		case newest == nil || m.serial > newest.serial:
 			newest = m
+		case m.kind == state, r.count("another client id") > 1: // a replay may overtake, and an id that comes back has older messages
 		case !seen[m] && !r.ledger.disturbed[input] && !m.excused && !r.scenario.settings.discards(m.kind):
 			r.failf("%v first comes after #%d", m, newest.serial)
 		}

@@ -79,8 +79,15 @@ func (r *run) inject(f fault, length time.Duration) {
 	}
 }
 
-func (r *run) had(name string) bool {
-	return slices.ContainsFunc(r.injected, func(f fault) bool { return f.name == name })
+func (r *run) had(name string) bool { return r.count(name) > 0 }
+
+func (r *run) count(name string) (times int) {
+	for _, f := range r.injected {
+		if f.name == name {
+			times++
+		}
+	}
+	return times
 }
 
 func (r *run) someBroker() *broker { return pick(r.dice, r.source, r.destination()) }

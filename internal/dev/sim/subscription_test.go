@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -159,5 +160,27 @@ func TestABrokerThatClosesOnPeeksCostsFewConnections(t *testing.T) {
 		r.cutAll()
 		r.pass(5 * time.Minute)
 		r.expect(r.status().Connections[0].Connects <= 6, "%d logins", r.status().Connections[0].Connects)
+	})
+}
+
+func TestAPeeksCopiesOvertakeNoQueuedMessage(t *testing.T) {
+	s := usualScenario(settings{kinds: []kind{plain}})
+	s.sourceHabits.deliversOverlaps, s.sourceHabits.window = true, 2
+	script(t, s, func(r *run) {
+		r.source.afterSubscribe = func() {
+			r.source.afterSubscribe = nil
+			delete(r.source.sessions[r.weir.session].subscriptions, "in/plain/#")
+			for range 5 {
+				r.send(plain, 0, 1, 0)
+			}
+			r.source.sessions[r.weir.session].subscriptions["in/plain/#"] = 0
+			for n := range byte(6) {
+				r.send(plain, 0, n%2, 0)
+			}
+		}
+		r.cutAll()
+		r.pass(time.Second)
+		r.checkOrder("in/plain/0", r.ledger.output["out/plain/0"])
+		r.expect(len(r.ledger.readings) == 11 && !slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.delivered == 0 }), "not all have come out")
 	})
 }
