@@ -17,12 +17,23 @@ type Incoming struct {
 	Message
 	QoS byte
 	// Retained marks the broker's replay of a retained message.
-	Retained bool
-	Cue      Cue
+	Retained  bool
+	Retention Retention
+	Cue       Cue
 	// Oversize marks a message whose payload was too large to be read.
 	Oversize  bool
 	Suspicion Suspicion
 }
+
+// Retention says whether the broker has retained a live message, where Weir can tell.
+type Retention uint8
+
+// The answers.
+const (
+	MayBeKept Retention = iota
+	Kept
+	NotKept
+)
 
 // Cue marks what is no data, but tells the gates on its topic what the broker retains there. All but
 // a Reminder are made by Weir, and travel with the messages so as to keep their place among them.

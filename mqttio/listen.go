@@ -44,7 +44,7 @@ func Listen(ctx context.Context, broker Broker, filters []string, log *zap.Logge
 		return failure != nil
 	}
 	side.Configure([]Role{{Name: "subscriber", Broker: broker, Subscribes: true}})
-	side.Subscribe(subscription.Session{}, subscription.NewPlan(filters, filters, nil), nil)
+	side.Subscribe(subscription.Session{}, subscription.NewPlan(subscription.Needs{Filters: filters, Retained: filters}), nil)
 	for done := ctx.Done(); ; {
 		side.Receive(now())
 		var batch []message.Incoming

@@ -114,7 +114,7 @@ func (c *client) takeMessage(now clock.Steady, p *packet.Packet) {
 		c.terms.IDs.NoteTheirs(p.ID)
 	}
 	inbox := c.side.Inbox
-	peeking, shed := c.subscriber.See(now, &p.Incoming), inbox.Shed
+	peeking, shed := c.subscriber.See(now, p), inbox.Shed
 	inbox.Receive(now, p, peeking)
 	if inbox.Shed > shed {
 		c.subscriber.Missed()

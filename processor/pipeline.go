@@ -100,6 +100,9 @@ func (p *pipeline) isStaleReplay(in *message.Incoming) bool {
 	if !p.spec.ProcessRetained {
 		return in.Retained
 	}
+	if in.Retention == message.NotKept {
+		return false
+	}
 	e := p.engine
 	e.key = append(e.key[:0], in.Topic...)
 	e.sequence++

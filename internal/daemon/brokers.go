@@ -142,11 +142,12 @@ func (b *brokers) configure(now clock.Steady, c change, secure func()) {
 	var left *store.FormerSession
 	if name := sessionName(&roles[0].Broker); known.Name != name {
 		left = b.leaveSession(now, c, &known)
-		known = subscription.Session{Name: name, Filters: known.Filters}
+		known = subscription.Session{Name: name, Filters: known.Filters, Tagged: known.Tagged, Outdated: known.Outdated}
 	}
 	b.handover.configure(now, roles[0].Broker, left)
 	b.source.Subscribe(known, plan, newlyRetained(c.old, cfg))
-	known.Retired = b.source.Subscriber().Session().Retired
+	planned := b.source.Subscriber().Session()
+	known.Retired, known.Tagged, known.Outdated = planned.Retired, planned.Tagged, planned.Outdated
 	b.storeSession(plan.Foresee(known))
 	secure()
 
@@ -174,7 +175,7 @@ func (b *brokers) leaveSession(now clock.Steady, c change, known *subscription.S
 	case b.source.SubscriberStatus(now).SharesID:
 		warn(anotherClient)
 	default:
-		return &store.FormerSession{Address: was.Address.String(), ClientID: was.ClientID, Filters: known.Filters}
+		return &store.FormerSession{Address: was.Address.String(), ClientID: was.ClientID, Filters: known.Filters, Tagged: slices.Concat(known.Tagged, known.Outdated)}
 	}
 	return nil
 }

@@ -144,7 +144,7 @@ func (h *handover) begin(now clock.Steady, former store.FormerSession) {
 	role := mqttio.Role{Name: roleFormer, Broker: h.broker, Subscribes: true, Persistent: true}
 	role.Broker.ClientID = former.ClientID
 	d.Configure([]mqttio.Role{role})
-	d.Subscribe(subscription.Session{}, subscription.NewPlan(nil, nil, nil), nil)
+	d.Subscribe(subscription.Session{Outdated: former.Tagged}, subscription.NewPlan(subscription.Needs{}), nil)
 	h.drain = d
 }
 

@@ -13,7 +13,7 @@ func planFor(cfg *config.Config, retiring []string) subscription.Plan {
 	for i := range cfg.Pipelines {
 		filters, controls = append(filters, cfg.Pipelines[i].Filters()...), append(controls, cfg.Pipelines[i].Controls()...)
 	}
-	return subscription.NewPlan(filters, newlyRetained(nil, cfg), controls)
+	return subscription.NewPlan(subscription.Needs{Filters: filters, Retained: newlyRetained(nil, cfg), Controls: controls, MQTT5: cfg.Broker.MQTT5})
 }
 
 // newlyRetained returns the filters of the pipelines that process retained messages, but for those that old, which may be nil, has had unchanged.

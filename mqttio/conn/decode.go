@@ -78,6 +78,7 @@ func (c codec) decodeWelcome(body string) (packet.Packet, error) {
 	w.NoQoS1, w.NoQoS2 = valueOr(said.MaximumQOS, 2) < 1, valueOr(said.MaximumQOS, 2) < 2
 	w.NoRetain = valueOr(said.RetainAvailable, 1) == 0
 	w.NoWildcards, w.NoShares = valueOr(said.WildcardSubAvailable, 1) == 0, valueOr(said.SharedSubAvailable, 1) == 0
+	w.NoSubscriptionIDs = valueOr(said.SubIDAvailable, 1) == 0
 	w.ReceiveMaximum = int(valueOr(said.ReceiveMaximum, 0))
 	w.MaxPacketSize = int(min(valueOr(said.MaximumPacketSize, 0), math.MaxInt32))
 	w.KeepAlive = time.Duration(valueOr(said.ServerKeepAlive, 0)) * time.Second

@@ -69,7 +69,7 @@ func (c codec) decodePublish(p frame) (packet.Packet, error) {
 	}
 	if !p.cut {
 		if c.mqtt5 {
-			m.Properties = decodeProperties(f.take(f.varint()), c.now)
+			m.Properties, m.Tagged = decodeProperties(f.take(f.varint()), c.now)
 		}
 		m.Payload = f.rest
 	}
@@ -82,11 +82,12 @@ func (c codec) decodePublish(p frame) (packet.Packet, error) {
 // decodeProperties stops at one that it cannot read. To fail would end all input,
 // since the broker would send the message again on each connection. The result shares
 // no memory with the read.
-func decodeProperties(encoded string, now func() clock.Steady) *message.Properties {
-	if encoded == "" {
-		return nil
+func decodeProperties(encoded string, now func() clock.Steady) (p *message.Properties, tagged bool) {
+	const onlyTag = "\x0B\x01"
+	if encoded == "" || encoded == onlyTag {
+		return nil, encoded == onlyTag
 	}
-	p := &message.Properties{}
+	p = &message.Properties{}
 	for f := (fields{rest: strings.Clone(encoded)}); f.rest != ""; {
 		switch f.byte() {
 		case propertyPayloadFormat:
@@ -101,11 +102,12 @@ func decodeProperties(encoded string, now func() clock.Steady) *message.Properti
 			p.CorrelationData = f.text()
 		case propertySubscriptionID:
 			f.varint()
+			tagged = true
 		case propertyUser:
 			p.User = append(p.User, message.UserProperty{Name: f.text(), Value: f.text()})
 		default:
-			return p
+			return p, tagged
 		}
 	}
-	return p
+	return p, tagged
 }

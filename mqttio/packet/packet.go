@@ -41,9 +41,11 @@ type Packet struct {
 	message.Incoming
 	Kind Kind
 	// Dup is the sender's word that it may have sent this Publish before.
-	Dup  bool
-	ID   uint16
-	Code Code
+	Dup bool
+	// Tagged says that a Publish has a subscription identifier.
+	Tagged bool
+	ID     uint16
+	Code   Code
 	// Details is nil unless the packet has any.
 	*Details
 }
@@ -96,6 +98,7 @@ type Welcome struct {
 
 	ReceiveMaximum, MaxPacketSize                   int
 	NoQoS1, NoQoS2, NoRetain, NoWildcards, NoShares bool
+	NoSubscriptionIDs                               bool
 }
 
 // Terms are what holds for one connection, from its login on.
@@ -122,6 +125,8 @@ type Subscription struct {
 	QoS    byte
 	// Retained asks for the retained messages too. Under MQTT 3.1.1 they come in any case.
 	Retained bool
+	// Tagged asks for a subscription identifier, and for live messages to keep their retain flag. It is the same throughout a packet.
+	Tagged bool
 }
 
 // PublishSize returns the bytes that a publish takes under MQTT 5.

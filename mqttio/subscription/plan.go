@@ -17,6 +17,8 @@ type Session struct {
 	Floods []string
 	// Retired are the filters that Weir has lately given up, and that a killed broker may come back with.
 	Retired []string
+	// Tagged and Outdated are described in tags.go.
+	Tagged, Outdated []string
 }
 
 // Plan is what Weir needs from a broker.
@@ -26,16 +28,30 @@ type Plan struct {
 	wide []string
 	// needed is filters and wide together. Possible adds their spellings, and so has all that may come to be subscribed.
 	needed, possible []string
+	tagged           []string
 }
 
-// NewPlan takes filters as they are configured, those of them whose retained messages
-// are needed after each absence, and those that are gates' control topics.
-func NewPlan(filters, retained, controls []string) Plan {
-	p := Plan{filters: sortedSet(filters), retained: sortedSet(retained), controls: sortedSet(controls), wide: topic.Disjoint(filters)}
+// Needs are filters as they are configured.
+type Needs struct {
+	// Retained are those of the Filters whose retained messages are needed after each absence, and Controls those that set a gate.
+	Filters, Retained, Controls []string
+	MQTT5                       bool
+}
+
+// NewPlan returns the plan that meets the needs.
+func NewPlan(n Needs) Plan {
+	p := Plan{filters: sortedSet(n.Filters), retained: sortedSet(n.Retained), controls: sortedSet(n.Controls), wide: topic.Disjoint(n.Filters)}
 	p.needed = sortedSet(p.filters, p.wide)
+	retained := indexOf(setOf(p.retained))
+	for _, filter := range p.needed {
+		isForRetained := n.MQTT5 && retained.anyNear(filter, func(other string) bool { return covers(filter, other) })
+		if isForRetained && topic.Plain(filter) == filter && !inSortedSet(p.controls, filter) {
+			p.tagged = append(p.tagged, filter)
+		}
+	}
 	lists := [][]string{p.needed}
 	for _, filter := range p.needed {
-		if mayFlood(filter) {
+		if mayFlood(filter) || inSortedSet(p.tagged, filter) {
 			lists = append(lists, wider(filter), narrower(filter))
 		}
 	}

@@ -22,6 +22,8 @@ type purpose uint8
 const (
 	subscribe purpose = iota
 	unsubscribe
+	// add subscribes to new filters. Their replays may overtake a backlog, or overflow the queue, and so are asked for again.
+	add
 	// inquire subscribes to control topics, as controls.go describes.
 	inquire
 	// remind subscribes, and ends with a ping, so that the replays have come by its end.
@@ -46,7 +48,15 @@ type request struct {
 
 // split makes requests that each fit a packet. A filter that a connection has ended on goes alone.
 func (s *Subscriber) split(purpose purpose, subscriptions []packet.Subscription) (requests []*request) {
-	for batch := range slices.Chunk(subscriptions, filtersPerPacket) {
+	var plain, tagged []packet.Subscription
+	for _, asked := range subscriptions {
+		if asked.Tagged = purpose != unsubscribe && s.isTagged(asked.Filter); asked.Tagged {
+			tagged = append(tagged, asked)
+		} else {
+			plain = append(plain, asked)
+		}
+	}
+	for _, batch := range slices.Concat(slices.Collect(slices.Chunk(plain, filtersPerPacket)), slices.Collect(slices.Chunk(tagged, filtersPerPacket))) {
 		size := len(batch)
 		if slices.ContainsFunc(batch, func(a packet.Subscription) bool { return s.refusals[a.Filter].closes > 0 }) {
 			size = 1
@@ -78,7 +88,7 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 			if asked.Retained {
 				clear(s.reminded)
 			}
-			if r.purpose == subscribe {
+			if r.purpose != inquire && r.purpose != peek && mayFlood(asked.Filter) {
 				s.tally.begin(asked.Filter)
 			}
 		}
@@ -165,8 +175,8 @@ func (s *Subscriber) noteAnswer(now clock.Steady, r *request, p *packet.Packet) 
 		switch {
 		case r.purpose != peek:
 			s.noteGrant(now, asked, grant)
-			if r.purpose == inquire && !grant.Code.Failed() {
-				s.noteAsked(now, asked.Filter)
+			if !grant.Code.Failed() {
+				s.noteReplaysAsked(now, r.purpose, asked)
 			}
 		case grant.Code.Failed():
 			r.peeking.refused, s.ruledOut[asked.Filter] = true, true
@@ -177,6 +187,9 @@ func (s *Subscriber) noteAnswer(now clock.Steady, r *request, p *packet.Packet) 
 func (s *Subscriber) forget(unsubscribed []packet.Subscription) {
 	for _, gone := range unsubscribed {
 		delete(s.possible, gone.Filter)
+		if s.outdated[gone.Filter] {
+			s.renewed[gone.Filter], s.needsCatchUp = true, 0 // an earlier end of the backlog says nothing of its messages
+		}
 		if !s.refusals.inForce(gone.Filter) {
 			delete(s.refusals, gone.Filter)
 		}
@@ -199,7 +212,14 @@ func (s *Subscriber) noteGrant(now clock.Steady, asked packet.Subscription, gran
 	if grant.Code == 0 {
 		s.news.OnlyQoS0 = append(s.news.OnlyQoS0, asked.Filter)
 	}
-	if asked.Retained && !s.reminded[asked.Filter] {
+}
+
+func (s *Subscriber) noteReplaysAsked(now clock.Steady, purpose purpose, asked packet.Subscription) {
+	if purpose == inquire {
+		s.noteAsked(now, asked.Filter)
+	}
+	// A clean session has no backlog, and would otherwise get all replays twice at each connection.
+	if asked.Retained && purpose != remind && (purpose != add || !s.terms.Persistent) {
 		s.noteReplayed(asked.Filter)
 	}
 }

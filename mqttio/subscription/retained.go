@@ -37,7 +37,9 @@ type peeking struct {
 
 // See takes each message from the broker, and marks an answer to Remind. It reports whether a
 // peek is under way, during which a live message may come twice.
-func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (peeks bool) {
+func (s *Subscriber) See(now clock.Steady, p *packet.Packet) (peeks bool) {
+	s.readFlag(p)
+	m := &p.Incoming
 	peeks = s.isPeeking()
 	if m.QoS > 0 {
 		s.doubts.lastInput = now
@@ -56,6 +58,11 @@ func (s *Subscriber) See(now clock.Steady, m *message.Incoming) (peeks bool) {
 
 func (s *Subscriber) matchesRetired(name string) bool {
 	return slices.ContainsFunc(s.retired, func(filter string) bool { return topic.Match(topic.Plain(filter), name) })
+}
+
+// needsPeek reports whether subscribing again is a poor way to get the filter's retained messages.
+func (s *Subscriber) needsPeek(filter string) bool {
+	return mayFlood(filter) || (s.granted[filter] && s.isTagged(filter))
 }
 
 func (s *Subscriber) isPeeking() bool { return s.request != nil && s.request.purpose == peek }
@@ -101,14 +108,14 @@ func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request 
 	if asked := s.byName(s.unasked(), chosen); len(asked) > 0 {
 		return s.split(inquire, asked)
 	}
-	if asked := s.byName(s.replays, chosen); len(asked) > 0 {
+	if asked := s.byName(slices.DeleteFunc(slices.Clone(s.replays), s.needsPeek), chosen); len(asked) > 0 {
 		return s.split(subscribe, asked)
 	}
 	var peeks []*request
 	var plain []packet.Subscription
 	granted, floods := indexOf(s.granted), indexOf(s.floods)
 	for _, filter := range chosen {
-		replay, doubted := mayFlood(filter) && s.wantsReplay(filter), s.doubts.open[filter]
+		replay, doubted := s.needsPeek(filter) && s.wantsReplay(filter), s.doubts.open[filter]
 		if !replay && !doubted {
 			continue
 		}
@@ -194,7 +201,7 @@ func (s *Subscriber) endPeek(r *request) {
 		replay := s.wantsReplay(filter)
 		if !s.floods[filter] && s.granted[filter] && (replay || s.doubts.open[filter]) { // each goes alone, to stay few
 			plain := []packet.Subscription{{Filter: filter, QoS: 1, Retained: replay}}
-			s.todo = slices.Insert(s.todo, 0, &request{purpose: subscribe, subscriptions: plain})
+			s.todo = slices.Concat(s.split(subscribe, plain), s.todo)
 		}
 	}
 }

@@ -20,7 +20,7 @@ const closesToGiveUp = 2
 // Under MQTT 3.1.1 Mosquitto sends one copy of a message, at the QoS of the most exact filter. So during a
 // peek at a narrower spelling a live message can come at QoS 0, and a wider one is safer.
 func (s *Subscriber) spelling(filter string, granted, floods *filterIndex) []string {
-	if !mayFlood(filter) || s.peekCloses >= 2*closesToGiveUp {
+	if !s.needsPeek(filter) || s.peekCloses >= 2*closesToGiveUp {
 		return nil
 	}
 	wide, narrow := wider(filter), narrower(filter)
@@ -76,6 +76,8 @@ func wider(filter string) []string {
 	levels := strings.Split(filter, "/")
 	last, firstWildcard := len(levels)-1, slices.IndexFunc(levels, topic.HasWildcard)
 	switch {
+	case firstWildcard < 0: // only under MQTT 5, which NATS does not speak
+		return []string{filter + "/#"}
 	case filter == "#", last == 1 && strings.HasPrefix(filter, "$") && levels[last] == "#":
 		return nil
 	case levels[last] == "#":

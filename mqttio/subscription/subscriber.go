@@ -44,6 +44,7 @@ type Subscriber struct {
 	// retired is as in Session. A message that one of them matches dispels no doubt.
 	retired []string
 
+	tags
 	inquiries []inquiry
 	cues      []message.Incoming
 
@@ -62,7 +63,7 @@ type connection struct {
 	deadline clock.Steady
 
 	listening, subscribed, isRefused bool
-	// reloaded says that a new plan has asked for replays.
+	// reloaded says that a new plan or a new subscription has asked for replays.
 	reloaded bool
 	// missed says that Missed has been called since the broker last had no backlog.
 	missed bool
@@ -98,6 +99,7 @@ func New(known Session) *Subscriber {
 	return &Subscriber{
 		name: known.Name, possible: setOf(known.Filters), granted: setOf(known.Granted),
 		floods: setOf(known.Floods), retired: known.Retired, refusals: refusals{}, ruledOut: map[string]bool{},
+		tags: tags{setOf(known.Tagged), setOf(known.Outdated), map[string]bool{}},
 	}
 }
 
@@ -113,6 +115,7 @@ func (s *Subscriber) Subscribe(plan Plan, replays []string) {
 	s.refusals.forgetAnswers()
 	s.ruledOut, s.peekCloses = map[string]bool{}, 0
 	s.retired, s.savedBy = slices.DeleteFunc(sortedSet(s.retired, sorted(s.granted)), plan.needs), 0
+	s.retag()
 	s.replan()
 }
 
@@ -155,7 +158,7 @@ func (s *Subscriber) Filters() []string { return s.plan.choose(s.refusals.inForc
 func (s *Subscriber) Session() Session {
 	return Session{
 		Name: s.name, Filters: sortedSet(sorted(s.possible), s.plan.possible), Granted: sorted(s.granted),
-		Floods: sorted(s.floods), Retired: s.retired,
+		Floods: sorted(s.floods), Retired: s.retired, Tagged: s.plan.tagged, Outdated: sorted(s.outdated),
 	}
 }
 
@@ -173,6 +176,7 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 		s.news.SessionLost = terms.Persistent && len(s.granted) > 0
 		if !s.news.SessionLost {
 			clear(s.possible)
+			maps.Copy(s.renewed, s.outdated)
 		}
 		clear(s.granted)
 	}
@@ -241,7 +245,7 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 	}
 	s.listening = true
 	answerBy := s.endInquiries(caughtUp, chosen)
-	for _, step := range []func([]string) []*request{s.remind, s.reassertFreely, s.prune} {
+	for _, step := range []func([]string) []*request{s.remind, s.renewOutdated, s.reassertFreely, s.prune} {
 		if requests := step(chosen); len(requests) > 0 {
 			return requests
 		}
@@ -249,11 +253,12 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 	requests := s.afterBacklog(now, chosen)
 	if s.needsCatchUp != 0 && caughtUp >= s.needsCatchUp {
 		s.needsCatchUp, s.missed = 0, false
+		s.forgetRenewed()
 		if len(requests) > 0 {
 			return requests
 		}
 	}
-	if len(requests) > 0 || now >= answerBy {
+	if len(requests) > 0 || now >= answerBy || len(s.renewed) > 0 {
 		s.needsCatchUp = cmp.Or(s.needsCatchUp, now)
 	} else {
 		s.needsCatchUp, s.missed = 0, false
@@ -307,10 +312,11 @@ func (s *Subscriber) missing(chosen []string) []*request {
 	controls := len(asked)
 	for _, filter := range lacking {
 		if !slices.ContainsFunc(asked[:controls], func(a packet.Subscription) bool { return a.Filter == filter }) {
-			asked = append(asked, packet.Subscription{Filter: filter, QoS: 1, Retained: s.wantsReplay(filter)})
+			asked = append(asked, packet.Subscription{Filter: filter, QoS: 1, Retained: s.wantsReplay(filter) && !s.isTagged(filter)})
+			s.reloaded = s.reloaded || s.wantsReplay(filter)
 		}
 	}
-	return s.split(subscribe, asked)
+	return s.split(add, asked)
 }
 
 func (s *Subscriber) prune(chosen []string) []*request {

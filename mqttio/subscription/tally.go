@@ -29,7 +29,7 @@ func (t *tally) of(filter string) replays { return t.replays[slices.Index(t.filt
 func (t *tally) begin(filter string) {
 	if at := slices.Index(t.filters, filter); at >= 0 {
 		t.replays[at] = replays{}
-	} else if mayFlood(filter) {
+	} else {
 		t.index.Add(filter, len(t.filters))
 		t.filters, t.replays = append(t.filters, filter), append(t.replays, replays{})
 	}

@@ -12,7 +12,7 @@ import (
 // and only answers: Blocked for a known replay, and else Passed.
 //
 // A replay is new unless it equals the last message that may have been retained. That includes
-// live ones, since a live message that the broker retains may look like any other.
+// live ones, but for those that are known not to be.
 type Replays struct{ untimed[seen] }
 
 // Describe implements Spec.

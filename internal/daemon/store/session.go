@@ -23,12 +23,15 @@ type Session struct {
 type FormerSession struct {
 	Address, ClientID string
 	Filters           []string
+	// Tagged are those that may be, as in subscription.Session.
+	Tagged []string
 }
 
 // Subscriptions is a subscription.Session, which documents the fields. Its Name is empty after format 1.
 type Subscriptions struct {
 	Name                              string
 	Filters, Granted, Floods, Retired []string
+	Tagged, Outdated                  []string
 }
 
 // Session returns the session as last set.
@@ -59,11 +62,14 @@ func (s *Session) encode(out *wire.Encoder) {
 	out.Bool(s.NothingToRepeat)
 	encodeTexts(out, s.Floods)
 	encodeTexts(out, s.Retired)
+	encodeTexts(out, s.Tagged)
+	encodeTexts(out, s.Outdated)
 	out.Len(len(s.Former))
 	for _, f := range s.Former {
 		out.Text(f.Address)
 		out.Text(f.ClientID)
 		encodeTexts(out, f.Filters)
+		encodeTexts(out, f.Tagged)
 	}
 }
 
@@ -73,8 +79,9 @@ func decodeSession(in *wire.Decoder) (s Session) {
 		s.NothingToRepeat, s.Floods, s.Retired = in.Bool(), decodeTexts(in), decodeTexts(in)
 	}
 	if in.More() {
+		s.Tagged, s.Outdated = decodeTexts(in), decodeTexts(in)
 		for range in.Len() {
-			s.Former = append(s.Former, FormerSession{in.Text(), in.Text(), decodeTexts(in)})
+			s.Former = append(s.Former, FormerSession{in.Text(), in.Text(), decodeTexts(in), decodeTexts(in)})
 		}
 	}
 	return s

@@ -120,7 +120,7 @@ func (b *broker) logIn(l *link, login *packet.Login) {
 	}
 	s, present := b.sessions[name]
 	if !present {
-		s = &session{broker: b, name: name, subscriptions: map[string]byte{}, unreleased: map[uint16]message.Incoming{}}
+		s = &session{broker: b, name: name, subscriptions: map[string]options{}, unreleased: map[uint16]message.Incoming{}}
 		b.sessions[name] = s
 	}
 	var welcome packet.Welcome
@@ -237,6 +237,7 @@ func (b *broker) takePublish(l *link, p *packet.Packet) {
 
 // publish takes a message from a device, or one of Weir's own.
 func (b *broker) publish(m message.Incoming, own bool) {
+	isKept := m.Retained
 	if m.Retained {
 		b.retained = append(slices.DeleteFunc(b.retained, func(old message.Incoming) bool { return old.Topic == m.Topic }), m)
 		m.Retained = false
@@ -250,9 +251,9 @@ func (b *broker) publish(m message.Incoming, own bool) {
 	matched := false
 	for _, name := range slices.Sorted(maps.Keys(b.sessions)) {
 		s := b.sessions[name]
-		for _, qos := range s.matches(m.Topic) {
-			copied := queued{Incoming: m, own: own}
-			copied.QoS, matched = min(m.QoS, qos), true
+		for _, o := range s.matches(m.Topic) {
+			copied := queued{Incoming: m, own: own, tagged: o.tagged}
+			copied.QoS, copied.Retained, matched = min(m.QoS, o.qos), isKept && o.keepsFlag, true
 			if s.offer(copied) {
 				b.observer.enqueued(s, &copied.Incoming)
 			} else {

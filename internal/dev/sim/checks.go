@@ -99,7 +99,8 @@ func (r *run) checkOrder(input string, output []*reading) {
 		seen[m], last = true, m
 	}
 	// What a step chooses from a second copy may be older than what it chose from the first.
-	if last != newest && !newest.excused && !newest.rejected && !r.scenario.settings.discards(last.kind) {
+	// A topic that is refused is overtaken by its new name.
+	if last != newest && (last.kind != chain || !r.ledger.disturbed[input] || !r.hasRenamed) && !newest.excused && !newest.rejected && !r.scenario.settings.discards(last.kind) {
 		r.failf("%s ends on #%d, and not on its newest, #%d", input, last.serial, newest.serial)
 	}
 }
@@ -123,7 +124,7 @@ func (r *run) checkLengthWindow(series []*reading) {
 // checkAlarm holds Weir to each start and end, through edits too.
 func (r *run) checkAlarm(series []*reading) {
 	isLost := func(m *reading) bool { return !m.owed || m.excused }
-	if !r.source.keepsOrder() || slices.ContainsFunc(series, isLost) {
+	if !r.source.keepsOrder() || r.source.lostState > 0 || slices.ContainsFunc(series, isLost) {
 		return
 	}
 	wasHigh := false

@@ -12,12 +12,15 @@ import (
 
 func (r *run) reload() func() {
 	r.edit()
-	if s := &r.weir.settings; r.dice.oneIn(4) && !s.stateless {
-		s.clientID = pick(r.dice, "a", "b")
-		r.injected = append(r.injected, fault{name: "another client id"})
+	if r.dice.oneIn(4) && !r.weir.settings.stateless {
+		r.changeClientID(pick(r.dice, "a", "b"))
 	}
 	r.weir.reload()
 	return nil
+}
+
+func (r *run) changeClientID(id string) {
+	r.weir.settings.clientID, r.injected = id, append(r.injected, fault{name: "another client id"})
 }
 
 func (r *run) editAndRestart() func() {
@@ -47,7 +50,7 @@ func (r *run) edit() {
 		s.revision++
 	case 6:
 		if !s.chainCounts { // an edit starts a length window anew
-			s.renamesLink = !s.renamesLink
+			s.renamesLink, r.hasRenamed = !s.renamesLink, true
 		}
 	default:
 		if !s.has(extra) {

@@ -90,7 +90,7 @@ func drawHabits(d dice) habits {
 	h.answersAfter = pick(d, 0, 0, 3*time.Millisecond, 200*time.Millisecond)
 	h.limits = packet.Welcome{
 		ReceiveMaximum: pick(d, 0, 0, 1, 10, 20), KeepAlive: pick(d, 0, 0, 0, 10*time.Second),
-		NoQoS2: d.oneIn(5), NoRetain: d.oneIn(10),
+		NoQoS2: d.oneIn(5), NoRetain: d.oneIn(10), NoSubscriptionIDs: d.oneIn(8),
 	}
 	return h
 }

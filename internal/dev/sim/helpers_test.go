@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -87,4 +88,55 @@ func onDevice(device int) func(*reading) bool {
 
 func (r *run) expectNoDrops() {
 	r.expect(!slices.ContainsFunc(r.ledger.readings, func(m *reading) bool { return m.excused }), "the broker has dropped messages")
+}
+
+// sayRetained has a device publish a retained message.
+func (r *run) sayRetained(topic, payload string, qos byte) {
+	r.source.publish(message.Incoming{Message: message.Message{Topic: topic, Payload: payload}, QoS: qos, Retained: true}, false)
+}
+
+// sayNumbers has a device publish those from 0 on.
+func (r *run) sayNumbers(topic string, count int) {
+	for n := range count {
+		r.say(topic, fmt.Sprint(n), 1)
+	}
+}
+
+func numbers(count int) (text string) {
+	for n := range count {
+		text += fmt.Sprint(" ", n)
+	}
+	return strings.TrimSpace(text)
+}
+
+// expectOutput takes the payloads with spaces between them.
+func (r *run) expectOutput(topic, want string) {
+	got := strings.Join(r.ledger.others[topic], " ")
+	r.expect(got == want, "%s has had %.200q (%d), want %.200q", topic, got, len(r.ledger.others[topic]), want)
+}
+
+// whileStopped stops Weir cleanly, and starts it again after what happens meanwhile.
+func (r *run) whileStopped(meanwhile func()) {
+	r.ending = true
+	r.weir.stop()
+	r.expect(r.await(time.Minute, func() bool { return r.weir.loop == nil }), "Weir does not stop")
+	r.pass(time.Second)
+	meanwhile()
+	r.ending = false
+	r.weir.start()
+	r.pass(10 * time.Second)
+}
+
+func (r *run) reloadWith(pipelines string) {
+	r.weir.settings.pipelines = pipelines
+	r.weir.reload()
+	r.pass(10 * time.Second)
+}
+
+// overVersions plays a script under MQTT 3.1.1 and 5.
+func overVersions(t *testing.T, s scenario, play func(r *run)) {
+	t.Helper()
+	for _, s.settings.mqtt5 = range []bool{false, true} {
+		script(t, s, play)
+	}
 }

@@ -162,12 +162,14 @@ func TestAFloodOnASlowLinkStallsNoInput(t *testing.T) {
 				script(t, s, func(r *run) {
 					r.pass(time.Minute)
 					r.source.bandwidth = 40_000
+					before := r.status().Connections[0].Connects
 					r.stream(plain, 1, 30, time.Second/rate, 0)
 					r.after(0, func() { flood(r) })
 					r.stream(plain, 1, int(20*rate), time.Second/rate, 0)
 					r.awaitDelivery(10*time.Second, everyReading)
 					r.expectNoDrops()
-					r.expect(r.status().Connections[0].Connects <= 3, "%d logins", r.status().Connections[0].Connects)
+					logins := r.status().Connections[0].Connects - before
+					r.expect(logins <= 2, "%d logins", logins)
 				})
 			})
 		}

@@ -53,6 +53,8 @@ type ledger struct {
 	series map[string][]*reading
 	// output has what the brokers have accepted from Weir, by topic and in order.
 	output map[string][]*reading
+	// others has the payloads of the output that is no reading, by topic and in order.
+	others map[string][]string
 	// disturbed holds the input topics of which some output was refused, or may have been lost at QoS 0.
 	disturbed map[string]bool
 	// wordIsLost says that a broker has dropped a gate's control message from its full queue.
@@ -60,7 +62,7 @@ type ledger struct {
 }
 
 func newLedger(r *run) *ledger {
-	return &ledger{run: r, series: map[string][]*reading{}, output: map[string][]*reading{}, disturbed: map[string]bool{}}
+	return &ledger{run: r, series: map[string][]*reading{}, output: map[string][]*reading{}, others: map[string][]string{}, disturbed: map[string]bool{}}
 }
 
 // add returns a device's next reading. Values wander for a trend, and otherwise only rise.
@@ -89,6 +91,7 @@ func (l *ledger) find(m *message.Incoming) *reading {
 func (l *ledger) accepted(m *message.Incoming) {
 	found := l.find(m)
 	if found.serial == 0 {
+		l.others[m.Topic] = append(l.others[m.Topic], m.Payload)
 		return
 	}
 	l.output[m.Topic] = append(l.output[m.Topic], found)
@@ -133,10 +136,7 @@ func (l *ledger) dropped(s *session, m *message.Incoming) {
 }
 
 func (l *ledger) unmatched(b *broker, m *message.Incoming, own bool) {
-	if m.Topic == controlTopic {
-		return
-	}
-	if !own || strings.HasPrefix(m.Topic, "mid/") {
+	if (!own && strings.HasPrefix(m.Topic, "in")) || strings.HasPrefix(m.Topic, "mid/") {
 		l.run.checkUnheard(b, m, own)
 		l.find(m).excused = true
 	}

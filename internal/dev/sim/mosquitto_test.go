@@ -22,7 +22,8 @@ type stage struct {
 	t    *testing.T
 	dial func(name string) mqttio.Link
 	// wait returns when a link may have news.
-	wait func()
+	wait  func()
+	mqtt5 bool
 }
 
 // actor is a client that does as the exchange says.
@@ -124,7 +125,7 @@ func summary(messages []packet.Packet) string {
 	count := 0
 	likeness := func(p packet.Packet) string {
 		prefix, _, _ := strings.Cut(p.Topic, "/")
-		return fmt.Sprint(prefix, " at QoS ", p.QoS, word(p.Dup, " dup"), word(p.Retained, " retained"))
+		return fmt.Sprint(prefix, " at QoS ", p.QoS, word(p.Dup, " dup"), word(p.Retained, " retained"), word(p.Tagged, " tagged"))
 	}
 	for i, p := range messages {
 		if count++; i == len(messages)-1 || likeness(messages[i+1]) != likeness(p) {
@@ -179,6 +180,23 @@ var exchanges = map[string]func(s *stage, weir, device *actor) string{
 		slices.SortFunc(all, func(a, b packet.Packet) int { return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.QoS, b.QoS)) })
 		return summary(all)
 	},
+	"a subscription keeps the retain flag only if it was first asked for so": func(s *stage, weir, device *actor) string {
+		weir.leave()
+		tagged := s.logIn("tagged")
+		ask := func(filter string, tag bool) {
+			tagged.send(packet.Packet{Kind: packet.Subscribe, ID: 1, Details: &packet.Details{Subscriptions: []packet.Subscription{{Filter: filter, QoS: 1, Tagged: tag && s.mqtt5}}}})
+			tagged.ping()
+		}
+		ask("first/+", true)
+		ask("later/+", false)
+		ask("later/+", true)
+		ask("former/+", true)
+		ask("former/+", false)
+		for _, prefix := range []string{"first", "later", "former"} {
+			device.publish(prefix, 1, 1, true)
+		}
+		return summary(tagged.drain())
+	},
 	"it hands QoS 2 on at the release": func(_ *stage, weir, device *actor) string {
 		device.publish("twice", 1, 2, false)
 		id := device.nextID
@@ -215,7 +233,7 @@ func modelStage(t *testing.T, mqtt5 bool, realLog string) *stage {
 	w := newWorld(1)
 	b := newBroker(w, "model", mosquitto(1000), bystander{})
 	b.queuesAWindowMore = !strings.Contains(realLog, "version 2.0.11 ")
-	return &stage{t, func(name string) mqttio.Link { return b.dial(bystander{}, name, mqtt5) }, func() { w.runUntil(w.now + time.Millisecond) }}
+	return &stage{t, func(name string) mqttio.Link { return b.dial(bystander{}, name, mqtt5) }, func() { w.runUntil(w.now + time.Millisecond) }, mqtt5}
 }
 
 func realStage(t *testing.T, mqtt5 bool) (*stage, *testbed.Mosquitto) {
@@ -238,7 +256,7 @@ func realStage(t *testing.T, mqtt5 bool) (*stage, *testbed.Mosquitto) {
 		case <-time.After(testbed.Patience):
 			t.Fatal("Mosquitto does not answer")
 		}
-	}}, broker
+	}, mqtt5}, broker
 }
 
 func TestTheModelOfMosquittoDoesAsTheRealOne(t *testing.T) {

@@ -240,7 +240,7 @@ func TestAFloodBesideChainedOutputLeavesTheOutboxBounded(t *testing.T) {
 	s.settings.outboxLimit, s.settings.maxRate, s.sourceHabits.queue = limit, 1000, 0
 	script(t, s, func(r *run) {
 		r.stream(plain, 1, count, 0, 0)
-		r.await(time.Minute, func() bool { return r.waitingOutput() > 0 })
+		r.await(time.Minute, func() bool { return r.waitingOutput() > 0 && r.status().Pipelines[0].Held == 0 })
 		closed := r.status().Outboxes[0].Bytes
 		r.stream(press, 1, 20_000, 0, 0)
 		r.expect(r.await(5*time.Minute, func() bool {

@@ -36,7 +36,15 @@ func (r *run) checkRetainedState() {
 	if !r.weir.settings.has(state) || r.source.noWildcardReplays || !r.source.keepsOrder() {
 		return
 	}
-	r.cutAll()
+	end := r.source.goDown()
+	for device := range r.scenario.devices { // a will is queued, and the word that takes it back is only retained
+		was := r.send(state, device, 0, 0).isHigh()
+		for r.send(state, device, 1, 0).isHigh() == was {
+		}
+		for r.send(state, device, 0, 0).isHigh() != was {
+		}
+	}
+	end()
 	r.runUntil(r.now + 2*time.Minute)
 	for _, kept := range r.source.retained {
 		m := r.ledger.find(&kept)

@@ -39,6 +39,8 @@ type run struct {
 	gateIsOpen bool
 	// lostOutput says that waiting output has been removed, which the steps take for published.
 	lostOutput bool
+	// hasRenamed says that the topic between the chained pipelines has had both names.
+	hasRenamed bool
 }
 
 // Run runs a seed, and returns the rule that it breaks, if any. With trace set, it also returns all that happened.

@@ -128,7 +128,7 @@ func (r *run) send(k kind, device int, qos byte, padding int) *reading {
 		m.Payload = fmt.Sprintf(`{"n":%d,"v":%d,"high":%d,"ts":%d,"pad":"%s"}`,
 			reading.serial, reading.value, reading.level(), epoch.Add(reading.at).UnixMilli(), strings.Repeat("x", padding))
 	}
-	reading.excused = k == gated && (!r.gateIsOpen || r.ledger.wordIsLost)
+	reading.excused = k == gated && (!r.gateIsOpen || r.ledger.wordIsLost || !r.source.keepsOrder())
 	reading.tooLarge = r.destination().closesAbove > 0 && padding > r.destination().closesAbove
 	r.logf("a device publishes #%d on %s at QoS %d", reading.serial, m.Topic, qos)
 	r.source.publish(m, false)

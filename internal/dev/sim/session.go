@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ type session struct {
 	persistent, mqtt5 bool
 	// link is nil while the client is away.
 	link          *link
-	subscriptions map[string]byte
+	subscriptions map[string]options
 	// parents are the filters that keepsParents has left.
 	parents []string
 	// unacknowledged has been sent, in that order, and queued has not.
@@ -28,11 +29,17 @@ type session struct {
 	unreleased map[uint16]message.Incoming
 }
 
+// options are a subscription's. As in Mosquitto, keepsFlag stays as it was first asked for.
+type options struct {
+	qos               byte
+	tagged, keepsFlag bool
+}
+
 type queued struct {
 	message.Incoming
-	id     uint16
-	dup    bool
-	sentAt time.Duration
+	id          uint16
+	dup, tagged bool
+	sentAt      time.Duration
 	// needless marks a replay for a filter that the session already had, and own a message that Weir has published.
 	needless, own bool
 }
@@ -44,24 +51,26 @@ func (s *session) clone() *session {
 	return &c
 }
 
-// matches returns the QoS of each copy that a message is to be sent at.
-func (s *session) matches(name string) (copies []byte) {
+// matches returns the options of each copy that a message is to be sent with.
+func (s *session) matches(name string) (copies []options) {
 	first := ""
-	for filter, qos := range s.subscriptions {
+	for filter, o := range s.subscriptions {
 		if topic.Match(filter, name) {
 			// Here # and + sort before any name, and # before +.
-			copies, first = append(copies, qos), max(first, filter+"/~")
+			copies, first = append(copies, o), max(first, filter+"/~")
 		}
 	}
 	if len(copies) > 0 && slices.ContainsFunc(s.parents, func(parent string) bool { return topic.Match(parent, name) }) {
 		s.broker.world.failf("%s sends all on %s twice, after Weir has unsubscribed from a wider filter", s.broker.name, name)
 	}
-	slices.Sort(copies)
+	slices.SortFunc(copies, func(a, b options) int {
+		return cmp.Or(cmp.Compare(a.qos, b.qos), cmp.Compare(word(a.tagged, "t")+word(a.keepsFlag, "k"), word(b.tagged, "t")+word(b.keepsFlag, "k")))
+	})
 	switch {
 	case len(copies) < 2 || s.broker.deliversOverlaps || s.mqtt5:
 		return copies
 	case s.broker.firstMatchWins:
-		return []byte{s.subscriptions[strings.TrimSuffix(first, "/~")]}
+		return []options{s.subscriptions[strings.TrimSuffix(first, "/~")]}
 	}
 	return copies[len(copies)-1:]
 }
@@ -78,7 +87,7 @@ func (s *session) offer(m queued) bool {
 	b := s.broker
 	switch {
 	case m.QoS == 0 && s.link != nil:
-		s.link.toClient(packet.Packet{Kind: packet.Publish, Incoming: m.Incoming})
+		s.link.toClient(s.packetOf(&m))
 		return true
 	case m.QoS == 0,
 		b.queue > 0 && len(s.queued) >= s.queueLimit(),
@@ -89,6 +98,10 @@ func (s *session) offer(m queued) bool {
 	s.queued = append(s.queued, m)
 	s.sendQueued()
 	return true
+}
+
+func (s *session) packetOf(m *queued) packet.Packet {
+	return packet.Packet{Kind: packet.Publish, Incoming: m.Incoming, ID: m.id, Dup: m.dup, Tagged: m.tagged && s.mqtt5}
 }
 
 func (s *session) window() int {
@@ -136,12 +149,14 @@ func (s *session) newID() uint16 {
 func (s *session) send(i int) {
 	m, w, l := &s.unacknowledged[i], s.broker.world, s.link
 	m.sentAt = w.now
-	l.toClient(packet.Packet{Kind: packet.Publish, Incoming: m.Incoming, ID: m.id, Dup: m.dup})
+	l.toClient(s.packetOf(m))
 	if wait, id, sentAt := s.broker.resendsLive, m.id, m.sentAt; wait > 0 {
 		// It resends once, and does not count the time behind other packets.
 		w.at(l.down.last+wait, func() {
 			if at := slices.IndexFunc(s.unacknowledged, func(m queued) bool { return m.id == id && m.sentAt == sentAt }); at >= 0 && s.link == l {
-				l.toClient(packet.Packet{Kind: packet.Publish, Incoming: s.unacknowledged[at].Incoming, ID: id, Dup: true})
+				again := s.packetOf(&s.unacknowledged[at])
+				again.Dup = true
+				l.toClient(again)
 			}
 		})
 	}
@@ -180,15 +195,15 @@ func (s *session) resume(l *link) {
 
 func (s *session) subscribe(asked packet.Subscription) (replays []queued) {
 	b := s.broker
-	_, had := s.subscriptions[asked.Filter]
-	s.subscriptions[asked.Filter] = asked.QoS
+	old, had := s.subscriptions[asked.Filter]
+	s.subscriptions[asked.Filter] = options{asked.QoS, asked.Tagged, old.keepsFlag || (!had && asked.Tagged)}
 	if (s.mqtt5 && !asked.Retained) || (b.noWildcardReplays && topic.HasWildcard(asked.Filter)) {
 		return nil
 	}
 	for _, m := range b.retained {
 		if topic.Match(asked.Filter, m.Topic) {
 			m.QoS, m.Retained = min(m.QoS, asked.QoS), true
-			replays = append(replays, queued{Incoming: m, needless: had && !b.hidesSession})
+			replays = append(replays, queued{Incoming: m, tagged: asked.Tagged, needless: had && !b.hidesSession})
 		}
 	}
 	return replays

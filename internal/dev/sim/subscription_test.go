@@ -173,7 +173,7 @@ func TestAPeeksCopiesOvertakeNoQueuedMessage(t *testing.T) {
 			for range 5 {
 				r.send(plain, 0, 1, 0)
 			}
-			r.source.sessions[r.weir.session].subscriptions["in/plain/#"] = 0
+			r.source.sessions[r.weir.session].subscriptions["in/plain/#"] = options{}
 			for n := range byte(6) {
 				r.send(plain, 0, n%2, 0)
 			}

@@ -57,6 +57,8 @@ type weir struct {
 	syncs     int
 	// onPublish, if set, sees each publish as it leaves.
 	onPublish func(*packet.Packet)
+	// afterTurn, if set, follows each turn that the process survives.
+	afterTurn func()
 
 	// What the checks have seen of it. lastRead is the bytes of input in the present turn.
 	hasPaused     bool
@@ -115,7 +117,7 @@ func (w *weir) Write(line []byte) (int, error) {
 	_, text, _ := strings.Cut(strings.TrimSpace(string(line)), "  ") // the time is this machine's
 	w.log.WriteString(text + "\n")
 	w.logf("LOG %s", text)
-	if strings.Contains(text, "so input") || strings.Contains(text, "input goes on") {
+	if strings.Contains(text, "so input") || strings.Contains(text, "input goes on") || strings.Contains(text, "former") {
 		w.notePause()
 	}
 	if strings.Contains(text, "has changed since the last run") {
@@ -205,6 +207,9 @@ func (w *weir) turn() {
 			w.finishStop()
 		}
 	})
+	if w.loop != nil && w.afterTurn != nil {
+		w.afterTurn()
+	}
 	switch {
 	case w.loop == nil:
 	case w.dying > 0 && w.random.IntN(4) == 0:

@@ -21,11 +21,11 @@ type Disk struct {
 	// BeforeSync, if set, is called before that too, for each sync of a file.
 	BeforeSync func()
 
-	mutex         sync.Mutex
-	names, synced map[string]*content
-	full, gone    bool
-	capacity      int64
-	changes       int
+	mutex                 sync.Mutex
+	names, synced         map[string]*content
+	full, gone            bool
+	capacity              int64
+	changes, largestWrite int
 }
 
 type content struct{ data, synced []byte }
@@ -169,6 +169,13 @@ func (d *Disk) Changes() int {
 	return d.changes
 }
 
+// LargestWrite returns the most bytes that one write has had.
+func (d *Disk) LargestWrite() int {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.largestWrite
+}
+
 func (d *Disk) change(do func()) error {
 	if d.BeforeChange != nil {
 		d.BeforeChange()
@@ -234,6 +241,7 @@ func (f file) Size() (int64, error) {
 
 func (f file) WriteAt(p []byte, offset int64) (n int, err error) {
 	_ = f.disk.change(func() {
+		f.disk.largestWrite = max(f.disk.largestWrite, len(p))
 		if f.disk.full {
 			p, err = p[:len(p)/2], syscall.ENOSPC
 		}

@@ -1,0 +1,191 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+)
+
+func processing(filter string) scenario {
+	return withPipelines(fmt.Sprintf("[{name: p, from: %s, retained: process, to: out}, {name: live, from: %[1]s, to: live}]", filter))
+}
+
+var filtersOfADevice = []string{"in/a", "in/+", "in/#"}
+
+func TestADeviceThatCameBackWhileWeirWasAwayIsOnline(t *testing.T) {
+	for _, filter := range filtersOfADevice {
+		overVersions(t, processing(filter), func(r *run) {
+			r.whileStopped(func() { r.sayRetained("in/a", "Online", 0) })
+			r.whileStopped(func() {
+				r.sayRetained("in/a", "Offline", 1)
+				r.sayRetained("in/a", "Online", 0)
+			})
+			r.whileStopped(func() {})
+			r.expectOutput("out", "Online Offline Online")
+			r.expectOutput("live", "Offline")
+		})
+	}
+}
+
+func TestUnderMQTT5AMessageThatIsNotRetainedBringsNoReplayBack(t *testing.T) {
+	for _, filter := range filtersOfADevice {
+		overVersions(t, processing(filter), func(r *run) {
+			r.sayRetained("in/a", "A", 1)
+			r.sayRetained("in/a", "A", 1)
+			r.say("in/a", "B", 1)
+			r.whileStopped(func() {})
+			r.expectOutput("out", "A A B"+word(!r.weir.settings.mqtt5, " A"))
+			r.expectOutput("live", "A A B")
+		})
+	}
+}
+
+func TestAChangeOfVersionLosesNoLiveRetainedMessage(t *testing.T) {
+	for _, filter := range filtersOfADevice[1:] {
+		script(t, processing(filter), func(r *run) {
+			r.weir.settings.mqtt5 = true
+			r.whileStopped(func() {})
+			r.sayRetained("in/a", "A", 1)
+			r.say("in/a", "B", 1)
+			r.whileStopped(func() {})
+			r.expectOutput("out", "A B")
+
+			r.weir.settings.mqtt5 = false
+			r.whileStopped(func() {
+				r.sayRetained("in/a", "C", 1)
+				r.sayRetained("in/a", "D", 1)
+			})
+			r.expect(strings.HasPrefix(strings.Join(r.ledger.others["live"], " "), "A B C D"), "live has had %q", r.ledger.others["live"])
+			clear(r.ledger.others)
+			r.sayRetained("in/a", "E", 1)
+			r.whileStopped(func() {})
+			r.expectOutput("live", "E")
+			r.expectOutput("out", "E")
+		})
+	}
+}
+
+func TestARetainedMessageThatAPauseHasDroppedIsAskedForAgain(t *testing.T) {
+	s := withPipelines("[{name: p, from: in/+, retained: process, to: 'out/{topic}'}]")
+	s.settings.uplink, s.settings.outboxLimit, s.scale.InputMemory = true, 1000, 1000
+	overVersions(t, s, func(r *run) {
+		end := r.uplink.goDown()
+		for range 100 {
+			r.say("in/flood", "x", 0)
+			r.pass(time.Millisecond)
+		}
+		r.sayRetained("in/a", "Online", 0)
+		r.pass(time.Second)
+		end()
+		r.pass(time.Minute)
+		r.expectOutput("out/in/a", "Online")
+	})
+}
+
+const closedByDefault = "[{name: p, from: in/#, steps: [gate: {topic: %s, default: closed}], to: out, blocked_to: blocked}]"
+
+func withGate(control string) scenario { return withPipelines(fmt.Sprintf(closedByDefault, control)) }
+
+func TestAGateThatIsAddedWithABacklogHearsWhatIsRetainedFirst(t *testing.T) {
+	for _, control := range []string{"control", "in/control"} {
+		for word, topic := range map[string]string{"open": "out", "closed": "blocked", "": "blocked"} {
+			s := withPipelines("[{name: p, from: in/#, to: first}]")
+			s.retained = 3000
+			overVersions(t, s, func(r *run) {
+				if word != "" {
+					r.sayRetained(control, word, 1)
+				}
+				r.whileStopped(func() {
+					r.weir.settings.pipelines = fmt.Sprintf(closedByDefault, control)
+					r.sayNumbers("in/a", 1000) // which leaves no room for a replay
+				})
+				r.expectOutput(topic, numbers(1000))
+			})
+		}
+	}
+}
+
+func TestAGateThatWasOpenedWhileWeirWasAwayPassesTheBacklog(t *testing.T) {
+	overVersions(t, withGate("control"), func(r *run) {
+		r.sayRetained("control", "open", 1)
+		r.whileStopped(func() {
+			r.sayRetained("control", "closed", 1)
+			r.sayRetained("control", "open", 0)
+			r.sayNumbers("in/a", 500)
+		})
+		r.expectOutput("out", numbers(500))
+	})
+}
+
+func TestWordsInABacklogKeepTheirPlace(t *testing.T) {
+	overVersions(t, withGate("control"), func(r *run) {
+		r.sayRetained("control", "closed", 1)
+		r.whileStopped(func() {
+			for i, word := range []string{"open", "closed", "open", "closed"} {
+				r.say("in/a", fmt.Sprint(i), 1)
+				r.sayRetained("control", word, 1)
+			}
+			r.say("in/a", "4", 1)
+		})
+		r.expectOutput("out", "1 3")
+		r.expectOutput("blocked", "0 2 4")
+	})
+}
+
+func TestALiveWordOutlastsAnOlderRetainedOne(t *testing.T) {
+	overVersions(t, withGate("control"), func(r *run) {
+		r.sayRetained("control", "open", 1)
+		r.say("control", "closed", 1)
+		r.pass(time.Second)
+		r.whileStopped(func() { r.say("in/a", "A", 1) })
+		r.expectOutput("blocked", "A")
+	})
+}
+
+func TestAControlTopicAmongThousandsOfRetainedOnesIsHeardAtTheFirstStart(t *testing.T) {
+	s := withGate("in/quiet/zone")
+	s.retained = 3000
+	overVersions(t, s, func(r *run) {
+		r.whileStopped(func() {
+			r.source.forgetAll()
+			r.weir.insertDisk(nil)
+			r.sayRetained("in/quiet/zone", "open", 1)
+		})
+		r.say("in/a", "A", 1)
+		r.pass(time.Second)
+		r.expectOutput("out", "A")
+	})
+}
+
+func TestAGateGoesByItsPositionIfItCannotWait(t *testing.T) {
+	for reason, change := range map[string]func(r *run){
+		"refuses the subscription": func(r *run) { r.source.strictFilters, r.source.filters = true, []string{"in/#"} },
+		"limits.held":              func(r *run) { r.weir.settings.heldLimit = 2000 },
+	} {
+		overVersions(t, withGate("control"), func(r *run) {
+			r.whileStopped(func() {
+				change(r)
+				r.sayNumbers("in/a", 500)
+			})
+			r.expectOutput("blocked", numbers(500))
+			r.expectLog(`may be out of date  {"pipeline": "p", "topic": "control", "reason": "` + word(reason != "limits.held", "the broker ") + reason)
+		})
+	}
+}
+
+func TestWhatAnEditReleasesWaitsAtTheGateToo(t *testing.T) {
+	const pipeline = "[{name: p, from: in, steps: [delay: %s, gate: {topic: control}], to: out, blocked_to: blocked}]"
+	for word, topic := range map[string]string{"open": "out", "closed": "blocked"} {
+		overVersions(t, withPipelines(fmt.Sprintf(pipeline, "1h")), func(r *run) {
+			r.sayRetained("control", "closed", 1)
+			r.say("in", "held", 1)
+			r.whileStopped(func() {
+				r.weir.settings.pipelines = fmt.Sprintf(pipeline, "0s")
+				r.sayRetained("control", word, 0)
+				r.say("in", "queued", 1)
+			})
+			r.expectOutput(topic, "held queued")
+		})
+	}
+}

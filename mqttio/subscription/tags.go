@@ -1,0 +1,89 @@
+package subscription
+
+import (
+	"maps"
+	"slices"
+
+	"weir/message"
+	"weir/message/topic"
+	"weir/mqttio/packet"
+)
+
+// A live message does not usually say whether the broker retains it, so Weir cannot tell a stale replay from one that
+// restores an earlier value. Under MQTT 5 it can ask for the sender's retain flag, but that is also how a replay is marked.
+//
+// So the filters whose retained messages are processed are tagged: they keep the flag, and have a subscription identifier.
+// What has the identifier is live. Their replays come by a peek, without it. Where no peek works, the replays count as live.
+//
+// Mosquitto keeps a subscription's first options. A filter whose tag changes is therefore outdated, until Weir has
+// unsubscribed from it once. Another spelling stands in for it meanwhile.
+
+// tags is what a subscriber knows of that. Tagged and outdated are as in Session.
+type tags struct {
+	tagged, outdated map[string]bool
+	// renewed has the outdated filters that have been unsubscribed from. Their messages may still be in the queue.
+	renewed map[string]bool
+}
+
+// retag must be stored before the broker learns of it.
+func (s *Subscriber) retag() {
+	for _, filter := range sortedSet(sorted(s.tagged), s.plan.tagged) {
+		if s.tagged[filter] != inSortedSet(s.plan.tagged, filter) && s.possible[filter] {
+			s.outdated[filter] = true
+			delete(s.renewed, filter)
+		}
+	}
+	s.tagged = setOf(s.plan.tagged)
+}
+
+func (s *Subscriber) isTagged(filter string) bool {
+	return s.tagged[filter] && s.terms.MQTT5 && !s.terms.NoSubscriptionIDs
+}
+
+// readFlag turns a live message's retain flag into its Retention.
+func (s *Subscriber) readFlag(p *packet.Packet) {
+	switch {
+	case p.Retained && (p.Tagged || s.matchesOutdated(p.Topic, false)):
+		p.Retained, p.Retention = false, message.Kept
+	case p.Tagged && !s.matchesOutdated(p.Topic, true):
+		p.Retention = message.NotKept
+	}
+}
+
+func (s *Subscriber) matchesOutdated(name string, tagged bool) bool {
+	for filter := range s.outdated {
+		if s.tagged[filter] == tagged && topic.Match(filter, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// renewOutdated subscribes to a spelling of such a filter, and then unsubscribes from it. The other steps undo both.
+func (s *Subscriber) renewOutdated(chosen []string) []*request {
+	isUnfit := func(part string) bool {
+		s.ruledOut[part] = s.ruledOut[part] || s.refusals.inForce(part)
+		return s.ruledOut[part] || slices.Contains(chosen, part)
+	}
+	for _, filter := range chosen {
+		if !s.outdated[filter] || s.renewed[filter] {
+			continue
+		}
+		for _, spelling := range [][]string{narrower(filter), wider(filter)} {
+			if spelling == nil || slices.ContainsFunc(spelling, isUnfit) {
+				continue
+			}
+			if requests := s.missing(spelling); len(requests) > 0 {
+				return requests
+			}
+			return s.split(unsubscribe, []packet.Subscription{{Filter: filter}})
+		}
+	}
+	return nil
+}
+
+// forgetRenewed follows the end of a backlog.
+func (s *Subscriber) forgetRenewed() {
+	maps.DeleteFunc(s.outdated, func(filter string, _ bool) bool { return s.renewed[filter] })
+	clear(s.renewed)
+}
