@@ -1,13 +1,16 @@
 package processor_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
+	"weir/message"
 	"weir/message/clock"
 	"weir/message/wire"
 	"weir/processor"
@@ -100,6 +103,7 @@ func TestThinningNeverDiscardsAnUrgentMessage(t *testing.T) {
 type diary struct {
 	records, compacted [][]byte
 	snapshot           func(*wire.Encoder, int) bool
+	piece              int
 }
 
 func (d *diary) save(engine *processor.Engine, waiting bool) {
@@ -117,13 +121,16 @@ func (d *diary) compactOneGroup(engine *processor.Engine) {
 		d.snapshot, d.compacted = engine.Snapshot(&out), nil
 	}
 	done := d.snapshot(&out, len(out.Bytes)+1)
+	for engine.MidGroup() {
+		done = d.snapshot(&out, len(out.Bytes)+1)
+	}
 	if d.compacted = append(d.compacted, out.Bytes); done {
 		d.records, d.compacted, d.snapshot = d.compacted, nil, nil
 	}
 }
 
 func (d *diary) restore(t fataler, now clock.Instant, config string) *processor.Engine {
-	engine := processor.New(processor.Options{Durable: true})
+	engine := processor.New(processor.Options{Durable: true, Piece: d.piece})
 	for _, record := range d.records {
 		if err := engine.Restore(record); err != nil {
 			t.Fatalf("%v", err)
@@ -170,6 +177,76 @@ func TestSavingAndRestoringAtAnyPointChangesNoOutput(t *testing.T) {
 			t.Fatalf("still held %q, want %q", got, want)
 		}
 	})
+}
+
+func inGroupOrder(lines []string) []string {
+	key := func(line string) string {
+		if strings.Contains(line, " blocked ") {
+			return line
+		}
+		return gjson.Get(line[strings.Index(line, "{"):], "id").Raw
+	}
+	return slices.SortedStableFunc(slices.Values(lines), func(a, b string) int { return strings.Compare(key(a), key(b)) })
+}
+
+func TestWorkingInPiecesChangesNoOutput(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := drawScenario(t, noLimits, anyUrgency)
+		d := diary{piece: oneOf(t, "piece", 1, 1000)}
+		whole, pieces := newEngine(t, s.config, processor.Options{}), newEngine(t, s.config, processor.Options{Durable: true, Piece: d.piece})
+		var got []string
+		finish := func(now clock.Instant) {
+			for got = append(got, published(pieces)...); pieces.Busy(); got = append(got, published(pieces)...) {
+				if d.save(pieces, true); oneOf(t, "restart", false, false, true) {
+					pieces = d.restore(t, now, s.config)
+				} else {
+					pieces.FireNext(now)
+				}
+			}
+		}
+		for _, e := range append(s.events, event{at: muchLater}) {
+			if s.has("repeat") { // a record names held messages by their arrival, and so cannot say which copy is the suspect
+				e.Suspicion = message.Unsuspected
+			}
+			whole.Add(e.at, e.Incoming)
+			for due, _ := pieces.NextDeadline(); due <= e.at.Steady; due, _ = pieces.NextDeadline() {
+				pieces.FireNext(clock.Instant{Steady: due})
+				finish(clock.Instant{Steady: due})
+			}
+			pieces.Add(e.at, e.Incoming)
+			finish(e.at)
+		}
+		// Groups may take their turns within one instant in another order, and so may steps that block.
+		want := published(whole)
+		if !slices.Equal(inGroupOrder(got), inGroupOrder(want)) {
+			t.Fatalf("%s\npublished %q\nwant %q", s.config, got, want)
+		}
+	})
+}
+
+func TestALongListOfHeldMessagesIsStoredInSmallRecords(t *testing.T) {
+	const count, size = 100, 10_000
+	config := oneStep("window: {time: 1h, select: all}", "")
+	engine := newEngine(t, config, processor.Options{Durable: true})
+	for n := range count {
+		add(engine, at(0), "in/a", fmt.Sprint(n, strings.Repeat(" ", size)))
+	}
+	var d diary
+	d.save(engine, true)
+	if longest := len(slices.MaxFunc(d.records, func(a, b []byte) int { return len(a) - len(b) })); longest > 10*size {
+		t.Errorf("a record has %d bytes", longest)
+	}
+	for lost := range d.records {
+		damaged := diary{records: slices.Delete(slices.Clone(d.records), lost, lost+1)}
+		restored := processor.New(processor.Options{Expected: parse(t, config).Pipelines})
+		for _, record := range damaged.records {
+			_ = restored.Restore(record)
+		}
+		configure(t, restored, at(1), config)
+		if restored.Advance(muchLater); restored.Stats()[0].Passed < count-10 || restored.HeldBytes() != 0 {
+			t.Errorf("without record %d: %+v", lost, restored.Stats())
+		}
+	}
 }
 
 func TestALostRecordBreaksNoStep(t *testing.T) {

@@ -37,6 +37,7 @@ type Inbox struct {
 	waiting              []delivery
 	next                 int
 	qos0Bytes, qos1Bytes int
+	waitingSince         clock.Steady
 	// lastTaken is the connection of the last message that was taken, and sessionSince the first of the present session.
 	lastTaken, sessionSince int
 	paused, closed          bool
@@ -114,7 +115,10 @@ func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, peeking bool) {
 	if in.closed || (d.QoS == 0 && !in.admitQoS0(&d)) || (d.QoS > 0 && !in.admitQoS1(now, &d)) {
 		return
 	}
-	if in.paused { // its strings are part of a whole read, most of which may be dropped
+	if !in.HasWaiting() {
+		in.waitingSince = now
+	}
+	if in.paused || now > in.waitingSince { // it may stay a while, and its strings are part of a whole read
 		d.Topic, d.Payload = strings.Clone(d.Topic), strings.Clone(d.Payload)
 	}
 	if in.next > len(in.waiting)/2 {

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"sort"
 	"time"
 
 	"weir/message/clock"
@@ -28,11 +29,7 @@ func (s delay) take(t Turn, _ *none, m Item) Fate {
 }
 
 func (delay) expire(t Turn, _ *none, _ clock.Steady) {
-	due := 0
-	for due < t.Holds() && t.Due(due) <= t.Now().Steady {
-		due++
-	}
-	t.PassFirst(due, "its delay has ended")
+	t.PassFirst(countDue(t), "its delay has ended")
 	awaitFirst(t)
 }
 
@@ -44,6 +41,11 @@ func holdFor(t Turn, m Item, d time.Duration) Fate {
 		t.SetTimer(t.Due(0))
 	}
 	return fate
+}
+
+// countDue counts the first messages, whose holdFor is up.
+func countDue(t Turn) int {
+	return sort.Search(t.Holds(), func(i int) bool { return t.Due(i) > t.Now().Steady })
 }
 
 // awaitFirst sets the timer for the end of the first message's holdFor.

@@ -42,6 +42,10 @@ func (s repeat) take(t Turn, _ *none, m Item) Fate {
 		return t.Block(m, "the count is 0")
 	}
 	m.Copies = s.Count
+	if t.Holds() > 0 && t.Due(0) <= t.Now().Steady { // a piece of work has ended before these copies
+		m.Due = t.Now().Steady
+		return t.Hold(countDue(t), m)
+	}
 	return s.send(t, m)
 }
 

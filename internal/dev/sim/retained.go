@@ -39,10 +39,8 @@ func (r *run) checkRetainedState() {
 	end := r.source.goDown()
 	for device := range r.scenario.devices { // a will is queued, and the word that takes it back is only retained
 		was := r.send(state, device, 0, 0).isHigh()
-		for r.send(state, device, 1, 0).isHigh() == was {
-		}
-		for r.send(state, device, 0, 0).isHigh() != was {
-		}
+		r.sendUntil(device, 1, !was)
+		r.sendUntil(device, 0, was)
 	}
 	end()
 	r.runUntil(r.now + 2*time.Minute)
@@ -62,5 +60,11 @@ func (r *run) checkRetainedState() {
 func (r *run) cutAll() {
 	for _, l := range r.weir.links {
 		l.cut(true, true)
+	}
+}
+
+func (r *run) sendUntil(device int, qos byte, online bool) {
+	for reached := false; !reached; {
+		reached = r.send(state, device, qos, 0).isHigh() == online
 	}
 }
