@@ -314,7 +314,7 @@ func (c *client) end(now clock.Steady, cause error) {
 	if was == disconnected {
 		c.health.left()
 	} else {
-		c.health.lost(now, cause, now.Sub(c.connected), explained)
+		c.health.lost(now, cause, now.Sub(c.connected), explained, c.side.ExpectsTakeover)
 	}
 }
 

@@ -149,17 +149,17 @@ func (h *health) left() {
 }
 
 // lost follows any other end. Explained says that the broker has likely taken offence at what Weir had just sent.
-func (h *health) lost(now clock.Steady, cause error, lasted time.Duration, explained bool) {
+func (h *health) lost(now clock.Steady, cause error, lasted time.Duration, explained, expectsTakeover bool) {
 	hangup, hungUp := errors.AsType[*conn.Hangup](cause)
 	h.left()
 	h.current.Problem = "connection lost: " + cause.Error()
 	h.current.Losses++
 	h.drops++
-	if lasted >= shortLived || explained || !hungUp || hangup.Cause == nil {
+	if lasted >= shortLived || explained || expectsTakeover || !hungUp || hangup.Cause == nil {
 		h.drops = 0
 	}
 	h.log.Warn("connection lost; reconnecting", zap.Error(cause))
-	if h.drops >= suspiciousDrops || (hungUp && hangup.Reason.Code == packet.TakenOver) {
+	if h.drops >= suspiciousDrops || (hungUp && hangup.Reason.Code == packet.TakenOver && !expectsTakeover) {
 		h.suspectUntil = now.Add(suspectFor)
 		h.complain(now, duplicateWarning)
 	}

@@ -69,6 +69,8 @@ type Side struct {
 	PayloadLimit int64
 	// ConfirmsPromptly is as in conn. Without it, acknowledgements never wait.
 	ConfirmsPromptly bool
+	// ExpectsTakeover says that Weir itself may be logging in to the same session.
+	ExpectsTakeover bool
 
 	subscriber *subscription.Subscriber
 	// settled is set from when the subscriptions have settled until the end of Maintain.

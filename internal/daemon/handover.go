@@ -122,12 +122,14 @@ func (h *handover) maintain(now clock.Steady, paused, stopping bool) {
 		h.begin(now, former[0])
 	}
 	d := h.drain
+	h.source.ExpectsTakeover = d != nil && !d.unsubscribing
 	if d == nil {
 		return
 	}
 	if !d.over && !d.Closed() {
 		h.advance(now)
 	}
+	d.ExpectsTakeover = !d.unsubscribing
 	d.SetDemand(mqttio.Demand{Paused: paused || !d.unsubscribing, CatchUpFrom: d.catchUpFrom(now)})
 	d.Maintain(now)
 }
