@@ -320,6 +320,7 @@ func (c *client) end(now clock.Steady, cause error) {
 
 func (c *client) close(now clock.Steady) {
 	c.link.Close()
+	c.health.current.Login = 0
 	c.link, c.terms, c.subscriber, c.reading, c.watchdog = nil, nil, nil, false, liveness.Watchdog{}
 	c.become(now, down)
 }

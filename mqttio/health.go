@@ -59,9 +59,11 @@ type Status struct {
 	SharesID bool
 	// Warnings are sentences about this connection that leave it usable.
 	Warnings []string
-	// Connects counts the successful logins, and Losses those whose end Weir did not choose.
-	Connects, Losses uint64
-	Troubles         map[Trouble]uint64
+	// Connects counts the successful logins, and Hangups those connections that the broker or the network has closed.
+	Connects, Hangups uint64
+	// Login is when Weir sent that of the present connection, or zero.
+	Login    clock.Steady
+	Troubles map[Trouble]uint64
 	// Sent and Received count the bytes of MQTT packets.
 	Sent, Received uint64
 }
@@ -153,7 +155,9 @@ func (h *health) lost(now clock.Steady, cause error, lasted time.Duration, expla
 	hangup, hungUp := errors.AsType[*conn.Hangup](cause)
 	h.left()
 	h.current.Problem = "connection lost: " + cause.Error()
-	h.current.Losses++
+	if hungUp {
+		h.current.Hangups++
+	}
 	h.drops++
 	if lasted >= shortLived || explained || expectsTakeover || !hungUp || hangup.Cause == nil {
 		h.drops = 0

@@ -42,6 +42,7 @@ func (c *client) logIn(now clock.Steady) {
 	b := &c.role.Broker
 	login := packet.Login{ClientID: b.ClientID, Username: b.Username, Password: string(b.Password), KeepAlive: c.keepAlive, Persistent: c.role.Persistent}
 	c.logins().Sent(now)
+	c.health.current.Login = now
 	c.become(now, loggingIn)
 	c.send(now, packet.Packet{Kind: packet.Connect, Details: &packet.Details{Login: login}})
 }

@@ -136,8 +136,8 @@ func (s *Side) Subscriber() *subscription.Subscriber { return s.subscriber }
 
 // Demand is what back-pressure asks of input.
 type Demand struct {
-	// Paused says that the owner takes none for now.
-	Paused bool
+	// Paused says that the owner takes none for now, and Waiting that it takes none for a moment.
+	Paused, Waiting bool
 	// AcknowledgeAtOnce says that something waits for acknowledgements, so that they should not wait for more input.
 	AcknowledgeAtOnce bool
 	// CatchUpFrom, unless zero, asks to find out when the broker has no backlog, from that time on. Inbox.CaughtUp gives the answer.
@@ -147,7 +147,7 @@ type Demand struct {
 // SetDemand holds until the next call.
 func (s *Side) SetDemand(demand Demand) {
 	s.demand = demand
-	s.Inbox.SetPaused(demand.Paused)
+	s.Inbox.SetPaused(demand.Paused, demand.Waiting)
 }
 
 func (s *Side) needsCatchUp() bool {

@@ -19,7 +19,7 @@ const (
 	holdFor, giveUpAfter = 6 * time.Second, time.Minute
 	// The former session counts as drained once it has brought nothing for drainedAfter, since a broker may read its queue from a disk.
 	drainedAfter = 2 * time.Second
-	// A broker takes both ids for one session if both connections end so often before they have worked at once.
+	// A broker takes both ids for one session if a login under the new so often ends the connection of the former.
 	displacementsToTell = 2
 )
 
@@ -49,8 +49,9 @@ type drain struct {
 	// Both connections were pinged at pinged, when they had had so many logins together.
 	pinged clock.Steady
 	logins uint64
-	// sourceLosses counts the source's before this began.
-	sourceLosses        uint64
+	// seen is its status in the last turn, and displacements counts the ends that have followed a login of the source.
+	seen                mqttio.Status
+	displacements       int
 	unsubscribing, over bool
 	// quiet is since when it has been unsubscribed and has brought nothing, and unreachable since when only the source has been connected.
 	quiet, unreachable clock.Steady
@@ -119,7 +120,7 @@ func (h *handover) maintain(now clock.Steady, paused, stopping bool) {
 		h.drain, h.holding = nil, len(former) > 0
 	}
 	if h.drain == nil && len(former) > 0 && h.source.Subscriber().Listening() && !stopping {
-		h.begin(now, former[0])
+		h.begin(former[0])
 	}
 	d := h.drain
 	h.source.ExpectsTakeover = d != nil && !d.unsubscribing
@@ -141,8 +142,8 @@ func (d *drain) catchUpFrom(now clock.Steady) clock.Steady {
 	return d.quiet
 }
 
-func (h *handover) begin(now clock.Steady, former store.FormerSession) {
-	d := &drain{Side: h.source.Former(), FormerSession: former, sourceLosses: h.source.SubscriberStatus(now).Losses}
+func (h *handover) begin(former store.FormerSession) {
+	d := &drain{Side: h.source.Former(), FormerSession: former}
 	role := mqttio.Role{Name: roleFormer, Broker: h.broker, Subscribes: true, Persistent: true}
 	role.Broker.ClientID = former.ClientID
 	d.Configure([]mqttio.Role{role})
@@ -153,7 +154,7 @@ func (h *handover) begin(now clock.Steady, former store.FormerSession) {
 func (h *handover) advance(now clock.Steady) {
 	d := h.drain
 	own, source := d.Status(now)[0], h.source.SubscriberStatus(now)
-	if own.Connected || !source.Connected {
+	if own.Connects > d.seen.Connects || own.Connected || !source.Connected {
 		d.unreachable = 0
 	} else if d.unreachable == 0 {
 		d.unreachable = now
@@ -168,12 +169,17 @@ func (h *handover) advance(now clock.Steady) {
 	}
 	d.caughtUp = d.caughtUp || (d.quiet != 0 && d.Inbox.CaughtUp() >= d.quiet)
 	isLast := len(h.store.Session().Former) == 1
-	h.holding = (!d.caughtUp || !isLast) && (d.unreachable == 0 || now < d.unreachable.Add(holdFor))
+	isOutOfReach := d.unreachable != 0 && now >= d.unreachable.Add(holdFor)
+	if h.holding && isOutOfReach {
+		h.log.Warn("cannot log in under the former client id for now; newer input goes ahead of what is queued there", zap.String("client_id", d.ClientID))
+	}
+	h.holding = (!d.caughtUp || !isLast) && !isOutOfReach
+	d.seen = own
 	id := zap.String("client_id", d.ClientID)
 	switch {
 	case d.quiet != 0 && d.Inbox.CaughtUp() >= d.quiet.Add(drainedAfter):
 		h.log.Info("the former client id's session is drained", id)
-	case !d.unsubscribing && h.broker.HasLogin() && min(own.Losses, source.Losses-d.sourceLosses) >= displacementsToTell:
+	case d.displacements >= displacementsToTell:
 		d.Inbox.PassOver()
 		d.Inbox.DropWhatComesAgain()
 		h.log.Info("the broker keeps one session for the former client id and the new one", id)
@@ -197,6 +203,8 @@ const anotherClient = "another client seems to use its id"
 func (h *handover) tellApart(now clock.Steady, own, source *mqttio.Status) {
 	d := h.drain
 	switch logins := own.Connects + source.Connects; {
+	case own.Hangups > d.seen.Hangups && source.Login > d.seen.Login && h.broker.HasLogin():
+		d.displacements++
 	case !own.Connected || !source.Connected:
 	case logins != d.logins:
 		d.pinged, d.logins = now, logins

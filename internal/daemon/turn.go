@@ -83,7 +83,7 @@ func (d *Loop) makeRoom(now clock.Steady) {
 func (d *Loop) updatePressure(now clock.Steady) {
 	demand := d.pressure.update(now)
 	d.brokers.handover.maintain(now, demand.Paused, d.stop.phase != running)
-	demand.Paused = demand.Paused || d.brokers.handover.holding
+	demand.Waiting = d.brokers.handover.holding
 	demand.CatchUpFrom = max(demand.CatchUpFrom, d.returns.catchUpFrom(now))
 	d.brokers.source.SetDemand(demand)
 }

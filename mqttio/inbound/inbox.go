@@ -40,7 +40,7 @@ type Inbox struct {
 	waitingSince         clock.Steady
 	// lastTaken is the connection of the last message that was taken, and sessionSince the first of the present session.
 	lastTaken, sessionSince int
-	paused, closed          bool
+	paused, brief, closed   bool
 
 	connection
 }
@@ -80,7 +80,10 @@ func (in *Inbox) SetAckBatch(batch int) { in.acks.batch = batch }
 
 // SetPaused says whether the taker has stopped for now. Reading goes on, since the answers to
 // Weir's output, and to its pings, come behind more input.
-func (in *Inbox) SetPaused(paused bool) { in.paused = paused }
+// A brief pause is sure to end soon, so that sparing copies is not worth a further connection.
+func (in *Inbox) SetPaused(paused, brief bool) {
+	in.paused, in.brief = paused || brief, brief && !paused
+}
 
 // Close drops all that arrives from now on. It is for the end of a session that the broker does not keep.
 func (in *Inbox) Close() { in.closed = true }
@@ -92,7 +95,7 @@ func (in *Inbox) Connect(keepsSession, sessionPresent bool) {
 		in.sessionSince = in.number
 	}
 	// What still waits is about to come again. It would otherwise pile up with each connection.
-	in.keepsSession, in.passingOver = keepsSession, keepsSession && sessionPresent && in.paused && in.qos1Bytes > 0
+	in.keepsSession, in.passingOver = keepsSession, keepsSession && sessionPresent && in.paused && !in.brief && in.qos1Bytes > 0
 }
 
 // Disconnect ends the connection.

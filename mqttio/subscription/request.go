@@ -184,11 +184,11 @@ func (s *Subscriber) noteAnswer(now clock.Steady, r *request, p *packet.Packet) 
 	}
 }
 
-func (s *Subscriber) forget(unsubscribed []packet.Subscription) {
-	for _, gone := range unsubscribed {
+func (s *Subscriber) forget(ended []packet.Subscription) {
+	for _, gone := range ended {
 		delete(s.possible, gone.Filter)
 		if s.outdated[gone.Filter] {
-			s.renewed[gone.Filter], s.needsCatchUp = true, 0 // an earlier end of the backlog says nothing of its messages
+			s.renewals[gone.Filter], s.needsCatchUp = unsubscribed, 0 // an earlier end of the backlog says nothing of its messages
 		}
 		if !s.refusals.inForce(gone.Filter) {
 			delete(s.refusals, gone.Filter)

@@ -44,9 +44,9 @@ type Subscriber struct {
 	// retired is as in Session. A message that one of them matches dispels no doubt.
 	retired []string
 
-	tags
-	inquiries []inquiry
-	cues      []message.Incoming
+	tagged, outdated map[string]bool
+	inquiries        []inquiry
+	cues             []message.Incoming
 
 	connection
 	news News
@@ -69,12 +69,13 @@ type connection struct {
 	missed bool
 	// needsCatchUp is since when a step has been waiting for the end of any backlog, or zero.
 	needsCatchUp clock.Steady
-	// savedBy is when the broker will have saved that the retired filters are gone, or zero.
+	// savedBy is when the broker will have saved that the retired and the outdated filters are gone, or zero.
 	savedBy clock.Steady
 	doubts  doubts
 	tally   tally
 	// reminded holds the topics whose retained message is only an answer to Remind.
 	reminded map[string]bool
+	renewals map[string]renewal
 }
 
 // News is what has happened that the driver must store or tell.
@@ -99,7 +100,7 @@ func New(known Session) *Subscriber {
 	return &Subscriber{
 		name: known.Name, possible: setOf(known.Filters), granted: setOf(known.Granted),
 		floods: setOf(known.Floods), retired: known.Retired, refusals: refusals{}, ruledOut: map[string]bool{},
-		tags: tags{setOf(known.Tagged), setOf(known.Outdated), map[string]bool{}},
+		tagged: setOf(known.Tagged), outdated: setOf(known.Outdated),
 	}
 }
 
@@ -176,11 +177,11 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 		s.news.SessionLost = terms.Persistent && len(s.granted) > 0
 		if !s.news.SessionLost {
 			clear(s.possible)
-			maps.Copy(s.renewed, s.outdated)
+			maps.DeleteFunc(s.outdated, func(filter string, _ bool) bool { return s.plan.needs(filter) })
 		}
 		clear(s.granted)
 	}
-	s.connection = connection{terms: terms, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}
+	s.connection = connection{terms: terms, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}, renewals: map[string]renewal{}}
 	s.replays, s.reminders = slices.Clone(s.plan.retained), nil
 	for _, filter := range s.spared {
 		if s.granted[filter] {
@@ -253,12 +254,12 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 	requests := s.afterBacklog(now, chosen)
 	if s.needsCatchUp != 0 && caughtUp >= s.needsCatchUp {
 		s.needsCatchUp, s.missed = 0, false
-		s.forgetRenewed()
+		s.endRenewals()
 		if len(requests) > 0 {
 			return requests
 		}
 	}
-	if len(requests) > 0 || now >= answerBy || len(s.renewed) > 0 {
+	if len(requests) > 0 || now >= answerBy || s.awaitsRenewal() {
 		s.needsCatchUp = cmp.Or(s.needsCatchUp, now)
 	} else {
 		s.needsCatchUp, s.missed = 0, false
@@ -282,14 +283,16 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 }
 
 func (s *Subscriber) forgetRetired(now clock.Steady) {
-	if len(s.retired) == 0 || len(s.doubts.open) > 0 {
+	if len(s.retired)+len(s.renewals) == 0 || len(s.doubts.open) > 0 {
 		return
 	}
 	s.savedBy = cmp.Or(s.savedBy, now.Add(savedWithin))
 	if now < s.savedBy {
 		s.deadline = min(s.deadline, s.savedBy)
 	} else {
+		maps.DeleteFunc(s.outdated, func(filter string, _ bool) bool { return s.renewals[filter] == renewed })
 		s.retired = nil
+		clear(s.renewals)
 	}
 }
 

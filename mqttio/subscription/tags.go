@@ -16,21 +16,24 @@ import (
 // What has the identifier is live. Their replays come by a peek, without it. Where no peek works, the replays count as live.
 //
 // Mosquitto keeps a subscription's first options. A filter whose tag changes is therefore outdated, until Weir has
-// unsubscribed from it once. Another spelling stands in for it meanwhile.
+// unsubscribed from it once, and the broker has had time to save that. Another spelling stands in for it meanwhile.
 
-// tags is what a subscriber knows of that. Tagged and outdated are as in Session.
-type tags struct {
-	tagged, outdated map[string]bool
-	// renewed has the outdated filters that have been unsubscribed from. Their messages may still be in the queue.
-	renewed map[string]bool
-}
+// renewal is how far an outdated filter has come on the present connection.
+type renewal uint8
+
+const (
+	notRenewed renewal = iota
+	// unsubscribed may still have messages in the queue, and renewed has none.
+	unsubscribed
+	renewed
+)
 
 // retag must be stored before the broker learns of it.
 func (s *Subscriber) retag() {
 	for _, filter := range sortedSet(sorted(s.tagged), s.plan.tagged) {
 		if s.tagged[filter] != inSortedSet(s.plan.tagged, filter) && s.possible[filter] {
 			s.outdated[filter] = true
-			delete(s.renewed, filter)
+			delete(s.renewals, filter)
 		}
 	}
 	s.tagged = setOf(s.plan.tagged)
@@ -52,7 +55,7 @@ func (s *Subscriber) readFlag(p *packet.Packet) {
 
 func (s *Subscriber) matchesOutdated(name string, tagged bool) bool {
 	for filter := range s.outdated {
-		if s.tagged[filter] == tagged && topic.Match(filter, name) {
+		if s.tagged[filter] == tagged && s.renewals[filter] != renewed && topic.Match(filter, name) {
 			return true
 		}
 	}
@@ -66,7 +69,7 @@ func (s *Subscriber) renewOutdated(chosen []string) []*request {
 		return s.ruledOut[part] || slices.Contains(chosen, part)
 	}
 	for _, filter := range chosen {
-		if !s.outdated[filter] || s.renewed[filter] {
+		if !s.outdated[filter] || s.renewals[filter] != notRenewed {
 			continue
 		}
 		for _, spelling := range [][]string{narrower(filter), wider(filter)} {
@@ -82,8 +85,14 @@ func (s *Subscriber) renewOutdated(chosen []string) []*request {
 	return nil
 }
 
-// forgetRenewed follows the end of a backlog.
-func (s *Subscriber) forgetRenewed() {
-	maps.DeleteFunc(s.outdated, func(filter string, _ bool) bool { return s.renewed[filter] })
-	clear(s.renewed)
+// awaitsRenewal reports whether endRenewals would change anything.
+func (s *Subscriber) awaitsRenewal() bool {
+	return slices.Contains(slices.Collect(maps.Values(s.renewals)), unsubscribed)
+}
+
+// endRenewals follows the end of a backlog.
+func (s *Subscriber) endRenewals() {
+	for filter := range s.renewals {
+		s.renewals[filter] = renewed
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -55,11 +56,14 @@ func TestAClientIDThatIsSetDuringAnOutageLosesNothing(t *testing.T) {
 			w.reload(broker + ", client_id: chosen}\n" + passOn)
 			w.awaitLog("reloaded")
 			proxy.SetDown(false)
-			p.expect(numbered("out/a %d", 300)...)
 			w.awaitLog(verdict).awaitReady()
-			p.say("in/a last")
-			for last := ""; last != "last"; { // copies may come first
-				last = p.next(1)[0].Payload
+			p.say("in/a 300")
+			for next := 0; next <= 300; { // copies may come in between
+				n, _ := strconv.Atoi(p.next(1)[0].Payload)
+				if n > next {
+					t.Fatalf("%d comes in place of %d", n, next)
+				}
+				next = max(next, n+1)
 			}
 			w.expectNoLog("duplicate client id")
 		}

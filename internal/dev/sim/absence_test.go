@@ -57,6 +57,7 @@ func TestAChangeOfVersionLosesNoLiveRetainedMessage(t *testing.T) {
 				r.sayRetained("in/a", "D", 1)
 			})
 			r.expect(strings.HasPrefix(strings.Join(r.ledger.others["live"], " "), "A B C D"), "live has had %q", r.ledger.others["live"])
+			r.pass(time.Hour)
 			clear(r.ledger.others)
 			r.sayRetained("in/a", "E", 1)
 			r.whileStopped(func() {})

@@ -60,6 +60,9 @@ func (r *run) checkOutput() {
 	for _, name := range slices.Sorted(maps.Keys(r.ledger.series)) {
 		series := r.ledger.series[name]
 		first, output := series[0], r.ledger.output[series[0].topic("out")]
+		if r.mayMixSessions(series) {
+			continue
+		}
 		r.checkOrder(name, output)
 		r.checkOrder(name, r.ledger.output[first.topic("urgent")])
 		if r.lostOutput || slices.ContainsFunc(series, func(m *reading) bool { return m.rejected }) {
@@ -79,6 +82,13 @@ func (r *run) checkOutput() {
 	r.checkNoDuplicates()
 }
 
+// mayMixSessions reports whether older input may have come behind newer after a change of the client id:
+// the old session was out of reach or had gaps, or an id has come back.
+func (r *run) mayMixSessions(series []*reading) bool {
+	changes, hasGaps := r.count("another client id"), slices.ContainsFunc(series, func(m *reading) bool { return m.excused })
+	return changes > 1 || (changes == 1 && (hasGaps || strings.Contains(r.weir.log.String(), "newer input goes ahead")))
+}
+
 // checkOrder checks one topic's output from QoS 1 input: that first copies are in order, and that it ends on its newest.
 func (r *run) checkOrder(input string, output []*reading) {
 	if !r.source.keepsOrder() || r.source.lostState > 0 {
@@ -92,7 +102,7 @@ func (r *run) checkOrder(input string, output []*reading) {
 			continue
 		case newest == nil || m.serial > newest.serial:
 			newest = m
-		case m.kind == state, r.count("another client id") > 1: // a replay may overtake, and an id that comes back has older messages
+		case m.kind == state: // a replay may overtake
 		case !seen[m] && !r.ledger.disturbed[input] && !m.excused && !r.scenario.settings.discards(m.kind):
 			r.failf("%v first comes after #%d", m, newest.serial)
 		}

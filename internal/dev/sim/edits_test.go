@@ -100,7 +100,9 @@ func TestAnEditedPipelineThatKeepsItsTopicTakesTheReleaseOnce(t *testing.T) {
 
 func TestANewClientIDLosesNothingOfTheOldSession(t *testing.T) {
 	for _, oneSession := range []bool{false, true} {
-		overVersions(t, passing(func(s *scenario) { s.settings.login, s.sourceHabits.oneSessionForLogin = true, oneSession }), func(r *run) {
+		overVersions(t, passing(func(s *scenario) {
+			s.settings.login, s.sourceHabits.oneSessionForLogin, s.sourceHabits.queue = true, oneSession, 1000
+		}), func(r *run) {
 			former := r.source.sessions[r.weir.session]
 			end := r.source.goDown()
 			r.stream(plain, 2, 300, 5*time.Millisecond, 0)
@@ -108,8 +110,10 @@ func TestANewClientIDLosesNothingOfTheOldSession(t *testing.T) {
 			r.weir.reload()
 			r.stream(plain, 2, 300, 5*time.Millisecond, 0)
 			end()
-			r.stream(plain, 2, 4000, 5*time.Millisecond, 0)
+			r.await(time.Minute, func() bool { return r.status().Connections[0].Connects > 1 })
+			r.stream(plain, 2, 4000, 2*time.Millisecond, 0)
 			r.awaitDelivery(time.Minute, everyReading)
+			r.expectNoDrops()
 			r.checkOutput()
 			r.checkEveryFilterStands()
 			r.expect(oneSession || (len(former.subscriptions)+len(former.queued) == 0 && former.link == nil), "the old session is %+v", former)
