@@ -51,6 +51,9 @@ const (
 	Unknowable
 )
 
+// EndsAbsence reports whether the cue tells the gates to wait no longer.
+func (c Cue) EndsAbsence() bool { return c == UpToDate || c == Unknowable }
+
 // Suspicion says why a message may be a second copy of one that Weir has taken. It may
 // as well be new, so it is taken too. The values are stored.
 type Suspicion uint8

@@ -106,7 +106,8 @@ func (h *health) status(now clock.Steady) Status {
 	if status.Problem != "" && h.troubledSince != 0 {
 		status.For = now.Sub(h.troubledSince)
 	}
-	if status.SharesID = now < h.suspectUntil; status.SharesID {
+	status.SharesID = now < h.suspectUntil
+	if status.SharesID {
 		status.Warnings = append(status.Warnings, duplicateWarning)
 	}
 	return status

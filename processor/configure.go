@@ -21,21 +21,27 @@ func (e *Engine) Configure(now clock.Instant, plan Plan) {
 	e.pipelines, e.limits, e.outputReturns = make([]*pipeline, len(plan.Pipelines)), plan.Limits, plan.OutputReturns
 	for i, spec := range plan.Pipelines {
 		definition := spec.Definition()
-		if e.pipelines[i] = byDefinition[definition]; e.pipelines[i] == nil {
-			e.pipelines[i] = e.newPipeline(spec, definition)
-			added = append(added, e.pipelines[i])
+		p := byDefinition[definition]
+		if p == nil {
+			p = e.newPipeline(spec, definition)
+			added = append(added, p)
 		}
 		delete(byDefinition, definition)
-		e.pipelines[i].retirement, e.pipelines[i].predecessors = nil, nil
+		e.pipelines[i], p.retirement, p.predecessors = p, nil, nil
 	}
 	retiring := slices.DeleteFunc(slices.Clone(old), func(p *pipeline) bool { return byDefinition[p.definition] == nil })
 	e.retire(retiring)
 	for _, p := range added {
-		p.inheritGates(old...)
-		if len(p.predecessors) > 0 {
-			p.succeed(p.predecessors[len(p.predecessors)-1])
+		if namesake := e.byName[p.spec.Name]; namesake != nil {
+			p.counters = namesake.counters
 		}
+		p.inheritGates(slices.Concat(old, p.predecessors))
 		e.journal.noteDefined(p)
+	}
+	for _, p := range retiring {
+		for row := 0; p.retirement.passAlarms != nil && row < p.groups.groups.Len(); row++ {
+			p.retirement.passAlarms(row)
+		}
 	}
 	e.running = slices.Concat(retiring, e.pipelines)
 	e.route()
@@ -47,7 +53,7 @@ func (e *Engine) Configure(now clock.Instant, plan Plan) {
 // retire finds each pipeline's successor: that of the same name or else, as after a new name, one with the same from.
 func (e *Engine) retire(retiring []*pipeline) {
 	for _, p := range retiring {
-		p.retirement, p.predecessors = &retirement{overdue: true}, nil
+		p.retirement, p.predecessors = &retirement{overdue: true, since: e.sequence}, nil
 		at := slices.IndexFunc(e.pipelines, func(next *pipeline) bool { return next.spec.Name == p.spec.Name })
 		if at < 0 {
 			at = slices.IndexFunc(e.pipelines, func(next *pipeline) bool {
@@ -55,7 +61,9 @@ func (e *Engine) retire(retiring []*pipeline) {
 			})
 		}
 		if at >= 0 {
-			p.retirement.successor, e.pipelines[at].predecessors = e.pipelines[at], append(e.pipelines[at].predecessors, p)
+			next := e.pipelines[at]
+			p.retirement.successor, p.retirement.passAlarms = next, p.alarmsTo(next)
+			next.predecessors = append(next.predecessors, p)
 		}
 	}
 	for _, p := range retiring {
@@ -63,26 +71,33 @@ func (e *Engine) retire(retiring []*pipeline) {
 	}
 }
 
-// succeed takes over what a consumer would miss: the gates' positions, and which alarms are on. What
-// else a group remembers only makes thinning weaker when it is forgotten.
-func (p *pipeline) succeed(old *pipeline) {
-	if p.spec.Name == old.spec.Name {
-		p.counters = old.counters
+// alarmsTo returns what hands the alarms that are on in a group to the successor, or nil if they do not fit there.
+// All else that a group remembers only makes thinning weaker when it is forgotten.
+func (p *pipeline) alarmsTo(next *pipeline) func(row int) {
+	from, to := p.groups, next.groups
+	_, wasOneGroup := p.spec.onlyKey()
+	onlyKey, isOneGroup := next.spec.onlyKey()
+	staysOneGroup := wasOneGroup && isOneGroup
+	if from.alarms() == nil || to.alarms() == nil || (!staysOneGroup && !slices.Equal(form.Texts(p.keys), form.Texts(next.keys))) {
+		return nil
 	}
-	p.inheritGates(old)
-	from, to := old.groups, p.groups
-	if from.alarms() == nil || to.alarms() == nil || !slices.Equal(form.Texts(old.keys), form.Texts(p.keys)) {
-		return
-	}
-	inherit := to.alarms().Succeed(from.alarms())
-	for row := range from.groups.Len() {
-		if g := from.groups.At(row); from.alarms().Raised(row) {
-			to.admit()
-			to.file([]byte(g.key))
-			to.current().used, to.current().changed = g.used, true
-			inherit(to.row, row)
-			to.settle(true)
+	inherit, isByTopic := to.alarms().Succeed(from.alarms()), next.spec.isByTopic()
+	return func(row int) {
+		g := from.groups.At(row)
+		key := g.key
+		if staysOneGroup {
+			key = onlyKey
 		}
+		if !from.alarms().Raised(row) || (isByTopic && !next.spec.Takes(key)) {
+			return
+		}
+		if !to.turnTo([]byte(key)) {
+			to.admit()
+			to.file([]byte(key))
+		}
+		to.current().used, to.current().changed = max(to.current().used, g.used), true
+		inherit(to.row, row)
+		to.settle(true)
 	}
 }
 

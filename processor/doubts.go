@@ -51,7 +51,7 @@ type doubts struct {
 	examined int
 	// silent says, for each filter in from, that it has brought no message.
 	silent []bool
-	// since is when the pipeline started, plus all time without a subscription. Age is what has passed of the rest, as last looked at.
+	// age is how long the pipeline had had a subscription when that was last looked at. Since is when that began, had there been no break.
 	since clock.Steady
 	age   time.Duration
 	// badTime is an unreadable time, until enoughMessages readable ones have followed.
@@ -262,12 +262,22 @@ func (e *Engine) SetSubscribed(now clock.Steady, subscribed bool) {
 	}
 }
 
+// NoteRefused takes a filter that the broker refuses, which explains its silence.
+func (e *Engine) NoteRefused(filter string) {
+	for _, p := range e.pipelines {
+		if at := slices.Index(p.spec.From, filter); at >= 0 {
+			p.doubts.hear(at)
+		}
+	}
+}
+
 // scheduleNotices tells those that time has raised, and finds when the next may be.
 func (e *Engine) scheduleNotices() {
 	e.noticeDue = clock.Never
 	for _, p := range e.pipelines {
 		d := &p.doubts
-		if d.since = cmp.Or(d.since, e.now.Steady); !e.options.Live || e.unsubscribed != clock.Never {
+		d.since = cmp.Or(d.since, e.now.Steady)
+		if !e.options.Live || e.unsubscribed != clock.Never {
 			continue
 		}
 		d.age = e.now.Steady.Sub(d.since)

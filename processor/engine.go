@@ -141,12 +141,14 @@ func (e *Engine) Advance(now clock.Instant) {
 // timer that is due by now. It reports whether there was either.
 func (e *Engine) FireNext(now clock.Instant) bool {
 	e.FollowClock(now)
-	if e.spent = 0; e.busy {
+	e.spent = 0
+	if e.busy {
 		e.work()
 		return true
 	}
 	if !e.timers.dueBy(now.Steady) {
-		if e.now.Steady = max(e.now.Steady, now.Steady); e.noticeDue == clock.Never || e.noticeDue > now.Steady {
+		e.now.Steady = max(e.now.Steady, now.Steady)
+		if e.noticeDue == clock.Never || e.noticeDue > now.Steady {
 			return false
 		}
 		e.scheduleNotices()

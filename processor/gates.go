@@ -25,6 +25,9 @@ func (p *pipeline) control(in *message.Incoming) (isControl bool) {
 		if decides {
 			gate.beginDeciding()
 		}
+		if p.retirement != nil { // it may have been waiting for this
+			p.engine.busy = true
+		}
 		switch {
 		case in.Cue == message.Unknowable && before.Waits():
 			p.report(GateGuesses, &in.Message).Reason = "the broker refuses the subscription"
@@ -88,7 +91,7 @@ func (e *Engine) PassWaiting() (found bool) {
 
 // inheritGates gives each gate the position of one on the same control topic, if there is one: an edit must not
 // reopen a closed gate. A later pipeline's position goes before an earlier one's.
-func (p *pipeline) inheritGates(others ...*pipeline) {
+func (p *pipeline) inheritGates(others []*pipeline) {
 	for _, other := range others {
 		for _, gate := range p.gates {
 			if known := other.gateOn(gate.traits.Control); known != nil {

@@ -43,7 +43,8 @@ func (e *Engine) work() {
 	for _, t := range e.tables() {
 		e.afterTurn(t)
 	}
-	if e.busy = e.busy || e.exhausted(); !e.busy {
+	e.busy = e.busy || e.exhausted()
+	if !e.busy {
 		e.releasingAll = false
 		e.dismissRetired()
 	}
@@ -81,7 +82,8 @@ func (s *stage) passLeaving() {
 		held := &s.slot().held
 		exit, m := held.exit(), held.at(0).unpack()
 		m.Why = exit.why
-		if exit.copies++; s.traits.Copies > 0 && exit.copies < m.Copies {
+		exit.copies++
+		if s.traits.Copies > 0 && exit.copies < m.Copies {
 			s.Copied()
 			s.Changed()
 		} else {

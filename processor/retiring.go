@@ -15,15 +15,27 @@ import (
 type retirement struct {
 	// successor takes the pipeline's place, or is nil.
 	successor *pipeline
-	feeders   []*pipeline
+	// passAlarms is as from alarmsTo. It is due again for a group that has had a message after the arrival since.
+	passAlarms func(row int)
+	since      uint64
+	feeders    []*pipeline
 	// fedOn has the filters that cover the feeders' output.
 	fedOn []string
 	// overdue says that it must release what it holds even while it is fed. Taken counts the bytes since it last did.
 	overdue bool
 	taken   int
-	// awaited says that it has released all, and returned that this output has come back.
-	awaited, returned bool
+	output  outputState
 }
+
+// outputState says where a retiring pipeline's output is.
+type outputState uint8
+
+const (
+	// mayGrow means that there may be more of it, awaited that all has been released, and returned that all has come back.
+	mayGrow outputState = iota
+	awaited
+	returned
+)
 
 // findFeeders leaves out what the successor takes anyway.
 func (p *pipeline) findFeeders(retiring []*pipeline) {
@@ -47,7 +59,7 @@ func (p *pipeline) takesAllOf(other *Spec, from string) bool {
 }
 
 func (r *retirement) isFed() bool {
-	return slices.ContainsFunc(r.feeders, func(feeder *pipeline) bool { return !feeder.retirement.returned })
+	return slices.ContainsFunc(r.feeders, func(feeder *pipeline) bool { return feeder.retirement.output != returned })
 }
 
 // takes reports whether a message that is data for the retiring pipeline is still meant for it.
@@ -92,6 +104,9 @@ func (p *pipeline) releaseIfDue() {
 	for _, t := range p.tables() {
 		for t.groups.Len() > 0 && !e.exhausted() {
 			t.leastUsed.next(lastUse, t.alone)
+			if r != nil && r.passAlarms != nil && t == p.groups && lastUse(t) > r.since {
+				r.passAlarms(t.row)
+			}
 			t.release(0)
 		}
 	}
@@ -107,21 +122,22 @@ func (p *pipeline) isFinished() bool { return p.isEmpty() && !p.retirement.isFed
 func (e *Engine) dismissRetired() {
 	for _, p := range e.retiring() {
 		feeds := func(other *pipeline) bool { return slices.Contains(other.retirement.feeders, p) }
-		if p.isFinished() && (p.retirement.returned || !slices.ContainsFunc(e.retiring(), feeds)) {
+		if p.isFinished() && (p.retirement.output == returned || !slices.ContainsFunc(e.retiring(), feeds)) {
 			p.retired = true
 			e.journal.noteRetired(p)
 		}
 	}
 	before := len(e.running)
-	if e.running = slices.DeleteFunc(e.running, func(p *pipeline) bool { return p.retired }); len(e.running) < before {
+	e.running = slices.DeleteFunc(e.running, func(p *pipeline) bool { return p.retired })
+	if len(e.running) < before {
 		e.route()
 	}
 }
 
 func (e *Engine) retiring() []*pipeline { return e.running[:len(e.running)-len(e.pipelines)] }
 
-// Retires reports whether any pipeline is still retiring.
-func (e *Engine) Retires() bool { return len(e.retiring()) > 0 }
+// IsRetiring reports whether any pipeline is still retiring.
+func (e *Engine) IsRetiring() bool { return len(e.retiring()) > 0 }
 
 // FedFilters returns the filters of the retiring pipelines that are fed. Their messages must still come.
 func (e *Engine) FedFilters() (filters []string) {
@@ -135,23 +151,26 @@ func (e *Engine) FedFilters() (filters []string) {
 
 // AwaitReturns reports whether a fed pipeline waits for nothing but output that has been published so far.
 // The caller then calls Returned, once all of that has come back. It may not be Busy.
-func (e *Engine) AwaitReturns() (awaits bool) {
-	waitsAtGate := false
-	for _, p := range e.retiring() {
-		p.retirement.awaited = p.isFinished()
-		awaits, waitsAtGate = awaits || p.isFinished(), waitsAtGate || p.waitsAtGate()
+func (e *Engine) AwaitReturns() bool {
+	retiring := e.retiring()
+	next := slices.IndexFunc(retiring, (*pipeline).isFinished)
+	if next < 0 && !slices.ContainsFunc(retiring, (*pipeline).waitsAtGate) { // by their filters, each may feed another
+		next = slices.IndexFunc(retiring, func(p *pipeline) bool { return p.retirement.output != returned })
 	}
-	if !awaits && !waitsAtGate && e.Retires() { // by their filters, each may feed another
-		i := slices.IndexFunc(e.retiring(), func(p *pipeline) bool { return !p.retirement.returned })
-		e.retiring()[i].retirement.awaited, awaits = true, true
+	for i, p := range retiring {
+		if i == next || p.isFinished() {
+			p.retirement.output = awaited
+		}
 	}
-	return awaits
+	return next >= 0
 }
 
 // Returned ends the wait that AwaitReturns began. After a Configure it does nothing.
 func (e *Engine) Returned() {
 	for _, p := range e.retiring() {
-		p.retirement.returned = p.retirement.returned || p.retirement.awaited
+		if p.retirement.output == awaited {
+			p.retirement.output = returned
+		}
 	}
 	e.busy = true
 }

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"weir/message/form"
 	"weir/message/ref"
 	"weir/message/topic"
 	"weir/processor/step"
@@ -47,6 +48,16 @@ func (s *Spec) keys() []Key {
 		return ByTopic()
 	}
 	return s.GroupBy
+}
+
+func (s *Spec) isByTopic() bool { return slices.Equal(form.Texts(s.keys()), form.Texts(ByTopic())) }
+
+// onlyKey returns the key of the one group, if the pipeline can have no other.
+func (s *Spec) onlyKey() (key string, found bool) {
+	if s.hasOneTopic() && s.isByTopic() {
+		return topic.Plain(s.From[0]), true
+	}
+	return "", len(s.keys()) == 0
 }
 
 func (s *Spec) hasOneTopic() bool { return len(s.From) == 1 && !topic.HasWildcard(s.From[0]) }

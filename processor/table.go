@@ -37,7 +37,7 @@ type table struct {
 	// is last and has no key yet: most leave no state, and so need none.
 	row      int
 	newcomer bool
-	// leaves says that the group has been left with passed messages that are still to leave.
+	// leaves says that a piece of work has ended before all that the group's steps have passed has gone on.
 	leaves bool
 }
 
@@ -150,7 +150,8 @@ func (t *table) release(from int) {
 	mark := len(t.engine.effects)
 	t.engine.spend(0)
 	for _, s := range t.stages[from:] {
-		if s.release(); t.leaves {
+		s.release()
+		if t.leaves {
 			break
 		}
 	}

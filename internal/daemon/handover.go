@@ -222,10 +222,24 @@ func (h *handover) deadline(now clock.Steady) clock.Steady {
 		return clock.Never
 	}
 	next := d.Deadline()
-	for _, at := range []clock.Steady{d.quiet.Add(drainedAfter), d.unreachable.Add(holdFor), d.unreachable.Add(giveUpAfter)} {
-		if at > now { // which none is while it counts from zero
+	after := func(since clock.Steady, wait time.Duration) {
+		if at := since.Add(wait); since != 0 && at > now {
 			next = min(next, at)
 		}
 	}
+	after(d.quiet, drainedAfter)
+	after(d.unreachable, holdFor)
+	after(d.unreachable, giveUpAfter)
 	return next
+}
+
+func (d *Loop) acknowledgeFormer(now clock.Instant) {
+	h := d.brokers.handover
+	if !h.owes() || d.saver.failure != nil {
+		return
+	}
+	d.saver.secure(now)
+	if d.saver.isSafe(now) {
+		h.drain.Acknowledge(now.Steady)
+	}
 }

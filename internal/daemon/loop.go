@@ -106,4 +106,4 @@ func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
 func (d *Loop) Now() clock.Steady { return d.clock.Steady() }
 
 // CheckState stores anew what has been removed from the state directory. It is due each CheckStateEvery.
-func (d *Loop) CheckState() { d.saver.restock(d.clock.Now()) }
+func (d *Loop) CheckState() { d.saver.replaceMissing(d.clock.Now()) }

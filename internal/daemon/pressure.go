@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"time"
+
 	"go.uber.org/zap"
 
 	"weir/config"
@@ -121,3 +123,19 @@ func (p *pressure) update(now clock.Steady) mqttio.Demand {
 
 // lift ends all pauses, for a stop.
 func (p *pressure) lift() { p.limits.Outbox, p.full = 1<<60, false }
+
+// unblockGates keeps the messages that wait at a gate from filling the disk for good: the word that they wait for is input too.
+func (d *Loop) unblockGates(now clock.Steady) {
+	const patience = 10 * time.Second
+	if d.saver.obstacle() != nil && now.Sub(d.saver.failingSince) >= patience && d.engine.PassWaiting() {
+		d.log.warn(now, "the disk is full, so the messages that wait at a gate for its control topic pass")
+	}
+}
+
+func (d *Loop) updatePressure(now clock.Steady) {
+	demand := d.pressure.update(now)
+	d.brokers.handover.maintain(now, demand.Paused, d.stop.phase != running)
+	demand.Waiting = d.brokers.handover.holding
+	demand.CatchUpFrom = max(demand.CatchUpFrom, d.returns.catchUpFrom(now))
+	d.brokers.source.SetDemand(demand)
+}

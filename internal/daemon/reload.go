@@ -48,7 +48,8 @@ func (d *Loop) configure(cfg *config.Config) {
 	d.log.configure(cfg.Log)
 	d.pressure.limits, d.returns = cfg.Limits, returns{}
 	d.engine.Configure(now, cfg.Plan())
-	d.outboxes.configure(cfg, true)
+	const mayRetire = true // the first piece may have been the last
+	d.outboxes.configure(cfg, mayRetire)
 	d.dispatch(now, d.engine.Effects())
 	d.troubles.keepPipelines(cfg.Pipelines)
 	for _, warning := range cfg.Warnings(now.Wall()) {
@@ -62,7 +63,7 @@ func (d *Loop) configure(cfg *config.Config) {
 
 // configureBrokers follows a new configuration, and each change in what the retiring pipelines need.
 func (d *Loop) configureBrokers(now clock.Instant, old *config.Config) {
-	d.outboxes.configure(d.config, d.engine.Retires())
+	d.outboxes.configure(d.config, d.engine.IsRetiring())
 	d.returns.filters = d.engine.FedFilters()
 	c := change{old: old, cfg: d.config, fed: d.returns.filters, uplink: d.outboxes.retiringOutput == d.brokers.uplink}
 	d.brokers.configure(now.Steady, c, func() { d.saver.secure(now) })

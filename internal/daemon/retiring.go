@@ -61,7 +61,7 @@ func (d *Loop) followRetiring(now clock.Instant) {
 		r.ends, r.queuedBy = nil, 0
 	}
 	wasForUplink := d.outboxes.retiringOutput != d.outboxes.output
-	if (wasForUplink && !d.engine.Retires()) || (len(r.filters) > 0 && !slices.Equal(r.filters, d.engine.FedFilters())) {
+	if (wasForUplink && !d.engine.IsRetiring()) || (len(r.filters) > 0 && !slices.Equal(r.filters, d.engine.FedFilters())) {
 		d.configureBrokers(now, d.config)
 	}
 }

@@ -116,15 +116,15 @@ func (s *saver) acknowledge(now clock.Instant, p diskWork) {
 // isSafe reports whether what has been written is in the state directory.
 func (s *saver) isSafe(now clock.Instant) bool {
 	if s.store.Vanished() {
-		s.restock(now)
+		s.replaceMissing(now)
 	}
 	return s.failure == nil
 }
 
-func (s *saver) restock(now clock.Instant) {
+func (s *saver) replaceMissing(now clock.Instant) {
 	s.disk.enter()
 	defer s.disk.leave()
-	if err := s.store.Restock(now); err != nil {
+	if err := s.store.ReplaceMissing(now); err != nil {
 		s.fail(now.Steady, err)
 	}
 }
@@ -206,7 +206,8 @@ func (s *saver) tidy(now clock.Instant) {
 	if s.obstacle() == nil {
 		s.failingSince = now.Steady
 	}
-	if s.tidyFailure = err; err != nil {
+	s.tidyFailure = err
+	if err != nil {
 		s.failures++
 		s.tidyFrom = now.Steady.Add(retryDiskAfter)
 		s.log.warn(now.Steady, "cannot tidy the state, so it keeps growing; is the disk full?", zap.Error(err))

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"weir/internal/daemon/store"
 	"weir/message/clock"
 	"weir/message/ref"
+	"weir/mqttio/outbound"
 	"weir/processor"
 )
 
@@ -80,5 +82,23 @@ func (t *troubles) noteShed(shed uint64, now clock.Steady, log *logger) {
 	if shed > t.shed {
 		t.shed = shed
 		log.warn(now, "input is paused, and more has come at QoS 0 than Weir can keep; it is lost", zap.Uint64("messages_in_all", shed))
+	}
+}
+
+func (d *Loop) takeDamage() {
+	for _, damage := range d.store.TakeDamage() {
+		d.troubles.noteDamage(damage, d.log)
+	}
+}
+
+func (d *Loop) noteRejected(now clock.Instant, side *side, event *outbound.Event) {
+	place := "kept in rejected.jsonl, in the state directory"
+	if !d.config.State.Enabled {
+		place = "dropped, since state.enabled is false"
+	}
+	fault := ref.Fault{Subject: fmt.Sprintf("rejected by %s: %s; %s", side.name, event.Reason, place), Cause: rejected}
+	for i := range event.Messages {
+		d.engine.CountError(event.Messages[i].Pipeline, admin.Rejected)
+		d.troubles.noteFault(event.Messages[i].Pipeline, fault, now)
 	}
 }

@@ -1,16 +1,13 @@
 package daemon
 
 import (
-	"fmt"
 	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
-	"weir/internal/daemon/admin"
 	"weir/message"
 	"weir/message/clock"
-	"weir/message/ref"
 	"weir/mqttio/outbound"
 	"weir/processor"
 )
@@ -49,7 +46,7 @@ func (d *Loop) Turn() (next clock.Steady) {
 
 	later := d.clock.Steady() // a sync may have taken long
 	d.followRetiring(now)
-	d.makeRoom(later)
+	d.unblockGates(later)
 	d.updatePressure(later)
 	d.continueStop(later)
 	d.brokers.maintain(later)
@@ -59,33 +56,6 @@ func (d *Loop) Turn() (next clock.Steady) {
 	d.followListening(now)
 	d.lastTurn = now.Steady
 	return d.nextDue(now.Steady, taken)
-}
-
-func (d *Loop) acknowledgeFormer(now clock.Instant) {
-	h := d.brokers.handover
-	if !h.owes() || d.saver.failure != nil {
-		return
-	}
-	d.saver.secure(now)
-	if d.saver.isSafe(now) {
-		h.drain.Acknowledge(now.Steady)
-	}
-}
-
-// makeRoom keeps the messages that wait at a gate from filling the disk for good: the word that they wait for is input too.
-func (d *Loop) makeRoom(now clock.Steady) {
-	const patience = 10 * time.Second
-	if d.saver.obstacle() != nil && now.Sub(d.saver.failingSince) >= patience && d.engine.PassWaiting() {
-		d.log.warn(now, "the disk is full, so the messages that wait at a gate for its control topic pass")
-	}
-}
-
-func (d *Loop) updatePressure(now clock.Steady) {
-	demand := d.pressure.update(now)
-	d.brokers.handover.maintain(now, demand.Paused, d.stop.phase != running)
-	demand.Waiting = d.brokers.handover.holding
-	demand.CatchUpFrom = max(demand.CatchUpFrom, d.returns.catchUpFrom(now))
-	d.brokers.source.SetDemand(demand)
 }
 
 // takeNews collects what the turn has come upon.
@@ -99,14 +69,11 @@ func (d *Loop) takeNews(now clock.Instant) {
 	d.troubles.noteShed(d.brokers.source.Inbox.Shed, now.Steady, d.log)
 	d.outboxes.warnOfGrowth(now.Steady)
 	if d.brokers.changed() {
+		for _, filter := range d.brokers.source.Subscriber().Refused() {
+			d.engine.NoteRefused(filter)
+		}
 		d.echoes.followSubscriptions()
 		d.board.pin(d.Status())
-	}
-}
-
-func (d *Loop) takeDamage() {
-	for _, damage := range d.store.TakeDamage() {
-		d.troubles.noteDamage(damage, d.log)
 	}
 }
 
@@ -118,7 +85,7 @@ func (d *Loop) followListening(now clock.Instant) {
 		d.lastTurn = now.Steady
 	}
 	listening := d.brokers.listening() && d.pressure.state() == flowing
-	d.engine.SetSubscribed(now.Steady, listening && !d.brokers.source.Subscriber().IsRefused())
+	d.engine.SetSubscribed(now.Steady, listening)
 	if listening {
 		d.engine.StartListening(now)
 	} else {
@@ -173,18 +140,6 @@ func (d *Loop) publish(now clock.Instant) {
 				d.noteRejected(now, side, &event)
 			}
 		}
-	}
-}
-
-func (d *Loop) noteRejected(now clock.Instant, side *side, event *outbound.Event) {
-	place := "kept in rejected.jsonl, in the state directory"
-	if !d.config.State.Enabled {
-		place = "dropped, since state.enabled is false"
-	}
-	fault := ref.Fault{Subject: fmt.Sprintf("rejected by %s: %s; %s", side.name, event.Reason, place), Cause: rejected}
-	for i := range event.Messages {
-		d.engine.CountError(event.Messages[i].Pipeline, admin.Rejected)
-		d.troubles.noteFault(event.Messages[i].Pipeline, fault, now)
 	}
 }
 

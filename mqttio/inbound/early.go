@@ -28,22 +28,25 @@ func (in *Inbox) enqueue(now clock.Steady, d *delivery, peeking bool) {
 		return
 	}
 	hash := Hash(&d.Message)
-	switch {
-	case d.QoS > 0:
-		in.waiting = append(in.waiting, *d)
-		in.releaseEarly(1 + slices.IndexFunc(e.waiting, func(other delivery) bool {
+	if d.QoS > 0 {
+		isCopy := func(other delivery) bool {
 			return other.overlapped && other.Topic == d.Topic && other.Payload == d.Payload
-		}))
+		}
+		in.waiting = append(in.waiting, *d)
+		in.releaseEarly(1 + slices.IndexFunc(e.waiting, isCopy))
 		if e.originals == nil {
 			e.originals = map[uint64]bool{}
 		}
 		e.originals[hash] = true
-	case len(e.originals) == 0 || (peeking && e.originals[hash]) || d.Retained || e.bytes > in.memory/8:
-		in.releaseEarly(len(e.waiting))
-		in.waiting = append(in.waiting, *d)
-	default:
-		e.waiting, e.bytes, e.since = append(e.waiting, *d), e.bytes+d.Size()+overhead, cmp.Or(e.since, now)
+		return
 	}
+	followsBurst, followsOriginal, hasRoom := len(e.originals) > 0, peeking && e.originals[hash], e.bytes <= in.memory/8
+	if followsBurst && !followsOriginal && !d.Retained && hasRoom {
+		e.waiting, e.bytes, e.since = append(e.waiting, *d), e.bytes+d.Size()+overhead, cmp.Or(e.since, now)
+		return
+	}
+	in.releaseEarly(len(e.waiting))
+	in.waiting = append(in.waiting, *d)
 }
 
 // releaseEarly lets the first n be taken.
@@ -52,7 +55,8 @@ func (in *Inbox) releaseEarly(n int) {
 	for _, d := range e.waiting[:n] {
 		in.waiting, e.bytes = append(in.waiting, d), e.bytes-d.Size()-overhead
 	}
-	if e.waiting = e.waiting[n:]; len(e.waiting) == 0 {
+	e.waiting = e.waiting[n:]
+	if len(e.waiting) == 0 {
 		e.waiting, e.since = nil, 0
 	}
 }

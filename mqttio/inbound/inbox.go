@@ -214,7 +214,7 @@ func (in *Inbox) Take() (message.Incoming, bool) {
 	d := in.waiting[in.next]
 	in.waiting[in.next] = delivery{}
 	in.next++
-	in.judge(&d)
+	in.suspect(&d)
 	size := d.Size()
 	if d.QoS == 0 {
 		in.qos0Bytes -= size + overhead
@@ -229,21 +229,22 @@ func (in *Inbox) Take() (message.Incoming, bool) {
 	return d.Incoming, true
 }
 
-func (in *Inbox) judge(d *delivery) {
-	judge := cmp.Or(in.successor, in)
+// suspect sets the suspicion. A former session's messages are judged by the evidence of the present one.
+func (in *Inbox) suspect(d *delivery) {
+	owner := cmp.Or(in.successor, in)
 	if d.connection != in.lastTaken {
 		in.lastTaken = d.connection
-		judge.Suspects.beginConnection()
+		owner.Suspects.beginConnection()
 	}
 	switch {
 	case d.Cue != message.NoCue:
 	case in.successor != nil:
-		d.Suspicion = judge.Suspects.judgeOverlapped(Hash(&d.Message), d)
+		d.Suspicion = owner.Suspects.judgeOverlapped(Hash(&d.Message), d)
 	default:
 		d.Suspicion = in.Suspects.judge(d)
 	}
 	if d.Suspicion == message.LikelyCopy {
-		judge.Suspected++
+		owner.Suspected++
 	}
 }
 
@@ -256,7 +257,7 @@ func (in *Inbox) Settled() bool { return !in.Owes() && (in.paused || in.untaken.
 // DropWhatComesAgain gives up the untaken messages that the broker still has. It is for the end of the last connection.
 func (in *Inbox) DropWhatComesAgain() {
 	in.waiting, in.next = slices.DeleteFunc(in.waiting[in.next:], func(d delivery) bool {
-		return (d.QoS > 0 && d.connection >= in.sessionSince) || d.Cue > message.Absence // what a cue vouches for may be dropped
+		return (d.QoS > 0 && d.connection >= in.sessionSince) || d.Cue.EndsAbsence() // what a cue vouches for may be dropped
 	}), 0
 	if !slices.ContainsFunc(in.waiting, func(d delivery) bool { return d.Cue == message.NoCue }) {
 		in.waiting = nil

@@ -48,7 +48,7 @@ func (l *lane) noteFailure(now clock.Steady, t *parkedTopic) (findingOut bool) {
 	if t.overtaking.refusedSince == 0 {
 		t.overtaking.refusedSince = now
 	}
-	if t.deniedSince == 0 && l.sender.lastTaken > t.untakenSince {
+	if t.deniedSince == 0 && l.sender.lastConfirmed > t.untakenSince {
 		t.deniedSince = now
 	}
 	numbers, _ := l.queue.Parked(t.name)

@@ -41,10 +41,10 @@ type Sender struct {
 	// happens twice, the next oneByOne messages go one at a time, so that it is clear which one the broker closes on.
 	afterClose, afterQoS0 bool
 	oneByOne              int
-	// lastTaken is when the broker last said that it took a message. At QoS 0 it says nothing, even of one that it drops.
-	lastTaken clock.Steady
-	schedule  schedule
-	refusals  refusals
+	// lastConfirmed is when the broker last said that it took a message. At QoS 0 it says nothing, even of one that it drops.
+	lastConfirmed clock.Steady
+	schedule      schedule
+	refusals      refusals
 
 	deadline clock.Steady
 	events   []Event
@@ -176,7 +176,7 @@ func (s *Sender) Answer(now clock.Steady, p *packet.Packet) {
 		s.fail(now, a, failure{refused, p.Reason()})
 		return
 	}
-	s.lastTaken, s.dropsSilently = now, s.dropsSilently || a.failure.kind == ignored
+	s.lastConfirmed, s.dropsSilently = now, s.dropsSilently || a.failure.kind == ignored
 	s.take(now, a)
 }
 

@@ -27,7 +27,7 @@ type inquiry struct {
 
 // Missed says that messages have been dropped on this connection, so that what is retained must be asked for again.
 func (s *Subscriber) Missed() {
-	if !s.missed {
+	if !s.missed && len(s.plan.retained)+len(s.plan.controls) > 0 {
 		s.missed, s.replays, s.inquiries = true, slices.Clone(s.plan.retained), nil
 		s.inquireAbout(s.plan.controls)
 		s.replan()
@@ -72,7 +72,8 @@ func (s *Subscriber) unasked() (controls []string) {
 // noteAsked follows the grant of a subscription that was made for an inquiry.
 func (s *Subscriber) noteAsked(now clock.Steady, control string) {
 	if q := s.inquiryOn(control); q != nil {
-		if q.answerBy = now; !q.heard {
+		q.answerBy = now
+		if !q.heard {
 			q.answerBy = now.Add(replayGrace)
 		}
 	}

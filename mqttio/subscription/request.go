@@ -50,7 +50,8 @@ type request struct {
 func (s *Subscriber) split(purpose purpose, subscriptions []packet.Subscription) (requests []*request) {
 	var plain, tagged []packet.Subscription
 	for _, asked := range subscriptions {
-		if asked.Tagged = purpose != unsubscribe && s.isTagged(asked.Filter); asked.Tagged {
+		asked.Tagged = purpose != unsubscribe && s.isTagged(asked.Filter)
+		if asked.Tagged {
 			tagged = append(tagged, asked)
 		} else {
 			plain = append(plain, asked)

@@ -62,7 +62,7 @@ type connection struct {
 	// deadline is when to see what else is needed, which zero says is at once.
 	deadline clock.Steady
 
-	listening, subscribed, isRefused bool
+	listening, subscribed bool
 	// reloaded says that a new plan or a new subscription has asked for replays.
 	reloaded bool
 	// missed says that Missed has been called since the broker last had no backlog.
@@ -143,8 +143,10 @@ func (s *Subscriber) Listening() bool { return s.listening }
 // Subscribed reports whether the present plan is in force, as far as that can be made sure of for now.
 func (s *Subscriber) Subscribed() bool { return s.subscribed }
 
-// IsRefused reports whether the broker has last been known to refuse a configured filter.
-func (s *Subscriber) IsRefused() bool { return s.isRefused }
+// Refused returns the filters that the broker refuses for now.
+func (s *Subscriber) Refused() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.refusals)), func(filter string) bool { return !s.refusals.inForce(filter) })
+}
 
 // Settled reports whether the broker has answered all that was asked for.
 func (s *Subscriber) Settled() bool { return s.subscribed && s.request == nil && s.deadline != 0 }
@@ -259,27 +261,30 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 			return requests
 		}
 	}
-	if len(requests) > 0 || now >= answerBy || s.awaitsRenewal() {
+	if s.await(now, len(requests) > 0 || s.awaitsRenewal(), answerBy) {
+		s.subscribed = true
+		s.forgetRetired(now)
+		s.report(chosen)
+	}
+	return nil
+}
+
+// await sets what is waited for: the end of a backlog, or the time for a control topic's answer. It reports
+// whether the plan counts as in force meanwhile, which it does once a backlog has had its patience.
+func (s *Subscriber) await(now clock.Steady, needsCatchUp bool, answerBy clock.Steady) (inForce bool) {
+	if needsCatchUp || now >= answerBy {
 		s.needsCatchUp = cmp.Or(s.needsCatchUp, now)
 	} else {
-		s.needsCatchUp, s.missed = 0, false
+		s.needsCatchUp = 0
 	}
-	inGrace := now < answerBy && answerBy != clock.Never
-	if inGrace {
-		s.deadline = min(s.deadline, answerBy)
+	inForce = true
+	if now < answerBy && answerBy != clock.Never {
+		s.deadline, inForce = min(s.deadline, answerBy), s.subscribed
 	}
 	if giveUp := s.needsCatchUp.Add(backlogPatience); !s.subscribed && now < giveUp {
-		s.deadline = min(s.deadline, giveUp)
-		return nil
+		s.deadline, inForce = min(s.deadline, giveUp), false
 	}
-	if !s.subscribed && inGrace {
-		return nil
-	}
-	s.subscribed = true
-	s.forgetRetired(now)
-	s.report(chosen)
-	s.isRefused = s.news.Problem != ""
-	return nil
+	return inForce
 }
 
 func (s *Subscriber) forgetRetired(now clock.Steady) {

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"strings"
 
 	"weir/message"
@@ -72,33 +73,40 @@ func (s *Switch) decide(discards bool) { s.holds, s.discards = false, discards }
 // Hear applies a control message or a cue. It reports whether that was understood, and whether it decides on the
 // waiting messages. Reminded says that a live word will be followed by a Reminder, if anything is retained.
 func (s *Switch) Hear(in *message.Incoming, reminded bool) (understood, decides bool) {
-	said, before, held := positionIn(in.Payload), s.current, s.holds
+	said, held := positionIn(in.Payload), s.holds
 	switch {
 	case in.Cue == message.Absence:
 		s.Doubt()
-		return true, false
-	case in.Cue == message.UpToDate, in.Cue == message.Unknowable:
+	case in.Cue.EndsAbsence():
 		s.Trust()
-		return true, held
 	case said == unheard:
 		return false, false
 	case in.Cue == message.Reminder:
 		s.retained = said
-		return true, false
-	case !in.Retained:
-		if s.current = said; said == closed && reminded { // until that is known, a retained "open" may be newer
-			s.retained = closed
-		}
-		s.decide(before == closed || (before == unheard && said == closed)) // what waits came before this word
-		return true, held
-	case said != s.retained:
+	case in.Retained:
+		s.hearReplay(said)
+	default:
+		s.hearLive(said, reminded)
+	}
+	return true, held && !s.holds
+}
+
+func (s *Switch) hearReplay(said position) {
+	if said != s.retained {
 		s.current, s.retained = said, said
 	}
-	if s.isClosed() {
-		return true, false
+	if !s.isClosed() {
+		s.decide(false)
 	}
-	s.decide(false)
-	return true, held
+}
+
+// hearLive judges what waits by the word before, since it came ahead of this one.
+func (s *Switch) hearLive(said position, reminded bool) {
+	s.decide(cmp.Or(s.current, said) == closed)
+	s.current = said
+	if said == closed && reminded { // until the reminder says otherwise, a retained "open" is newer
+		s.retained = closed
+	}
 }
 
 // Inherit takes over the position of another gate on the same control topic.

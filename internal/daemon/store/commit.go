@@ -192,7 +192,7 @@ func (s *Store) WantsSync() bool {
 // Durable reports whether every commit would survive a power cut.
 func (s *Store) Durable() bool { return s.disk == nil || s.log.durable() }
 
-// Vanished reports whether the log has been removed, so that it keeps nothing until Restock.
+// Vanished reports whether the log has been removed, so that it keeps nothing until ReplaceMissing.
 func (s *Store) Vanished() bool { return s.disk != nil && !s.holdsLog() }
 
 // Sync makes every commit survive a power cut.

@@ -9,21 +9,18 @@ import (
 // Somebody may remove files, or the whole directory, while the store is open. It would then write on into a file
 // without a name. All but the segments is also in memory, and so can be stored anew.
 
-// Restock stores anew what has been removed, as far as it can, and TakeDamage then says what is lost.
+// ReplaceMissing stores anew what has been removed, as far as it can, and TakeDamage then says what is lost.
 // If it fails, so does Sync, until it has worked.
-func (s *Store) Restock(now clock.Instant) error {
+func (s *Store) ReplaceMissing(now clock.Instant) error {
 	if s.disk == nil {
 		return nil
 	}
 	wasGone, err := s.disk.Reclaim()
-	var names []string
-	if err == nil {
-		names, err = s.disk.Names()
-	}
 	if err != nil {
 		s.dropLog(err)
 		return err
 	}
+	names, listErr := s.disk.Names()
 	if s.bookmark.file != nil && !s.disk.Holds(bookmarkName, s.bookmark.file) {
 		s.bookmark.close()
 		_ = s.bookmark.write() // the log does without it
@@ -31,8 +28,8 @@ func (s *Store) Restock(now clock.Instant) error {
 	slices.Sort(names)
 	var lost int64
 	anyMissing := false
-	for _, o := range s.outboxes {
-		messages, missing := o.dropMissing(names)
+	for i := 0; i < laneCount && listErr == nil; i++ { // or the next call finds them
+		messages, missing := s.outboxes[i].dropMissing(names)
 		lost, anyMissing = lost+messages, anyMissing || missing
 	}
 	if !wasGone && !anyMissing && s.holdsLog() {
@@ -76,8 +73,8 @@ func (o *Outbox) dropMissing(names []string) (lost int64, missing bool) {
 		if _, found := slices.BinarySearch(names, s.name()); found || s.lost {
 			continue
 		}
-		missing = true
-		if s.damaged = false; o.rewrite(s, &o.reading) || o.rewrite(s, &o.parked.reading) {
+		missing, s.damaged = true, false
+		if o.rewrite(s, &o.reading) || o.rewrite(s, &o.parked.reading) {
 			continue
 		}
 		if s.end > o.head {

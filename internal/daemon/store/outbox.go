@@ -33,7 +33,7 @@ type Outbox struct {
 	savedTail, restored uint64
 	// holes are the gaps that the user has been told of.
 	holes []span
-	// oldest is the last answer of Oldest, without its message.
+	// oldest has the number and the time of the message that WaitingSince has last looked up.
 	oldest entry
 }
 
@@ -147,7 +147,8 @@ func (o *Outbox) advance(head uint64) {
 	o.dropRecent(o.head)
 	for len(o.segments) > 0 && o.segments[0].end <= o.head {
 		oldest := o.segments[0]
-		if o.segments = o.segments[1:]; !oldest.lost {
+		o.segments = o.segments[1:]
+		if !oldest.lost {
 			o.filedMessages, o.filedBytes = o.filedMessages-oldest.count(), o.filedBytes-oldest.bytes
 		}
 		if !o.parked.pins(oldest) {

@@ -49,7 +49,7 @@ func parseSegmentName(name string) (s segment, ok bool) {
 // read returns the messages that are whole, and how many bytes hold none.
 func (s segment) read(store *Store) (entries []entry, unreadable int64, err error) {
 	if names, err := store.disk.Names(); err != nil || !slices.Contains(names, s.name()) {
-		return nil, 0, cmp.Or(err, fs.ErrNotExist) // until Restock has found out
+		return nil, 0, cmp.Or(err, fs.ErrNotExist) // until ReplaceMissing has found out
 	}
 	file, err := store.disk.Open(s.name())
 	if err != nil {
@@ -90,10 +90,7 @@ func (s *Store) outputRecord(lane Lane, e *entry) []byte {
 func (s *Store) decodeOutput(in *wire.Decoder) (Lane, entry) {
 	lane, e := decodeLane(in), entry{Number: in.Uint(), Added: s.opened, Outgoing: decodeOutgoing(in)}
 	if in.More() {
-		e.Suspicion = message.Suspicion(in.Uint())
-	}
-	if in.More() {
-		e.Added = clock.Steady(in.Int())
+		e.Suspicion, e.Added = message.Suspicion(in.Uint()), clock.Steady(in.Int())
 	}
 	return lane, e
 }

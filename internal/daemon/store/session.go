@@ -77,8 +77,6 @@ func decodeSession(in *wire.Decoder) (s Session) {
 	s.ClientID, s.Name, s.Filters, s.Granted, s.Uplink = in.Text(), in.Text(), decodeTexts(in), decodeTexts(in), in.Bool()
 	if in.More() { // format 2 ends here
 		s.NothingToRepeat, s.Floods, s.Retired = in.Bool(), decodeTexts(in), decodeTexts(in)
-	}
-	if in.More() {
 		s.Tagged, s.Outdated = decodeTexts(in), decodeTexts(in)
 		for range in.Len() {
 			s.Former = append(s.Former, FormerSession{in.Text(), in.Text(), decodeTexts(in), decodeTexts(in)})

@@ -48,6 +48,7 @@ func TestAChangeOfVersionLosesNoLiveRetainedMessage(t *testing.T) {
 			r.whileStopped(func() {})
 			r.sayRetained("in/a", "A", 1)
 			r.say("in/a", "B", 1)
+			r.pass(time.Second)
 			r.whileStopped(func() {})
 			r.expectOutput("out", "A B")
 
@@ -189,4 +190,67 @@ func TestWhatAnEditReleasesWaitsAtTheGateToo(t *testing.T) {
 			r.expectOutput(topic, "held queued")
 		})
 	}
+}
+
+func TestAnEditedPipelineRetiresOnceItsGateIsSure(t *testing.T) {
+	const pipeline = "[{name: p, from: in, steps: [window: {time: %s, select: all}, gate: {topic: control}], to: out}]"
+	for word, want := range map[string]int{"open": 100, "closed": 0} {
+		script(t, withPipelines(fmt.Sprintf(pipeline, "1h")), func(r *run) {
+			r.sayRetained("control", "closed", 1)
+			for range 100 {
+				r.say("in", strings.Repeat("x", 100_000), 1)
+			}
+			r.pass(time.Second)
+			r.watchTurns()
+			r.whileStopped(func() {
+				r.weir.settings.pipelines = fmt.Sprintf(pipeline, "2h")
+				r.sayRetained("control", word, 0)
+				r.after(500*time.Millisecond, func() { r.say("in", "live", 1) })
+			})
+			held := r.status().Pipelines[0].Held
+			r.expect(len(r.ledger.others["out"]) == want && held == 1, "%d have come out, and %d are held", len(r.ledger.others["out"]), held)
+		})
+	}
+}
+
+func TestAGateWaitsForABrokerThatIsSlowToFindWhatItRetains(t *testing.T) {
+	s := withGate("control")
+	s.sourceHabits.replaysAfter = 100 * time.Millisecond
+	overVersions(t, s, func(r *run) {
+		r.whileStopped(func() {
+			r.sayRetained("control", "open", 0)
+			r.say("in/a", "A", 1)
+		})
+		r.expectOutput("out", "A")
+	})
+}
+
+func TestALargeMessageDoesNotHideABacklog(t *testing.T) {
+	s := withGate("control")
+	s.sourceHabits.windowBytes = 3000
+	overVersions(t, s, func(r *run) {
+		r.whileStopped(func() {
+			r.sayRetained("control", "open", 0)
+			r.source.retained[0].QoS = 1 // so that its replay queues
+			r.source.latency = 20 * time.Millisecond
+			r.sayNumbers("in/a", 10)
+			r.say("in/a", strings.Repeat("x", 20_000), 1)
+			for range 100 {
+				r.say("in/a", strings.Repeat("x", 1600), 1)
+			}
+		})
+		r.expect(len(r.ledger.others["out"]) == 111, "%d have come out", len(r.ledger.others["out"]))
+	})
+}
+
+func TestANewGateTakesThePositionOfAnotherOnItsTopic(t *testing.T) {
+	const first = "{name: p, from: in/a, steps: [gate: {topic: control}], to: first}"
+	script(t, withPipelines("["+first+"]"), func(r *run) {
+		r.say("control", "closed", 1)
+		r.pass(time.Second)
+		r.reloadWith("[" + first + ", {name: q, from: in/b, steps: [gate: {topic: control}], to: out, blocked_to: blocked}]")
+		r.say("in/b", "A", 1)
+		r.pass(time.Second)
+		r.expectOutput("blocked", "A")
+	})
 }

@@ -111,6 +111,11 @@ func (b *broker) sessionName(login *packet.Login) string {
 }
 
 func (b *broker) logIn(l *link, login *packet.Login) {
+	if login.ClientID == b.banned {
+		l.toClient(packet.Packet{Kind: packet.ConnectAck, Code: packet.NotAuthorized, Details: &packet.Details{}})
+		l.hangUp(false)
+		return
+	}
 	name := b.sessionName(login)
 	if old := b.sessions[name]; old != nil && old.link != nil {
 		old.link.hangUp(true)
@@ -180,9 +185,11 @@ func (b *broker) subscribe(l *link, p *packet.Packet) {
 	}
 	l.toClient(answer)
 	b.replayed += len(replays)
-	for _, m := range replays {
-		l.session.offer(m)
-	}
+	b.delay(b.replaysAfter, func() {
+		for _, m := range replays {
+			l.session.offer(m)
+		}
+	})
 	if b.afterSubscribe != nil {
 		b.afterSubscribe()
 	}
@@ -222,16 +229,21 @@ func (b *broker) takePublish(l *link, p *packet.Packet) {
 	case v != accept:
 		answer.Code = packet.Code(v)
 	case p.QoS < 2:
-		b.publish(p.Incoming, true)
+		b.delay(b.routesAfter, func() { b.publish(p.Incoming, true) })
 	case !known: // with a known id, it is taken for a duplicate
 		l.session.unreleased[p.ID] = p.Incoming
 	}
-	switch {
-	case p.QoS == 0:
-	case b.answersAfter > 0:
-		b.world.after(b.answersAfter, func() { l.toClient(answer) })
-	default:
-		l.toClient(answer)
+	if p.QoS > 0 {
+		b.delay(b.answersAfter, func() { l.toClient(answer) })
+	}
+}
+
+// delay does it at once if there is no time to wait.
+func (b *broker) delay(wait time.Duration, do func()) {
+	if wait == 0 {
+		do()
+	} else {
+		b.world.after(wait, do)
 	}
 }
 

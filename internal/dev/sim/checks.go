@@ -71,6 +71,8 @@ func (r *run) checkOutput() {
 		switch k := first.kind; {
 		case k == trend:
 			r.checkTrend(series)
+		case k == gated:
+			r.checkClosedGate(series)
 		case k == crosses:
 			r.checkAlarm(series)
 		case k == deadband:

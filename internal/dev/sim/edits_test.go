@@ -2,6 +2,8 @@ package sim
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -179,5 +181,106 @@ func TestOnlyTimeWithASubscriptionCountsTowardsANotice(t *testing.T) {
 		}
 		r.expect(strings.Contains(r.notices(), "the field tmp"), "the notices are %q", r.notices())
 		r.expectLog("the field tmp")
+	})
+}
+
+func alarmBehind(link, groupBy string) string {
+	return fmt.Sprintf(`
+- {name: a, from: in, steps: [delay: 20s], to: %[1]s}
+- {name: b, from: %[1]s, group_by: %[2]s, urgent: {crosses: payload.v > 80, to: alarms}, steps: [window: {time: 1s}], to: out}`, link, groupBy)
+}
+
+func TestAnAlarmBehindARenamedTopicGetsItsAllClear(t *testing.T) {
+	const alarm, allClear = `{"id":1,"v":85}`, `{"id":1,"v":70}`
+	for _, groupBy := range []string{"topic", "[]", "id"} {
+		for _, beforeEdit := range []time.Duration{time.Second, time.Minute} { // the alarm is still held, or is on
+			for _, links := range [][]string{{"renamed"}, {"renamed", "third"}, {"renamed", "mid"}} {
+				script(t, withPipelines(alarmBehind("mid", groupBy)), func(r *run) {
+					r.say("in", alarm, 1)
+					r.pass(beforeEdit)
+					end := r.source.goDown()
+					for _, link := range links {
+						r.reloadWith(alarmBehind(link, groupBy))
+					}
+					end()
+					r.pass(time.Minute)
+					r.say("in", allClear, 1)
+					r.pass(time.Minute)
+					r.expectOutput("alarms", alarm+" "+allClear)
+				})
+			}
+		}
+	}
+}
+
+func TestInputAfterAnEditOvertakesNothingThatAFedPipelineHolds(t *testing.T) {
+	const pipelines = "[{name: a, from: in, steps: [delay: %s], to: %s}, {name: b, from: %[2]s, steps: [delay: %[1]s], to: out}]"
+	s := withPipelines(fmt.Sprintf(pipelines, "1h", "mid"))
+	s.sourceHabits.queue = 0
+	for _, size := range []int{1, 100_000} {
+		script(t, s, func(r *run) {
+			for range 100 {
+				r.say("in", strings.Repeat("x", size), 1)
+			}
+			r.pass(time.Second)
+			r.watchTurns()
+			r.after(500*time.Millisecond, func() { r.say("in", "newest", 1) })
+			r.reloadWith(fmt.Sprintf(pipelines, "0s", "renamed"))
+			r.expect(slices.Index(r.ledger.others["out"], "newest") == 100, "it comes behind %d", slices.Index(r.ledger.others["out"], "newest"))
+		})
+	}
+}
+
+func TestPipelinesThatMayFeedEachOtherRetire(t *testing.T) {
+	script(t, withPipelines("[{name: a, from: a/x, to: 'b/{to}'}, {name: b, from: b/x, to: 'a/{to}'}]"), func(r *run) {
+		r.reloadWith("[{name: other, from: in, to: out}]")
+		r.expect(len(r.source.sessions[r.weir.session].subscriptions) == 1, "Weir is still subscribed to the old topics")
+	})
+}
+
+func TestAFedPipelineWaitsForABrokerThatIsSlowToRoute(t *testing.T) {
+	s := withPipelines(chainOfThree("mid", ""))
+	s.sourceHabits.routesAfter = 200 * time.Millisecond
+	script(t, s, func(r *run) {
+		r.sayNumbers("in", 100)
+		r.pass(time.Second)
+		r.reloadWith(chainOfThree("renamed", ""))
+		r.expectOutput("out", numbers(100))
+	})
+}
+
+func TestWeirDoesWithoutAFormerSessionThatItCannotHave(t *testing.T) {
+	for reason, trouble := range map[string]func(r *run, former string){
+		"refused": func(r *run, former string) { r.source.banned = former },
+		"another client": func(r *run, former string) {
+			for n := range time.Duration(30) { // as when it logs in
+				r.after(n*time.Second, func() {
+					if l := r.source.sessions[former].link; l != nil && r.weir.session != former {
+						l.hangUp(true)
+					}
+				})
+			}
+		},
+	} {
+		script(t, passing(func(*scenario) {}), func(r *run) {
+			trouble(r, r.weir.session)
+			r.changeClientID("new")
+			r.weir.reload()
+			r.pass(time.Second)
+			r.stream(plain, 1, 100, time.Second, 0)
+			r.expect(r.ledger.readings[0].delivered > 0 && r.ledger.readings[0].deliveredAt-r.ledger.readings[0].at < 7*time.Second, "input has waited")
+			r.expect(regexp.MustCompile("stays there.*"+reason).MatchString(r.weir.log.String()), "Weir has not given up")
+		})
+	}
+}
+
+func TestARefusedFilterIsNotBlamedAndHidesNoOther(t *testing.T) {
+	script(t, withPipelines("[{name: p, from: [typo, secret], to: out}]"), func(r *run) {
+		r.whileStopped(func() {
+			r.source.forgetAll()
+			r.source.strictFilters, r.source.filters = true, []string{"typo"}
+		})
+		r.pass(time.Minute)
+		r.expect(strings.Contains(r.notices(), "from typo;"), "the notices are %q", r.notices())
 	})
 }

@@ -44,6 +44,10 @@ type habits struct {
 	hides string
 	// answersAfter delays its answers to publishes.
 	answersAfter time.Duration
+	// replaysAfter delays the retained messages of a subscription, and routesAfter what a client has published.
+	replaysAfter, routesAfter time.Duration
+	// banned is a client id that it refuses.
+	banned string
 	// closesAbove is the size of packet on which it closes the connection.
 	closesAbove int
 	// limits are what it states under MQTT 5.

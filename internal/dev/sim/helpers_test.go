@@ -140,3 +140,9 @@ func overVersions(t *testing.T, s scenario, play func(r *run)) {
 		script(t, s, play)
 	}
 }
+
+func (r *run) cutAll() {
+	for _, l := range r.weir.links {
+		l.cut(true, true)
+	}
+}

@@ -83,6 +83,21 @@ func TestWithoutItsDirectoryWeirStoresAllAnewBeforeItAcknowledges(t *testing.T) 
 	})
 }
 
+func TestASegmentThatIsBeingReadOutlastsItsFile(t *testing.T) {
+	script(t, overUplink(), func(r *run) {
+		end := r.uplink.goDown()
+		r.stream(plain, 1, 150, 10*time.Millisecond, 10_000)
+		r.uplink.bandwidth = 100_000
+		end()
+		r.await(time.Minute, func() bool { return r.ledger.readings[0].delivered > 0 })
+		r.weir.disk.LoseAll()
+		r.weir.errand(r.weir.checkState)
+		r.pass(time.Second)
+		r.weir.end()
+		r.awaitDelivery(time.Minute, everyReading)
+	})
+}
+
 func TestAMissingSegmentCostsOnlyItsMessages(t *testing.T) {
 	for _, parked := range []bool{false, true} {
 		script(t, overUplink(), func(r *run) {

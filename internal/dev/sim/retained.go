@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"weir/message"
@@ -18,6 +19,7 @@ func (r *run) sayToGate(word string, qos byte) {
 		m.excused = m.excused || (m.kind == gated && word != "open" && m.delivered == 0)
 	}
 	r.gateIsOpen = word == "open"
+	r.gateWasOpen = r.gateWasOpen || r.gateIsOpen
 	r.source.publish(message.Incoming{Message: message.Message{Topic: controlTopic, Payload: word}, QoS: qos, Retained: true}, false)
 }
 
@@ -28,6 +30,16 @@ func (r *run) scheduleWords(trafficEnd time.Duration) {
 		at += r.dice.upTo((trafficEnd - at) / 2)
 		word := [...]string{"closed", "open"}[left%2]
 		r.at(at, func() { r.sayToGate(word, qos) })
+	}
+}
+
+// checkClosedGate holds a gate that has never been open to blocking all, unless Weir had to let go of what waited there.
+func (r *run) checkClosedGate(series []*reading) {
+	if r.gateWasOpen || strings.Contains(r.weir.log.String(), "wait at a gate") {
+		return
+	}
+	if at := slices.IndexFunc(series, func(m *reading) bool { return m.delivered > 0 }); at >= 0 {
+		r.failf("%v has passed a closed gate", series[at])
 	}
 }
 
@@ -54,12 +66,6 @@ func (r *run) checkRetainedState() {
 		if !slices.ContainsFunc(r.ledger.series[m.topic("in")], isLost) && (len(output) == 0 || output[len(output)-1].isHigh() != m.isHigh()) {
 			r.failf("the broker retains %v, and %s does not end on that", m, m.topic("out"))
 		}
-	}
-}
-
-func (r *run) cutAll() {
-	for _, l := range r.weir.links {
-		l.cut(true, true)
 	}
 }
 

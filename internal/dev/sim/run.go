@@ -35,8 +35,8 @@ type run struct {
 	ending bool
 	// denied is the text that topics hold which stay denied for long.
 	denied string
-	// gateIsOpen says that the broker retains that word.
-	gateIsOpen bool
+	// gateIsOpen says that the broker retains that word, and gateWasOpen that it ever has.
+	gateIsOpen, gateWasOpen bool
 	// lostOutput says that waiting output has been removed, which the steps take for published.
 	lostOutput bool
 	// hasRenamed says that the topic between the chained pipelines has had both names.
