@@ -61,6 +61,8 @@ type Status struct {
 	Warnings []string
 	// Connects counts the successful logins, and Hangups those connections that the broker or the network has closed.
 	Connects, Hangups uint64
+	// Failures counts the attempts that did not get as far as a login.
+	Failures uint64
 	// Login is when Weir sent that of the present connection, or zero.
 	Login    clock.Steady
 	Troubles map[Trouble]uint64
@@ -136,6 +138,7 @@ func (h *health) connected(now clock.Steady, role *Role, welcome *packet.Welcome
 
 func (h *health) failedToConnect(now clock.Steady, cause error) {
 	h.current.Problem, h.drops = cause.Error(), 0
+	h.current.Failures++
 	if h.giveUp(cause) {
 		return
 	}

@@ -117,7 +117,7 @@ func (c *client) takeMessage(now clock.Steady, p *packet.Packet) {
 	inbox := c.side.Inbox
 	peeking, shed := c.subscriber.See(now, p), inbox.Shed
 	inbox.Receive(now, p, peeking)
-	if inbox.Shed > shed {
+	if inbox.Shed > shed || (p.QoS == 0 && !p.Retained && inbox.IsBehind()) {
 		c.subscriber.Missed()
 		inbox.Cue(c.subscriber.TakeCues())
 	}

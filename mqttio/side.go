@@ -108,7 +108,8 @@ func (s *Side) Configure(roles []Role) {
 }
 
 // Former returns a side for a session that this one's has replaced. The two count their logins together.
-func (s *Side) Former() *Side {
+func (s *Side) Former(clientID string) *Side {
+	s.loginsOf(clientID).Reachable()
 	return &Side{Inbox: s.Inbox.Former(), Dial: s.Dial, Log: s.Log, PayloadLimit: s.PayloadLimit, logins: s.logins}
 }
 

@@ -171,3 +171,25 @@ func TestAGateFollowsWhatChangedWhileWeirWasAway(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAGateHasDecidedToPassStillPassesAfterACrash(t *testing.T) {
+	config := perTopic("gate: {topic: control, default: closed}")
+	options := processor.Options{Live: true, Durable: true, Piece: 1}
+	engine, replay := newEngine(t, config, options), message.Incoming{Message: message.Message{Topic: "control", Payload: "open"}, Retained: true}
+	for _, name := range []string{"in/a", "in/b", "in/c"} {
+		add(engine, at(0), name, "waits")
+	}
+	engine.Add(at(1), replay)
+	var saved wire.Encoder
+	engine.Save(&saved, math.MaxInt, true)
+	restarted := processor.New(options)
+	if err := restarted.Restore(saved.Bytes); err != nil {
+		t.Fatal(err)
+	}
+	configure(t, restarted, at(2), config)
+	replay.Payload = "closed"
+	restarted.Add(at(3), replay)
+	if before, after := engine.Stats()[0].Passed, restarted.Stats()[0].Passed; before == 3 || before+after != 3 {
+		t.Errorf("%d have passed before the crash, and %d after", before, after)
+	}
+}

@@ -42,9 +42,19 @@ func (p *pipeline) control(in *message.Incoming) (isControl bool) {
 // beginDeciding follows a decision on the messages that wait at a gate.
 func (s *stage) beginDeciding() { s.undecided, s.engine.busy = s.table.groups.Len(), true }
 
-// decideWaiting carries that out. A group only ever moves to a lower number, so going down misses none.
+// resumeWaiting follows a restart with messages at the gate. If it is open, their release was cut short.
+func (s *stage) resumeWaiting() {
+	s.Switch.NoteHeld()
+	if !s.Switch.Waits() {
+		s.Switch.LetThrough()
+		s.beginDeciding()
+	}
+}
+
+// decideWaiting carries a decision out. A group only ever moves to a lower number, so going down misses none.
 func (s *stage) decideWaiting() {
 	e, t := s.engine, s.table
+	s.undecided = min(s.undecided, t.groups.Len())
 	for ; s.undecided > 0 && !e.exhausted(); s.undecided = min(s.undecided, t.groups.Len()) {
 		t.row = s.undecided - 1
 		if s.Holds() == 0 {

@@ -267,7 +267,7 @@ func (t *table) resume() {
 			held.exit().messages, t.leaves = min(held.leaving(), held.len()), true
 		}
 		if s.Switch != nil && s.Holds() > 0 {
-			s.Switch.NoteHeld()
+			s.resumeWaiting()
 		}
 		isTorn = isTorn || !s.Fits(t.row, s.Holds())
 	}

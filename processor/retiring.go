@@ -117,12 +117,11 @@ func (p *pipeline) releaseIfDue() {
 
 func (p *pipeline) isFinished() bool { return p.isEmpty() && !p.retirement.isFed() }
 
-// dismissRetired removes the pipelines that have nothing left to do. A feeder stays until its
-// output is back, so that after a restart the pipelines that it feeds are known.
+// dismissRetired removes the pipelines that have nothing left to do. One that may feed another stays until
+// its output is back, so that a further edit or a restart still finds what it feeds.
 func (e *Engine) dismissRetired() {
 	for _, p := range e.retiring() {
-		feeds := func(other *pipeline) bool { return slices.Contains(other.retirement.feeders, p) }
-		if p.isFinished() && (p.retirement.output == returned || !slices.ContainsFunc(e.retiring(), feeds)) {
+		if p.isFinished() && (p.retirement.output == returned || !p.mayFeed) {
 			p.retired = true
 			e.journal.noteRetired(p)
 		}
@@ -149,7 +148,7 @@ func (e *Engine) FedFilters() (filters []string) {
 	return filters
 }
 
-// AwaitReturns reports whether a fed pipeline waits for nothing but output that has been published so far.
+// AwaitReturns reports whether a retiring pipeline waits for nothing but output that has been published so far.
 // The caller then calls Returned, once all of that has come back. It may not be Busy.
 func (e *Engine) AwaitReturns() bool {
 	retiring := e.retiring()

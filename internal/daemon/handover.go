@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// Input under the new id waits holdFor for a login under the former one, which may be paced. After giveUpAfter Weir does without.
-	holdFor, giveUpAfter = 6 * time.Second, time.Minute
+	// Input under the new id waits holdFor for a login under the former one, unless that fails. After giveUpAfter Weir does without.
+	holdFor, giveUpAfter = 2 * time.Second, time.Minute
 	// The former session counts as drained once it has brought nothing for drainedAfter, since a broker may read its queue from a disk.
 	drainedAfter = 2 * time.Second
 	// A broker takes both ids for one session if a login under the new so often ends the connection of the former.
@@ -143,7 +143,7 @@ func (d *drain) catchUpFrom(now clock.Steady) clock.Steady {
 }
 
 func (h *handover) begin(former store.FormerSession) {
-	d := &drain{Side: h.source.Former(), FormerSession: former}
+	d := &drain{Side: h.source.Former(former.ClientID), FormerSession: former}
 	role := mqttio.Role{Name: roleFormer, Broker: h.broker, Subscribes: true, Persistent: true}
 	role.Broker.ClientID = former.ClientID
 	d.Configure([]mqttio.Role{role})
@@ -169,7 +169,7 @@ func (h *handover) advance(now clock.Steady) {
 	}
 	d.caughtUp = d.caughtUp || (d.quiet != 0 && d.Inbox.CaughtUp() >= d.quiet)
 	isLast := len(h.store.Session().Former) == 1
-	isOutOfReach := d.unreachable != 0 && now >= d.unreachable.Add(holdFor)
+	isOutOfReach := d.unreachable != 0 && (!h.holding || own.Failures > d.seen.Failures || now >= d.unreachable.Add(holdFor))
 	if h.holding && isOutOfReach {
 		h.log.Warn("cannot log in under the former client id for now; newer input goes ahead of what is queued there", zap.String("client_id", d.ClientID))
 	}

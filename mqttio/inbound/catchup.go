@@ -20,12 +20,17 @@ type catchUp struct {
 	// resendsOver says that what the broker resent at the login has been taken.
 	resendsOver bool
 	caughtUp    clock.Steady
+	// behind says that QoS 1 input has had to wait in a pause since then.
+	behind bool
 }
 
 func (c *catchUp) arrive(size int) { c.beforeLast, c.since = c.since.bytes, c.since.with(size) }
 
 // CaughtUp returns the last time at which the broker is known to have had no backlog for this connection, or zero.
 func (in *Inbox) CaughtUp() clock.Steady { return in.catchUp.caughtUp }
+
+// IsBehind reports whether a pause may have left a backlog, which input at QoS 0 overtakes.
+func (in *Inbox) IsBehind() bool { return in.catchUp.behind }
 
 // CanCatchUp reports whether a ping sent now could show that there is no backlog.
 func (in *Inbox) CanCatchUp() bool {
@@ -62,7 +67,7 @@ func (in *Inbox) Pong(pinged clock.Steady) {
 	// All that came ahead of the answer was in flight at once. A broker with a backlog fills its window.
 	in.acks.most, in.acks.sentBehind = in.acks.most.max(c.since), max(in.acks.sentBehind, c.beforeLast)
 	if c.since.messages == 0 || (!in.acks.mayFillWindow(c.since) && c.since.bytes <= in.acks.sentBehind) {
-		c.caughtUp = pinged
+		c.caughtUp, c.behind = pinged, false
 		if pinged >= in.early.since {
 			in.releaseEarly(len(in.early.waiting))
 		}

@@ -83,6 +83,7 @@ func (in *Inbox) SetAckBatch(batch int) { in.acks.batch = batch }
 // A brief pause is sure to end soon, so that sparing copies is not worth a further connection.
 func (in *Inbox) SetPaused(paused, brief bool) {
 	in.paused, in.brief = paused || brief, brief && !paused
+	in.catchUp.behind = in.catchUp.behind || (in.paused && in.qos1Bytes > 0)
 }
 
 // Close drops all that arrives from now on. It is for the end of a session that the broker does not keep.

@@ -36,6 +36,9 @@ func (l *Logins) Sent(now clock.Steady) { l.rested = max(l.rested, now).Add(logi
 // Accepted lets the next attempt follow the end of this connection at once.
 func (l *Logins) Accepted() { l.backoff = 0 }
 
+// Reachable says that another client has got through to the broker, so that earlier failures need not delay this one.
+func (l *Logins) Reachable() { l.backoff, l.retry = 0, 0 }
+
 // Failed follows an attempt that did not get as far as an accepted login.
 func (l *Logins) Failed(now clock.Steady) {
 	l.backoff = min(max(2*l.backoff, minBackoff), maxBackoff)

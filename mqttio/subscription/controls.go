@@ -25,7 +25,7 @@ type inquiry struct {
 	refused bool
 }
 
-// Missed says that messages have been dropped on this connection, so that what is retained must be asked for again.
+// Missed says that messages may be lost or out of order on this connection, so that what is retained must be asked for again.
 func (s *Subscriber) Missed() {
 	if !s.missed && len(s.plan.retained)+len(s.plan.controls) > 0 {
 		s.missed, s.replays, s.inquiries = true, slices.Clone(s.plan.retained), nil

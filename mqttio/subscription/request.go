@@ -86,6 +86,8 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 			if q := s.inquiryOn(asked.Filter); q != nil {
 				q.heard = false
 			}
+			// These replays all count as live. If they cause a pause, to ask again would go round for ever.
+			s.missed = s.missed || (asked.Retained && asked.Tagged)
 			if asked.Retained {
 				clear(s.reminded)
 			}

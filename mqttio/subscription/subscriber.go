@@ -65,7 +65,7 @@ type connection struct {
 	listening, subscribed bool
 	// reloaded says that a new plan or a new subscription has asked for replays.
 	reloaded bool
-	// missed says that Missed has been called since the broker last had no backlog.
+	// missed says that Missed has nothing to add until the broker has no backlog.
 	missed bool
 	// needsCatchUp is since when a step has been waiting for the end of any backlog, or zero.
 	needsCatchUp clock.Steady
@@ -261,7 +261,7 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 			return requests
 		}
 	}
-	if s.await(now, len(requests) > 0 || s.awaitsRenewal(), answerBy) {
+	if s.await(now, len(requests) > 0 || s.missed || s.awaitsRenewal(), answerBy) {
 		s.subscribed = true
 		s.forgetRetired(now)
 		s.report(chosen)

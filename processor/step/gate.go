@@ -105,7 +105,7 @@ func (g *controlGate) take(t Turn, _ *none, m Item) Fate {
 	case g.isClosed():
 		return t.Block(m, gateIsClosed)
 	}
-	PassHeld(t, "") // a crash may have cut that short
+	PassHeld(t, "") // in case their turn has yet to come
 	return t.Pass(m, "")
 }
 

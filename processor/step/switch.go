@@ -86,7 +86,7 @@ func (s *Switch) Hear(in *message.Incoming, reminded bool) (understood, decides 
 	case in.Retained:
 		s.hearReplay(said)
 	default:
-		s.hearLive(said, reminded)
+		s.hearLive(said, in.QoS > 0, reminded)
 	}
 	return true, held && !s.holds
 }
@@ -100,9 +100,10 @@ func (s *Switch) hearReplay(said position) {
 	}
 }
 
-// hearLive judges what waits by the word before, since it came ahead of this one.
-func (s *Switch) hearLive(said position, reminded bool) {
-	s.decide(cmp.Or(s.current, said) == closed)
+// hearLive judges what waits by the word before, since it came ahead of this one. But
+// a word that the broker does not queue may have been said earlier too, unheard.
+func (s *Switch) hearLive(said position, queued, reminded bool) {
+	s.decide(cmp.Or(s.current, said) == closed && (queued || said == closed))
 	s.current = said
 	if said == closed && reminded { // until the reminder says otherwise, a retained "open" is newer
 		s.retained = closed

@@ -254,3 +254,39 @@ func TestANewGateTakesThePositionOfAnotherOnItsTopic(t *testing.T) {
 		r.expectOutput("blocked", "A")
 	})
 }
+
+func TestAWordThatOvertakesAnotherInAPauseStillCounts(t *testing.T) {
+	s := withPipelines(`
+- {name: p, from: in/a, steps: [gate: {topic: control}], to: out}
+- {name: state, from: control, retained: process, to: state}
+- {name: flood, from: in/flood, to: flood}`)
+	s.settings.uplink, s.settings.outboxLimit, s.sourceHabits.window5 = true, 1000, 20
+	overVersions(t, s, func(r *run) {
+		end := r.uplink.goDown()
+		r.sayNumbers("in/flood", 100)
+		r.pass(time.Second)
+		r.sayRetained("control", "closed", 1)
+		r.sayRetained("control", "open", 0)
+		end()
+		r.pass(time.Minute)
+		r.say("in/a", "A", 1)
+		r.pass(time.Second)
+		r.expectOutput("out", "A")
+		r.expectOutput("state", "open closed open")
+	})
+}
+
+func TestAnOpenAtQoS0MayHaveBeenSaidBefore(t *testing.T) {
+	overVersions(t, withGate("control"), func(r *run) {
+		r.sayRetained("control", "closed", 1)
+		r.whileStopped(func() {
+			r.source.latency = 20 * time.Millisecond
+			r.sayNumbers("in/a", 500)
+			for n := range time.Duration(100) {
+				r.after(n*30*time.Millisecond, func() { r.sayRetained("control", "open", 0) })
+			}
+			r.sayRetained("control", "open", 0)
+		})
+		r.expectOutput("out", numbers(500))
+	})
+}

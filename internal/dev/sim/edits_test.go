@@ -284,3 +284,29 @@ func TestARefusedFilterIsNotBlamedAndHidesNoOther(t *testing.T) {
 		r.expect(strings.Contains(r.notices(), "from typo;"), "the notices are %q", r.notices())
 	})
 }
+
+func TestATopicThatIsRenamedInTwoReloadsLosesNothing(t *testing.T) {
+	const pipelines = "[{name: a, from: in, steps: [delay: 1h], to: %s}, {name: b, from: %s, to: out}]"
+	script(t, withPipelines(fmt.Sprintf(pipelines, "mid", "mid")), func(r *run) {
+		r.sayNumbers("in", 100)
+		r.pass(time.Second)
+		end := r.source.goDown()
+		r.reloadWith(fmt.Sprintf(pipelines, "renamed", "mid"))
+		r.reloadWith(fmt.Sprintf(pipelines, "renamed", "renamed"))
+		end()
+		r.pass(time.Minute)
+		r.expectOutput("out", numbers(100))
+	})
+}
+
+func TestAFormerIDThatCannotLogInMakesNoBrokerDrop(t *testing.T) {
+	script(t, usualScenario(settings{kinds: []kind{plain}}), func(r *run) {
+		r.source.banned = r.weir.session
+		r.changeClientID("new")
+		r.weir.reload()
+		r.pass(100 * time.Millisecond)
+		r.stream(plain, 1, 5000, time.Millisecond, 0)
+		r.pass(time.Second)
+		r.expect(len(r.ledger.output["out/plain/0"]) == 5000, "%d have come out", len(r.ledger.output["out/plain/0"]))
+	})
+}
