@@ -115,8 +115,10 @@ func (c *client) takeMessage(now clock.Steady, p *packet.Packet) {
 		c.terms.IDs.NoteTheirs(p.ID)
 	}
 	inbox := c.side.Inbox
-	peeking, shed := c.subscriber.See(now, p), inbox.Shed
-	inbox.Receive(now, p, peeking)
+	c.subscriber.See(now, p)
+	peeking, overlapped := c.subscriber.Peek(p.Topic)
+	shed := inbox.Shed
+	inbox.Receive(now, p, peeking, overlapped)
 	if inbox.Shed > shed || (p.QoS == 0 && !p.Retained && inbox.IsBehind()) {
 		c.subscriber.Missed()
 		inbox.Cue(c.subscriber.TakeCues())

@@ -18,6 +18,8 @@ type early struct {
 	since   clock.Steady
 	// originals has the hashes of what has come at QoS 1 during the peek.
 	originals map[uint64]bool
+	// topics has those of the waiting messages, behind which later ones at QoS 0 wait too.
+	topics map[string]bool
 }
 
 // enqueue adds a message to those that wait to be taken, now or later. Peeking says that a peek is under way.
@@ -35,17 +37,22 @@ func (in *Inbox) enqueue(now clock.Steady, d *delivery, peeking bool) {
 		in.waiting = append(in.waiting, *d)
 		in.releaseEarly(1 + slices.IndexFunc(e.waiting, isCopy))
 		if e.originals == nil {
-			e.originals = map[uint64]bool{}
+			e.originals, e.topics = map[uint64]bool{}, map[string]bool{}
 		}
 		e.originals[hash] = true
 		return
 	}
-	followsBurst, followsOriginal, hasRoom := len(e.originals) > 0, peeking && e.originals[hash], e.bytes <= in.memory/8
-	if followsBurst && !followsOriginal && !d.Retained && hasRoom {
+	isBehindOthers := e.topics[d.Topic]
+	mayBeEarly := d.overlapped && len(e.originals) > 0 && !e.originals[hash]
+	followsOriginal, hasRoom := d.overlapped && e.originals[hash], e.bytes <= in.memory/8
+	if (mayBeEarly || isBehindOthers) && !followsOriginal && !d.Retained && hasRoom {
 		e.waiting, e.bytes, e.since = append(e.waiting, *d), e.bytes+d.Size()+overhead, cmp.Or(e.since, now)
+		e.topics[d.Topic] = true
 		return
 	}
-	in.releaseEarly(len(e.waiting))
+	if isBehindOthers {
+		in.releaseEarly(len(e.waiting))
+	}
 	in.waiting = append(in.waiting, *d)
 }
 
@@ -58,6 +65,7 @@ func (in *Inbox) releaseEarly(n int) {
 	e.waiting = e.waiting[n:]
 	if len(e.waiting) == 0 {
 		e.waiting, e.since = nil, 0
+		clear(e.topics)
 	}
 }
 

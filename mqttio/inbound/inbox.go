@@ -108,9 +108,9 @@ func (in *Inbox) Disconnect() {
 // PassOver leaves all further QoS 1 input with the broker, if that keeps it.
 func (in *Inbox) PassOver() { in.passingOver = in.keepsSession }
 
-// Receive takes a Publish. Peeking says that a second subscription, at QoS 0, may have matched it.
-func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, peeking bool) {
-	d := delivery{p.Incoming, p.ID, p.Dup, peeking && p.QoS == 0 && !p.Retained, in.number}
+// Receive takes a Publish. Peeking says that Weir has a second subscription at QoS 0 just now, and overlapped that it matches.
+func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, peeking, overlapped bool) {
+	d := delivery{p.Incoming, p.ID, p.Dup, overlapped && p.QoS == 0 && !p.Retained, in.number}
 	if d.QoS == 0 {
 		in.overflow.arriveQoS0(now, in.catchUp.pinged != 0)
 	} else if !d.dup {

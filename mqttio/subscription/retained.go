@@ -35,12 +35,10 @@ type peeking struct {
 	unwanted replays
 }
 
-// See takes each message from the broker, and marks an answer to Remind. It reports whether a
-// peek is under way, during which a live message may come twice.
-func (s *Subscriber) See(now clock.Steady, p *packet.Packet) (peeks bool) {
+// See takes each message from the broker, and marks an answer to Remind.
+func (s *Subscriber) See(now clock.Steady, p *packet.Packet) {
 	s.readFlag(p)
 	m := &p.Incoming
-	peeks = s.isPeeking()
 	if m.QoS > 0 {
 		s.doubts.lastInput = now
 	}
@@ -50,10 +48,19 @@ func (s *Subscriber) See(now clock.Steady, p *packet.Packet) (peeks bool) {
 	case m.Retained:
 		s.countReplay(m)
 		s.noteHeard(now, m.Topic)
-	case len(s.doubts.open) > 0 && (!peeks || m.QoS > 0) && !s.matchesRetired(m.Topic):
+	case len(s.doubts.open) > 0 && (!s.isPeeking() || m.QoS > 0) && !s.matchesRetired(m.Topic):
 		s.doubts.see(m.Topic)
 	}
-	return peeks
+}
+
+// Peek reports whether one is under way, and whether a message on the topic may come twice by it.
+// A control topic does not count: the data behind a word must not go ahead while that waits for its twin.
+func (s *Subscriber) Peek(name string) (underWay, matches bool) {
+	if !s.isPeeking() {
+		return false, false
+	}
+	matches = slices.ContainsFunc(s.request.subscriptions, func(asked packet.Subscription) bool { return topic.Match(asked.Filter, name) })
+	return true, matches && !inSortedSet(s.plan.controls, name)
 }
 
 func (s *Subscriber) matchesRetired(name string) bool {

@@ -179,9 +179,11 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 		s.news.SessionLost = terms.Persistent && len(s.granted) > 0
 		if !s.news.SessionLost {
 			clear(s.possible)
-			maps.DeleteFunc(s.outdated, func(filter string, _ bool) bool { return s.plan.needs(filter) })
 		}
 		clear(s.granted)
+	}
+	if !terms.Persistent {
+		clear(s.outdated)
 	}
 	s.connection = connection{terms: terms, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}, renewals: map[string]renewal{}}
 	s.replays, s.reminders = slices.Clone(s.plan.retained), nil

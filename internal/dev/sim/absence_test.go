@@ -290,3 +290,24 @@ func TestAnOpenAtQoS0MayHaveBeenSaidBefore(t *testing.T) {
 		r.expectOutput("out", numbers(500))
 	})
 }
+
+func TestAWordAtQoS0DoesNotWaitForTheEndOfAPeek(t *testing.T) {
+	for _, control := range []string{"control", "in/control"} {
+		s := withPipelines(fmt.Sprintf("[{name: p, from: in/+, retained: process, steps: [gate: {topic: %s, default: closed}], to: out}]", control))
+		script(t, s, func(r *run) {
+			r.sayRetained(control, "closed", 1)
+			r.pass(time.Second)
+			r.source.afterSubscribe = func() {
+				if _, peeks := r.source.sessions[r.weir.session].subscriptions["in/#"]; peeks {
+					r.source.afterSubscribe = nil
+					r.say("in/a", "before", 1)
+					r.say(control, "open", 0)
+					r.say("in/a", "after", 1)
+				}
+			}
+			r.cutAll()
+			r.pass(10 * time.Second)
+			r.expectOutput("out", "after")
+		})
+	}
+}

@@ -46,6 +46,9 @@ func (r *run) edit() {
 		s.keepAlive = pick(d, 0, 5*time.Second, 20*time.Second)
 	case 4:
 		s.mqtt5 = !s.mqtt5
+		if s.has(state) || (s.has(quiet) && s.processRetained) { // filters overlap while they are replaced
+			r.injected = append(r.injected, fault{name: "another version"})
+		}
 	case 5:
 		s.revision++
 	case 6:

@@ -106,6 +106,7 @@ func (r *run) checkDrop(s *session, m *message.Incoming) {
 	}
 	// Where a broker takes no second spelling of a filter, there is no other way to get what it retains.
 	hasNoChoice := r.scenario.settings.processRetained && (r.source.strictFilters || len(r.injected) > 1)
+	hasNoChoice = hasNoChoice || (r.source.oneSessionForLogin && r.had("another client id")) // nor to know that the filters are there
 	if needless > fewReplays && !hasNoChoice {
 		r.failf("%s drops #%d behind %d replays that Weir had no need to ask for", s.broker.name, serialOf(&m.Message), needless)
 	}

@@ -313,6 +313,9 @@ func (w *weir) sent(l *link, p *packet.Packet) {
 		l.owed = slices.DeleteFunc(l.owed, func(o owed) bool { return o.id == p.ID })
 	case packet.Disconnect:
 		l.disconnected = true
+		if len(l.owed) > 0 && w.now-l.owed[0].since > 4*time.Second && !w.stopping { // Weir was far behind, and takes those twice
+			w.notePause()
+		}
 	case packet.Connect:
 		w.checkLogin(p.Login.ClientID)
 		if (w.inForce.clientID == "" || w.inForce.clientID == p.Login.ClientID) &&
