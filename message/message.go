@@ -33,7 +33,12 @@ const (
 	MayBeKept Retention = iota
 	Kept
 	NotKept
+	// KeptOrReplayed may as well be a replay.
+	KeptOrReplayed
 )
+
+// MayBeReplay reports whether the message says nothing new if it repeats what was retained before.
+func (in *Incoming) MayBeReplay() bool { return in.Retained || in.Retention == KeptOrReplayed }
 
 // Cue marks what is no data, but tells the gates on its topic what the broker retains there. All but
 // a Reminder are made by Weir, and travel with the messages so as to keep their place among them.

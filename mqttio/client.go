@@ -287,6 +287,9 @@ func (c *client) end(now clock.Steady, cause error) {
 		}
 		c.close(now)
 		c.logins().Failed(now)
+		if c.role.Subscribes {
+			c.side.subscriber.NoteOutage()
+		}
 		c.health.failedToConnect(now, cause)
 		return
 	}

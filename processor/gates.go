@@ -31,7 +31,7 @@ func (p *pipeline) control(in *message.Incoming) (isControl bool) {
 		switch {
 		case in.Cue == message.Unknowable && before.Waits():
 			p.report(GateGuesses, &in.Message).Reason = "the broker refuses the subscription"
-		case in.Cue == message.NoCue && !isControl && !in.Retained && live:
+		case in.Cue == message.NoCue && !isControl && !in.MayBeReplay() && live:
 			p.report(ControlHeard, &in.Message)
 		}
 		isControl = true

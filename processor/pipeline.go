@@ -107,7 +107,7 @@ func (p *pipeline) isStaleReplay(in *message.Incoming) bool {
 	e.key = append(e.key[:0], in.Topic...)
 	e.sequence++
 	// A replay must be stored along with whatever it goes on to publish.
-	return p.seen.run(e.key, &step.Item{Message: in.Message, Arrival: e.sequence, Replay: in.Retained}, in.Retained || in.QoS > 0) == step.Blocked
+	return p.seen.run(e.key, &step.Item{Message: in.Message, Arrival: e.sequence, Replay: in.MayBeReplay()}, in.Retained || in.QoS > 0) == step.Blocked
 }
 
 // admit checks what is needed on arrival, and leaves the group's key in the engine's key.

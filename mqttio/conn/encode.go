@@ -71,9 +71,9 @@ func (c codec) packet5(p *packet.Packet) v5.Packet {
 	case packet.Subscribe:
 		subscribe := &v5.Subscribe{PacketID: p.ID}
 		for _, s := range p.Subscriptions {
-			options := v5.SubOptions{Topic: s.Filter, QoS: s.QoS, RetainAsPublished: s.Tagged}
-			if s.Tagged {
-				subscribe.Properties = &v5.Properties{SubscriptionIdentifier: new(1)}
+			options := v5.SubOptions{Topic: s.Filter, QoS: s.QoS, RetainAsPublished: s.Tag != packet.NoTag}
+			if s.Tag != packet.NoTag {
+				subscribe.Properties = &v5.Properties{SubscriptionIdentifier: new(int(s.Tag))}
 			}
 			if !s.Retained {
 				options.RetainHandling = v5.RetainDoNotSend

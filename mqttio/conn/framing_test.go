@@ -53,7 +53,7 @@ func TestMessagesAreDecodedHoweverTheyAreSplit(t *testing.T) {
 		&packets.Publish{Topic: "large", Payload: make([]byte, fits)},
 		&packets.Publish{Topic: "empty"})
 	want := []packet.Packet{
-		{Kind: packet.Publish, ID: 513, Dup: true, Tagged: true, Incoming: message.Incoming{QoS: 1, Retained: true, Message: message.Message{Topic: "a/b", Payload: "\x00\xff", Properties: &message.Properties{
+		{Kind: packet.Publish, ID: 513, Dup: true, Tag: packet.LiveTag, Incoming: message.Incoming{QoS: 1, Retained: true, Message: message.Message{Topic: "a/b", Payload: "\x00\xff", Properties: &message.Properties{
 			UTF8: true, Expires: clock.Steady(5 + 2*time.Second), ContentType: "text", ResponseTopic: "r", CorrelationData: "c",
 			User: []message.UserProperty{{Name: "k", Value: "1"}, {Name: "k", Value: "2"}},
 		}}}},
@@ -123,7 +123,7 @@ func TestAPublishTakesTheSizeThatIsReckonedAndReadsBack(t *testing.T) {
 	}
 	for _, p := range decoded {
 		var out bytes.Buffer
-		p.Dup, p.Tagged = false, false
+		p.Dup, p.Tag = false, packet.NoTag
 		if err := c.encode(&out, &p); err != nil || out.Len() != packet.PublishSize(&p.Message, p.QoS) {
 			t.Errorf("%d bytes, reckoned as %d: %v", out.Len(), packet.PublishSize(&p.Message, p.QoS), err)
 		}

@@ -69,7 +69,7 @@ func (c codec) decodePublish(p frame) (packet.Packet, error) {
 	}
 	if !p.cut {
 		if c.mqtt5 {
-			m.Properties, m.Tagged = decodeProperties(f.take(f.varint()), c.now)
+			m.Properties, m.Tag = decodeProperties(f.take(f.varint()), c.now)
 		}
 		m.Payload = f.rest
 	}
@@ -82,10 +82,12 @@ func (c codec) decodePublish(p frame) (packet.Packet, error) {
 // decodeProperties stops at one that it cannot read. To fail would end all input,
 // since the broker would send the message again on each connection. The result shares
 // no memory with the read.
-func decodeProperties(encoded string, now func() clock.Steady) (p *message.Properties, tagged bool) {
-	const onlyTag = "\x0B\x01"
-	if encoded == "" || encoded == onlyTag {
-		return nil, encoded == onlyTag
+func decodeProperties(encoded string, now func() clock.Steady) (p *message.Properties, tag packet.Tag) {
+	switch encoded {
+	case "":
+		return nil, packet.NoTag
+	case "\x0B\x01":
+		return nil, packet.LiveTag
 	}
 	p = &message.Properties{}
 	for f := (fields{rest: strings.Clone(encoded)}); f.rest != ""; {
@@ -101,13 +103,16 @@ func decodeProperties(encoded string, now func() clock.Steady) (p *message.Prope
 		case propertyCorrelationData:
 			p.CorrelationData = f.text()
 		case propertySubscriptionID:
-			f.varint()
-			tagged = true
+			if id := f.varint(); id == int(packet.ReplayTag) && tag == packet.NoTag {
+				tag = packet.ReplayTag
+			} else {
+				tag = packet.LiveTag
+			}
 		case propertyUser:
 			p.User = append(p.User, message.UserProperty{Name: f.text(), Value: f.text()})
 		default:
-			return p, tagged
+			return p, tag
 		}
 	}
-	return p, tagged
+	return p, tag
 }

@@ -42,10 +42,10 @@ type Packet struct {
 	Kind Kind
 	// Dup is the sender's word that it may have sent this Publish before.
 	Dup bool
-	// Tagged says that a Publish has a subscription identifier.
-	Tagged bool
-	ID     uint16
-	Code   Code
+	// Tag is the subscription identifier of a Publish, the lowest if it has several.
+	Tag  Tag
+	ID   uint16
+	Code Code
 	// Details is nil unless the packet has any.
 	*Details
 }
@@ -125,9 +125,19 @@ type Subscription struct {
 	QoS    byte
 	// Retained asks for the retained messages too. Under MQTT 3.1.1 they come in any case.
 	Retained bool
-	// Tagged asks for a subscription identifier, and for live messages to keep their retain flag. It is the same throughout a packet.
-	Tagged bool
+	// Tag, if set, also asks for live messages to keep their retain flag. It is the same throughout a packet.
+	Tag Tag
 }
+
+// Tag is a subscription identifier of MQTT 5.
+type Tag uint8
+
+// The tags. A subscription has ReplayTag only for the instant in which it asks for retained messages.
+const (
+	NoTag Tag = iota
+	LiveTag
+	ReplayTag
+)
 
 // PublishSize returns the bytes that a publish takes under MQTT 5.
 func PublishSize(m *message.Message, qos byte) int {

@@ -24,6 +24,8 @@ const (
 	unsubscribe
 	// add subscribes to new filters. Their replays may overtake a backlog, or overflow the queue, and so are asked for again.
 	add
+	// standIn subscribes to a spelling of an outdated filter, as tags.go describes.
+	standIn
 	// inquire subscribes to control topics, as controls.go describes.
 	inquire
 	// remind subscribes, and ends with a ping, so that the replays have come by its end.
@@ -38,8 +40,9 @@ type request struct {
 	purpose       purpose
 	subscriptions []packet.Subscription
 
-	id     uint16
-	sentAt clock.Steady
+	// followUpID is that of a second packet in the same write, until it is answered.
+	id, followUpID uint16
+	sentAt         clock.Steady
 	// answered says that the SUBACK or UNSUBACK has come. A ping followed the request at pinged, and was answered at ponged.
 	answered       bool
 	pinged, ponged clock.Steady
@@ -50,8 +53,8 @@ type request struct {
 func (s *Subscriber) split(purpose purpose, subscriptions []packet.Subscription) (requests []*request) {
 	var plain, tagged []packet.Subscription
 	for _, asked := range subscriptions {
-		asked.Tagged = purpose != unsubscribe && s.isTagged(asked.Filter)
-		if asked.Tagged {
+		if purpose != unsubscribe && s.isTagged(asked.Filter) {
+			asked.Tag = packet.LiveTag
 			tagged = append(tagged, asked)
 		} else {
 			plain = append(plain, asked)
@@ -86,8 +89,8 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 			if q := s.inquiryOn(asked.Filter); q != nil {
 				q.heard = false
 			}
-			// These replays all count as live. If they cause a pause, to ask again would go round for ever.
-			s.missed = s.missed || (asked.Retained && asked.Tagged)
+			// Pipelines that ignore replays take these. If that causes a pause, to ask again would go round for ever.
+			s.missed = s.missed || (asked.Retained && asked.Tag != packet.NoTag)
 			if asked.Retained {
 				clear(s.reminded)
 			}
@@ -100,14 +103,19 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 		s.tally.begin(filter)
 	}
 	if r.purpose == peek {
-		r.peeking.unsubscribeID = s.terms.IDs.Take()
-		out = append(out, packet.Packet{Kind: packet.Unsubscribe, ID: r.peeking.unsubscribeID, Details: out[0].Details})
+		r.followUpID = s.terms.IDs.Take()
+		out = append(out, packet.Packet{Kind: packet.Unsubscribe, ID: r.followUpID, Details: out[0].Details})
+	} else if staying := withLiveTag(r.subscriptions); staying != nil {
+		r.followUpID = s.terms.IDs.Take()
+		out = append(out, packet.Packet{Kind: packet.Subscribe, ID: r.followUpID, Details: &packet.Details{Subscriptions: staying}})
 	}
 	if r.purpose == peek || r.purpose == remind {
 		r.pinged, out = now, append(out, packet.Packet{Kind: packet.Ping})
 	}
 	return out
 }
+
+func (r *request) usesSpelling() bool { return r.purpose == peek || r.purpose == standIn }
 
 func (r *request) deadline() clock.Steady {
 	switch {
@@ -135,9 +143,13 @@ func (s *Subscriber) Answer(now clock.Steady, p *packet.Packet) {
 	r := s.request
 	switch {
 	case r == nil:
-	case r.purpose == peek && p.ID == r.peeking.unsubscribeID:
+	case p.ID == r.followUpID:
 		s.terms.IDs.Free(p.ID)
-		s.forget(r.subscriptions)
+		r.followUpID = 0
+		if r.purpose == peek {
+			s.forget(r.subscriptions)
+		}
+		s.endIfDone()
 	case p.ID == r.id && !r.answered:
 		s.terms.IDs.Free(p.ID)
 		r.answered = true
@@ -156,7 +168,7 @@ func (s *Subscriber) Pong(now, pinged clock.Steady) {
 
 func (s *Subscriber) endIfDone() {
 	r := s.request
-	if !r.answered || (r.ponged == 0 && (r.purpose == peek || r.purpose == remind)) {
+	if !r.answered || (r.followUpID != 0 && r.purpose != peek) || (r.ponged == 0 && (r.purpose == peek || r.purpose == remind)) {
 		return
 	}
 	s.request = nil
@@ -222,13 +234,13 @@ func (s *Subscriber) noteReplaysAsked(now clock.Steady, purpose purpose, asked p
 		s.noteAsked(now, asked.Filter)
 	}
 	// A clean session has no backlog, and would otherwise get all replays twice at each connection.
-	if asked.Retained && purpose != remind && (purpose != add || !s.terms.Persistent) {
+	if asked.Retained && purpose != remind && purpose != standIn && (purpose != add || !s.terms.Persistent) {
 		s.noteReplayed(asked.Filter)
 	}
 }
 
 func (s *Subscriber) noteClose(now clock.Steady, r *request) {
-	if r.purpose == peek {
+	if r.usesSpelling() {
 		s.peekCloses++
 		return
 	}

@@ -28,9 +28,8 @@ const (
 
 // peeking is what a request has only if it is a peek.
 type peeking struct {
-	unsubscribeID uint16
-	refused       bool
-	filters       []string
+	refused bool
+	filters []string
 	// unwanted counts the replays that only a wider spelling matches.
 	unwanted replays
 }
@@ -114,6 +113,9 @@ func (s *Subscriber) reassertFreely(chosen []string) []*request {
 func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request {
 	if asked := s.byName(s.unasked(), chosen); len(asked) > 0 {
 		return s.split(inquire, asked)
+	}
+	if requests := s.renewOutdated(chosen); len(requests) > 0 {
+		return requests
 	}
 	if asked := s.byName(slices.DeleteFunc(slices.Clone(s.replays), s.needsPeek), chosen); len(asked) > 0 {
 		return s.split(subscribe, asked)

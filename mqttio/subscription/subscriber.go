@@ -45,6 +45,7 @@ type Subscriber struct {
 	retired []string
 
 	tagged, outdated map[string]bool
+	renewals         map[string]renewal
 	inquiries        []inquiry
 	cues             []message.Incoming
 
@@ -75,7 +76,6 @@ type connection struct {
 	tally   tally
 	// reminded holds the topics whose retained message is only an answer to Remind.
 	reminded map[string]bool
-	renewals map[string]renewal
 }
 
 // News is what has happened that the driver must store or tell.
@@ -100,7 +100,7 @@ func New(known Session) *Subscriber {
 	return &Subscriber{
 		name: known.Name, possible: setOf(known.Filters), granted: setOf(known.Granted),
 		floods: setOf(known.Floods), retired: known.Retired, refusals: refusals{}, ruledOut: map[string]bool{},
-		tagged: setOf(known.Tagged), outdated: setOf(known.Outdated),
+		tagged: setOf(known.Tagged), outdated: setOf(known.Outdated), renewals: map[string]renewal{},
 	}
 }
 
@@ -185,7 +185,7 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 	if !terms.Persistent {
 		clear(s.outdated)
 	}
-	s.connection = connection{terms: terms, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}, renewals: map[string]renewal{}}
+	s.connection = connection{terms: terms, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}
 	s.replays, s.reminders = slices.Clone(s.plan.retained), nil
 	for _, filter := range s.spared {
 		if s.granted[filter] {
@@ -200,7 +200,7 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 // that it may be meant for a message. The result says that there was a request to say it to.
 func (s *Subscriber) Disconnect(now clock.Steady, mayRefuse, publishing bool) (asking bool) {
 	asking = s.request != nil
-	if asking && mayRefuse && (!publishing || s.request.purpose == peek) { // to give up a peek costs little
+	if asking && mayRefuse && (!publishing || s.request.usesSpelling()) { // to give up a spelling costs little
 		s.noteClose(now, s.request)
 	}
 	s.connection, s.inquiries = connection{}, nil
@@ -250,7 +250,7 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 	}
 	s.listening = true
 	answerBy := s.endInquiries(caughtUp, chosen)
-	for _, step := range []func([]string) []*request{s.remind, s.renewOutdated, s.reassertFreely, s.prune} {
+	for _, step := range []func([]string) []*request{s.remind, s.continueRenewal, s.reassertFreely, s.prune} {
 		if requests := step(chosen); len(requests) > 0 {
 			return requests
 		}

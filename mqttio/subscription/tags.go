@@ -13,12 +13,13 @@ import (
 // restores an earlier value. Under MQTT 5 it can ask for the sender's retain flag, but that is also how a replay is marked.
 //
 // So the filters whose retained messages are processed are tagged: they keep the flag, and have a subscription identifier.
-// What has the identifier is live. Their replays come by a peek, without it. Where no peek works, the replays count as live.
+// What has the identifier is live. Their replays come by a peek, without it. Where no peek works,
+// the subscription has another identifier for an instant, and what comes with that may be either.
 //
 // Mosquitto keeps a subscription's first options. A filter whose tag changes is therefore outdated, until Weir has
 // unsubscribed from it once, and the broker has had time to save that. Another spelling stands in for it meanwhile.
 
-// renewal is how far an outdated filter has come on the present connection.
+// renewal is how far an outdated filter has come since the broker was last out of reach.
 type renewal uint8
 
 const (
@@ -39,6 +40,9 @@ func (s *Subscriber) retag() {
 	s.tagged = setOf(s.plan.tagged)
 }
 
+// NoteOutage says that the broker cannot be reached, and so may come back with an older session.
+func (s *Subscriber) NoteOutage() { clear(s.renewals) }
+
 func (s *Subscriber) isTagged(filter string) bool {
 	return s.tagged[filter] && s.terms.MQTT5 && !s.terms.NoSubscriptionIDs
 }
@@ -46,9 +50,11 @@ func (s *Subscriber) isTagged(filter string) bool {
 // readFlag turns a live message's retain flag into its Retention.
 func (s *Subscriber) readFlag(p *packet.Packet) {
 	switch {
-	case p.Retained && (p.Tagged || s.matchesOutdated(p.Topic, false)):
+	case p.Retained && p.Tag == packet.ReplayTag:
+		p.Retained, p.Retention = false, message.KeptOrReplayed
+	case p.Retained && (p.Tag == packet.LiveTag || s.matchesOutdated(p.Topic, false)):
 		p.Retained, p.Retention = false, message.Kept
-	case p.Tagged && !s.matchesOutdated(p.Topic, true):
+	case p.Tag != packet.NoTag && !s.matchesOutdated(p.Topic, true):
 		p.Retention = message.NotKept
 	}
 }
@@ -69,20 +75,42 @@ func (s *Subscriber) renewOutdated(chosen []string) []*request {
 		return s.ruledOut[part] || slices.Contains(chosen, part)
 	}
 	for _, filter := range chosen {
-		if !s.outdated[filter] || s.renewals[filter] != notRenewed {
+		if !s.outdated[filter] || s.renewals[filter] != notRenewed || s.peekCloses >= 2*closesToGiveUp {
 			continue
 		}
 		for _, spelling := range [][]string{narrower(filter), wider(filter)} {
 			if spelling == nil || slices.ContainsFunc(spelling, isUnfit) {
 				continue
 			}
-			if requests := s.missing(spelling); len(requests) > 0 {
-				return requests
+			var lacking []packet.Subscription
+			for _, part := range spelling {
+				if !s.granted[part] {
+					lacking = append(lacking, packet.Subscription{Filter: part, QoS: 1})
+				}
+			}
+			if len(lacking) > 0 {
+				return s.split(standIn, lacking)
 			}
 			return s.split(unsubscribe, []packet.Subscription{{Filter: filter}})
 		}
 	}
 	return nil
+}
+
+// continueRenewal returns the rest of what renewOutdated has begun.
+func (s *Subscriber) continueRenewal(chosen []string) []*request {
+	return slices.DeleteFunc(s.renewOutdated(chosen), func(r *request) bool { return r.purpose != unsubscribe })
+}
+
+// withLiveTag returns the subscriptions as they are to stay, if some ask for replays under a tag, and gives those the other.
+func withLiveTag(subscriptions []packet.Subscription) (staying []packet.Subscription) {
+	if !slices.ContainsFunc(subscriptions, func(a packet.Subscription) bool { return a.Tag != packet.NoTag && a.Retained }) {
+		return nil
+	}
+	for i, asked := range subscriptions {
+		subscriptions[i].Tag, staying = packet.ReplayTag, append(staying, packet.Subscription{Filter: asked.Filter, QoS: asked.QoS, Tag: packet.LiveTag})
+	}
+	return staying
 }
 
 // awaitsRenewal reports whether endRenewals would change anything.

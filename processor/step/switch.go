@@ -83,7 +83,7 @@ func (s *Switch) Hear(in *message.Incoming, reminded bool) (understood, decides 
 		return false, false
 	case in.Cue == message.Reminder:
 		s.retained = said
-	case in.Retained:
+	case in.MayBeReplay():
 		s.hearReplay(said)
 	default:
 		s.hearLive(said, in.QoS > 0, reminded)

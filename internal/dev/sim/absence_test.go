@@ -311,3 +311,17 @@ func TestAWordAtQoS0DoesNotWaitForTheEndOfAPeek(t *testing.T) {
 		})
 	}
 }
+
+func TestABrokerThatRefusesPeeksMakesNoReconnectRepeatWhatIsRetained(t *testing.T) {
+	s := usualScenario(settings{kinds: []kind{plain, quiet}, processRetained: true, mqtt5: true})
+	s.retained, s.sourceHabits.strictFilters = 50, true
+	script(t, s, func(r *run) {
+		for range 3 {
+			r.cutAll()
+			r.pass(10 * time.Second)
+		}
+		r.sayRetained("in/quiet/retained0", "kept", 1)
+		r.pass(time.Second)
+		r.expect(r.status().Pipelines[1].Received == 51, "%d are taken, of 50 replays and one live message", r.status().Pipelines[1].Received)
+	})
+}

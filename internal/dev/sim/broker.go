@@ -264,7 +264,7 @@ func (b *broker) publish(m message.Incoming, own bool) {
 	for _, name := range slices.Sorted(maps.Keys(b.sessions)) {
 		s := b.sessions[name]
 		for _, o := range s.matches(m.Topic) {
-			copied := queued{Incoming: m, own: own, tagged: o.tagged}
+			copied := queued{Incoming: m, own: own, tag: o.tag}
 			copied.QoS, copied.Retained, matched = min(m.QoS, o.qos), isKept && o.keepsFlag, true
 			if s.offer(copied) {
 				b.observer.enqueued(s, &copied.Incoming)

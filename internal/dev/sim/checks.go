@@ -123,7 +123,7 @@ func (r *run) checkLengthWindow(series []*reading) {
 	if !r.source.resendsPlainly() || r.source.lostState > 0 || slices.ContainsFunc(series, isLost) {
 		return
 	}
-	if series[0].kind == chain && (r.ledger.disturbed[series[0].topic("in")] || r.weir.endedUnsaved) {
+	if series[0].kind == chain && (r.ledger.disturbed[series[0].topic("in")] || r.weir.endedUnsaved || r.had("another client id")) {
 		return
 	}
 	for i, m := range series {

@@ -294,7 +294,7 @@ func describe(p *packet.Packet) string {
 	}
 	switch p.Kind {
 	case packet.Publish:
-		return text + fmt.Sprintf(" #%d %s %.40s qos %d%s%s", serialOf(&p.Message), p.Topic, p.Payload, p.QoS, word(p.Dup, " dup"), word(p.Retained, " retained")+word(p.Tagged, " tagged"))
+		return text + fmt.Sprintf(" #%d %s %.40s qos %d%s%s", serialOf(&p.Message), p.Topic, p.Payload, p.QoS, word(p.Dup, " dup"), word(p.Retained, " retained")+word(p.Tag != packet.NoTag, fmt.Sprint(" tag ", p.Tag)))
 	case packet.ConnectAck:
 		return text + word(p.Welcome.SessionPresent, " session present")
 	case packet.Subscribe, packet.Unsubscribe:

@@ -125,7 +125,7 @@ func summary(messages []packet.Packet) string {
 	count := 0
 	likeness := func(p packet.Packet) string {
 		prefix, _, _ := strings.Cut(p.Topic, "/")
-		return fmt.Sprint(prefix, " at QoS ", p.QoS, word(p.Dup, " dup"), word(p.Retained, " retained"), word(p.Tagged, " tagged"))
+		return fmt.Sprint(prefix, " at QoS ", p.QoS, word(p.Dup, " dup"), word(p.Retained, " retained"), word(p.Tag != packet.NoTag, " tagged"))
 	}
 	for i, p := range messages {
 		if count++; i == len(messages)-1 || likeness(messages[i+1]) != likeness(p) {
@@ -183,15 +183,18 @@ var exchanges = map[string]func(s *stage, weir, device *actor) string{
 	"a subscription keeps the retain flag only if it was first asked for so": func(s *stage, weir, device *actor) string {
 		weir.leave()
 		tagged := s.logIn("tagged")
-		ask := func(filter string, tag bool) {
-			tagged.send(packet.Packet{Kind: packet.Subscribe, ID: 1, Details: &packet.Details{Subscriptions: []packet.Subscription{{Filter: filter, QoS: 1, Tagged: tag && s.mqtt5}}}})
+		ask := func(filter string, tag packet.Tag) {
+			if !s.mqtt5 {
+				tag = packet.NoTag
+			}
+			tagged.send(packet.Packet{Kind: packet.Subscribe, ID: 1, Details: &packet.Details{Subscriptions: []packet.Subscription{{Filter: filter, QoS: 1, Tag: tag}}}})
 			tagged.ping()
 		}
-		ask("first/+", true)
-		ask("later/+", false)
-		ask("later/+", true)
-		ask("former/+", true)
-		ask("former/+", false)
+		ask("first/+", packet.LiveTag)
+		ask("later/+", packet.NoTag)
+		ask("later/+", packet.LiveTag)
+		ask("former/+", packet.LiveTag)
+		ask("former/+", packet.NoTag)
 		for _, prefix := range []string{"first", "later", "former"} {
 			device.publish(prefix, 1, 1, true)
 		}

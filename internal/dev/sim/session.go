@@ -31,15 +31,17 @@ type session struct {
 
 // options are a subscription's. As in Mosquitto, keepsFlag stays as it was first asked for.
 type options struct {
-	qos               byte
-	tagged, keepsFlag bool
+	qos       byte
+	tag       packet.Tag
+	keepsFlag bool
 }
 
 type queued struct {
 	message.Incoming
-	id          uint16
-	dup, tagged bool
-	sentAt      time.Duration
+	id     uint16
+	dup    bool
+	tag    packet.Tag
+	sentAt time.Duration
 	// needless marks a replay for a filter that the session already had, and own a message that Weir has published.
 	needless, own bool
 }
@@ -64,7 +66,7 @@ func (s *session) matches(name string) (copies []options) {
 		s.broker.world.failf("%s sends all on %s twice, after Weir has unsubscribed from a wider filter", s.broker.name, name)
 	}
 	slices.SortFunc(copies, func(a, b options) int {
-		return cmp.Or(cmp.Compare(a.qos, b.qos), cmp.Compare(word(a.tagged, "t")+word(a.keepsFlag, "k"), word(b.tagged, "t")+word(b.keepsFlag, "k")))
+		return cmp.Or(cmp.Compare(a.qos, b.qos), cmp.Compare(a.tag, b.tag), cmp.Compare(word(a.keepsFlag, "keeps"), word(b.keepsFlag, "keeps")))
 	})
 	switch {
 	case len(copies) < 2 || s.broker.deliversOverlaps || s.mqtt5:
@@ -101,7 +103,11 @@ func (s *session) offer(m queued) bool {
 }
 
 func (s *session) packetOf(m *queued) packet.Packet {
-	return packet.Packet{Kind: packet.Publish, Incoming: m.Incoming, ID: m.id, Dup: m.dup, Tagged: m.tagged && s.mqtt5}
+	p := packet.Packet{Kind: packet.Publish, Incoming: m.Incoming, ID: m.id, Dup: m.dup}
+	if s.mqtt5 {
+		p.Tag = m.tag
+	}
+	return p
 }
 
 func (s *session) window() int {
@@ -196,14 +202,14 @@ func (s *session) resume(l *link) {
 func (s *session) subscribe(asked packet.Subscription) (replays []queued) {
 	b := s.broker
 	old, had := s.subscriptions[asked.Filter]
-	s.subscriptions[asked.Filter] = options{asked.QoS, asked.Tagged, old.keepsFlag || (!had && asked.Tagged)}
+	s.subscriptions[asked.Filter] = options{asked.QoS, asked.Tag, old.keepsFlag || (!had && asked.Tag != packet.NoTag)}
 	if (s.mqtt5 && !asked.Retained) || (b.noWildcardReplays && topic.HasWildcard(asked.Filter)) {
 		return nil
 	}
 	for _, m := range b.retained {
 		if topic.Match(asked.Filter, m.Topic) {
 			m.QoS, m.Retained = min(m.QoS, asked.QoS), true
-			replays = append(replays, queued{Incoming: m, tagged: asked.Tagged, needless: had && !b.hidesSession})
+			replays = append(replays, queued{Incoming: m, tag: asked.Tag, needless: had && !b.hidesSession})
 		}
 	}
 	return replays
