@@ -61,8 +61,9 @@ type Status struct {
 	Warnings []string
 	// Connects counts the successful logins, and Hangups those connections that the broker or the network has closed.
 	Connects, Hangups uint64
-	// Failures counts the attempts that did not get as far as a login.
+	// Failures counts the attempts that did not get as far as an accepted login, and Refused says that the last login was refused.
 	Failures uint64
+	Refused  bool
 	// Login is when Weir sent that of the present connection, or zero.
 	Login    clock.Steady
 	Troubles map[Trouble]uint64
@@ -124,6 +125,7 @@ func (h *health) setBroker(broker *Broker, log *zap.Logger) {
 func (h *health) connected(now clock.Steady, role *Role, welcome *packet.Welcome) {
 	h.current.Connected, h.current.Problem, h.filters = true, "", nil
 	h.current.Connects++
+	h.current.Refused = false
 	h.log.Info("connected")
 	if role.Subscribes {
 		h.current.Problem = "subscribing"
@@ -139,6 +141,7 @@ func (h *health) connected(now clock.Steady, role *Role, welcome *packet.Welcome
 func (h *health) failedToConnect(now clock.Steady, cause error) {
 	h.current.Problem, h.drops = cause.Error(), 0
 	h.current.Failures++
+	_, h.current.Refused = errors.AsType[conn.LoginRefusal](cause)
 	if h.giveUp(cause) {
 		return
 	}

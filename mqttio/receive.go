@@ -16,7 +16,7 @@ var (
 
 // receive takes each packet from the broker to the rules that it concerns.
 func (c *client) receive(now clock.Steady) {
-	if c.link == nil {
+	if c.link == nil || (c.state < up && c.outdated()) { // its login must not count for the new settings
 		return
 	}
 	arrival := c.link.Receive()

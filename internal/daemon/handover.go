@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// Input under the new id waits holdFor for a login under the former one, unless that fails. After giveUpAfter Weir does without.
+	// Input under the new id waits holdFor for a login under the former one, unless that fails. If it is refused for giveUpAfter, Weir does without.
 	holdFor, giveUpAfter = 2 * time.Second, time.Minute
 	// The former session counts as drained once it has brought nothing for drainedAfter, since a broker may read its queue from a disk.
 	drainedAfter = 2 * time.Second
@@ -185,7 +185,7 @@ func (h *handover) advance(now clock.Steady) {
 		h.log.Info("the broker keeps one session for the former client id and the new one", id)
 	case own.SharesID && d.unsubscribing:
 		h.log.Warn(leftBehind, id, zap.String("reason", anotherClient))
-	case d.unreachable != 0 && now >= d.unreachable.Add(giveUpAfter):
+	case own.Refused && d.unreachable != 0 && now >= d.unreachable.Add(giveUpAfter):
 		h.log.Warn(leftBehind, id, zap.String("reason", own.Problem))
 	default:
 		return

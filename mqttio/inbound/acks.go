@@ -22,6 +22,8 @@ type load struct{ messages, bytes int }
 // with returns the load after one more message of that size.
 func (l load) with(size int) load { return load{l.messages + 1, l.bytes + size} }
 
+func (l load) within(other load) bool { return l.messages <= other.messages && l.bytes <= other.bytes }
+
 func (l load) max(other load) load {
 	return load{max(l.messages, other.messages), max(l.bytes, other.bytes)}
 }
@@ -39,8 +41,8 @@ type ackPolicy struct {
 	largest     int
 	// most is the most that the broker has had in flight on this connection.
 	most load
-	// sentBehind is the most bytes that were in flight when it sent one more message.
-	sentBehind int
+	// sentBehind is the most that was in flight when it sent one more message. Fresh is open without the resent ones, which may have left its window.
+	sentBehind, fresh load
 
 	// cautious counts down the messages of a span that began at cautiousSince.
 	cautious      int
@@ -54,12 +56,15 @@ type ackPolicy struct {
 
 func newAckPolicy(batch int) ackPolicy { return ackPolicy{batch: batch, patience: maxSilence} }
 
-func (p *ackPolicy) arrive(now clock.Steady, size int) {
+func (p *ackPolicy) arrive(now clock.Steady, size int, resent bool) {
 	if p.open.messages == 0 {
 		p.first, p.largest = now, 0
 	}
 	p.last, p.largest = now, max(p.largest, size)
-	p.sentBehind, p.open = max(p.sentBehind, p.open.bytes), p.open.with(size)
+	p.open = p.open.with(size)
+	if !resent {
+		p.sentBehind, p.fresh = p.sentBehind.max(p.fresh), p.fresh.with(size)
+	}
 	p.most = p.most.max(p.open)
 	if p.cautious == 1 {
 		// The next try for more must not let much queue up at the broker, however fast input comes.
@@ -98,7 +103,7 @@ func (p *ackPolicy) acknowledge(now clock.Steady, left load) {
 	} else {
 		p.noteSilence(now)
 	}
-	p.open = left
+	p.open, p.fresh = left, load{}
 	if left.messages == 0 {
 		p.first = now
 	}
@@ -107,7 +112,7 @@ func (p *ackPolicy) acknowledge(now clock.Steady, left load) {
 func (p *ackPolicy) noteSilence(now clock.Steady) {
 	p.silences, p.silent = p.silences+1, p.silent.max(p.open)
 	if p.silences == silencesToRelearn {
-		p.most, p.sentBehind, p.silences, p.silent = p.silent, 0, 0, load{}
+		p.most, p.sentBehind, p.silences, p.silent = p.silent, load{}, 0, load{}
 	}
 	if p.mayFillWindow(p.open) {
 		p.cautious, p.cautiousSince = cautiousSpan, now

@@ -14,8 +14,8 @@ type catchUp struct {
 	overlaps int
 	// since is what has arrived ahead of the answer.
 	since load
-	// beforeLast is the bytes of that without the last message.
-	beforeLast int
+	// fresh is that without resent messages, and beforeLast is fresh without its last.
+	fresh, beforeLast load
 
 	// resendsOver says that what the broker resent at the login has been taken.
 	resendsOver bool
@@ -24,7 +24,12 @@ type catchUp struct {
 	behind bool
 }
 
-func (c *catchUp) arrive(size int) { c.beforeLast, c.since = c.since.bytes, c.since.with(size) }
+func (c *catchUp) arrive(size int, resent bool) {
+	c.since = c.since.with(size)
+	if !resent {
+		c.beforeLast, c.fresh = c.fresh, c.fresh.with(size)
+	}
+}
 
 // CaughtUp returns the last time at which the broker is known to have had no backlog for this connection, or zero.
 func (in *Inbox) CaughtUp() clock.Steady { return in.catchUp.caughtUp }
@@ -46,7 +51,7 @@ func (in *Inbox) Pinged(now clock.Steady) {
 		return
 	}
 	in.overflow.pingDue = false
-	c.pinged, c.since, c.beforeLast, c.overlaps = now, load{}, 0, len(in.Suspects.overlaps)
+	c.pinged, c.since, c.fresh, c.beforeLast, c.overlaps = now, load{}, load{}, load{}, len(in.Suspects.overlaps)
 	c.acknowledged, c.allAcknowledged = in.Suspects.total-uint64(len(in.owed)), !in.paused && in.allAcknowledged()
 }
 
@@ -65,8 +70,8 @@ func (in *Inbox) Pong(pinged clock.Steady) {
 		return
 	}
 	// All that came ahead of the answer was in flight at once. A broker with a backlog fills its window.
-	in.acks.most, in.acks.sentBehind = in.acks.most.max(c.since), max(in.acks.sentBehind, c.beforeLast)
-	if c.since.messages == 0 || (!in.acks.mayFillWindow(c.since) && c.since.bytes <= in.acks.sentBehind) {
+	in.acks.most, in.acks.sentBehind = in.acks.most.max(c.since), in.acks.sentBehind.max(c.beforeLast)
+	if c.since.messages == 0 || (!in.acks.mayFillWindow(c.since) && c.since.within(in.acks.sentBehind)) {
 		c.caughtUp, c.behind = pinged, false
 		if pinged >= in.early.since {
 			in.releaseEarly(len(in.early.waiting))

@@ -162,8 +162,8 @@ func (in *Inbox) admitQoS1(now clock.Steady, d *delivery) bool {
 	size := d.Size()
 	in.qos1Bytes += size + overhead
 	in.untaken = in.untaken.with(size)
-	in.acks.arrive(now, size)
-	in.catchUp.arrive(size)
+	in.acks.arrive(now, size, d.dup)
+	in.catchUp.arrive(size, d.dup)
 	return true
 }
 

@@ -44,7 +44,7 @@ func (s *Subscriber) See(now clock.Steady, p *packet.Packet) {
 	switch {
 	case m.Retained && s.reminded[m.Topic]:
 		m.Cue = message.Reminder
-	case m.Retained:
+	case m.MayBeReplay():
 		s.countReplay(m)
 		s.noteHeard(now, m.Topic)
 	case len(s.doubts.open) > 0 && (!s.isPeeking() || m.QoS > 0) && !s.matchesRetired(m.Topic):
