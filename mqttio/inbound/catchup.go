@@ -52,7 +52,7 @@ func (in *Inbox) Pinged(now clock.Steady) {
 	}
 	in.overflow.pingDue = false
 	c.pinged, c.since, c.fresh, c.beforeLast, c.overlaps = now, load{}, load{}, load{}, len(in.Suspects.overlaps)
-	c.acknowledged, c.allAcknowledged = in.Suspects.total-uint64(len(in.owed)), !in.paused && in.allAcknowledged()
+	c.acknowledged, c.allAcknowledged = in.Suspects.total-min(in.Suspects.total, uint64(len(in.owed))), !in.paused && in.allAcknowledged()
 }
 
 // Pong takes the answer to the ping that was sent at the given time.

@@ -238,7 +238,7 @@ func (in *Inbox) suspect(d *delivery) {
 		owner.Suspects.beginConnection()
 	}
 	switch {
-	case d.Cue != message.NoCue:
+	case d.Cue != message.NoCue && d.QoS == 0: // all that is acknowledged has a receipt
 	case in.successor != nil:
 		d.Suspicion = owner.Suspects.judgeOverlapped(Hash(&d.Message), d)
 	default:

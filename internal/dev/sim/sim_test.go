@@ -12,7 +12,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	seeds     = flag.Uint64("seeds", 1000, "how many seeds to run")
-	fullTrace = flag.Bool("trace", false, "print the whole trace of the first seed, and run no other")
+	fullTrace = flag.Bool("story", false, "print the whole trace of the first seed, and run no other")
 )
 
 func TestNoSeedBreaksARule(t *testing.T) {
@@ -45,7 +45,7 @@ func explain(seed uint64, wanted bool) string {
 		return ""
 	}
 	story, _ := Run(seed, true)
-	return fmt.Sprintf("\n%sFor all that happened: go test ./internal/dev/sim -run NoSeed -trace -seed %d", excerpt(story), seed)
+	return fmt.Sprintf("\n%sFor all that happened: go test ./internal/dev/sim -v -run NoSeed -story -seed %d", excerpt(story), seed)
 }
 
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
