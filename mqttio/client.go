@@ -310,6 +310,9 @@ func (c *client) end(now clock.Steady, cause error) {
 	}
 	if c.subscriber != nil {
 		explained = c.subscriber.Disconnect(now, refusal != nil, publishing) || explained
+		if _, hungUp := errors.AsType[*conn.Hangup](cause); hungUp && was == up && !explained {
+			c.subscriber.NoteOutage()
+		}
 		c.side.Inbox.Cue(c.subscriber.TakeCues())
 		c.side.Inbox.Disconnect()
 	}

@@ -19,7 +19,7 @@ import (
 // Mosquitto keeps a subscription's first options. A filter whose tag changes is therefore outdated, until Weir has
 // unsubscribed from it once, and the broker has had time to save that. Another spelling stands in for it meanwhile.
 
-// renewal is how far an outdated filter has come since the broker was last out of reach.
+// renewal is how far an outdated filter has come since the last outage.
 type renewal uint8
 
 const (
@@ -40,7 +40,7 @@ func (s *Subscriber) retag() {
 	s.tagged = setOf(s.plan.tagged)
 }
 
-// NoteOutage says that the broker cannot be reached, and so may come back with an older session.
+// NoteOutage says that the broker may have been killed, and so may come back with an older session.
 func (s *Subscriber) NoteOutage() { clear(s.renewals) }
 
 func (s *Subscriber) isTagged(filter string) bool {

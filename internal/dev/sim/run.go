@@ -238,7 +238,7 @@ func (r *run) describeWeir() string {
 
 func (r *run) isDrained() bool {
 	for _, s := range r.source.sessions {
-		if len(s.queued)+len(s.unacknowledged) > 0 && s.name == r.weir.session {
+		if len(s.queued)+len(s.unacknowledged) > 0 && (s.name == r.weir.session || s.link != nil) {
 			return false
 		}
 	}
@@ -265,7 +265,7 @@ func (r *run) outlastLargeMessages() {
 	}
 	done := func() bool {
 		r.noteRejected()
-		return r.isDrained() && r.status().InputBytes == 0 && !r.holds(plain) && r.ledger.missing(everyReading) == nil
+		return r.isDrained() && r.status().NotReady == "" && r.status().InputBytes == 0 && !r.holds(plain) && r.ledger.missing(everyReading) == nil
 	}
 	for giveUp, before := r.now+patience, uint64(0); r.now < giveUp && !r.await(2*time.Minute, done); {
 		r.sendOnEveryTopic()

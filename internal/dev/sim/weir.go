@@ -122,6 +122,7 @@ func (w *weir) Write(line []byte) (int, error) {
 	}
 	if strings.Contains(text, "has changed since the last run") {
 		w.source.forgetAll() // as far as Weir is concerned
+		w.session = ""
 	}
 	w.cannotWrite = (w.cannotWrite || strings.Contains(text, "is the disk full?")) && !strings.Contains(text, "can be written again")
 	return len(line), nil
