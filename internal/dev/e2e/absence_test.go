@@ -32,8 +32,11 @@ func TestAGateAddedWithABacklogHearsItsControlTopicAmongThousands(t *testing.T) 
 		const pipeline = "pipelines: [{name: p, from: in/#, except: in/kept/#, steps: [%s], to: out}]"
 		b := startMosquitto(t, door{})
 		p := join(t, b.address, "out")
-		p.say(append(numbered("!in/kept/%d x", 3000), "!in/zone open")...)
 		w := startWeir(t, on(b.address, version)+fmt.Sprintf(pipeline, ""))
+		for n := range 6 { // each few fit the broker's queue, which is then empty at the stop
+			p.say(append(numbered(fmt.Sprint("!in/kept/", n, "/%d x"), 500), "!in/zone open")...)
+			p.expect("out open")
+		}
 		w.stop()
 		p.say(numbered("in/a %d", 500)...)
 		w.configure(on(b.address, version) + fmt.Sprintf(pipeline, "gate: {topic: in/zone, default: closed}"))
