@@ -184,7 +184,8 @@ func inGroupOrder(lines []string) []string {
 		if strings.Contains(line, " blocked ") {
 			return line
 		}
-		return gjson.Get(line[strings.Index(line, "{"):], "id").Raw
+		_, members, _ := strings.Cut(line, "{")
+		return gjson.Get("{"+members, "id").Raw
 	}
 	return slices.SortedStableFunc(slices.Values(lines), func(a, b string) int { return strings.Compare(key(a), key(b)) })
 }
