@@ -47,21 +47,22 @@ func (s *Subscriber) isTagged(filter string) bool {
 	return s.tagged[filter] && s.terms.MQTT5 && !s.terms.NoSubscriptionIDs
 }
 
-// readFlag turns a live message's retain flag into its Retention.
+// readFlag turns a live message's retain flag into its Retention. Under an outdated filter any flag may be a live message's. It
+// then counts as that, except on a control topic, whose answer to an inquiry must stay a replay.
 func (s *Subscriber) readFlag(p *packet.Packet) {
 	switch {
 	case p.Retained && p.Tag == packet.ReplayTag:
 		p.Retained, p.Retention = false, message.KeptOrReplayed
-	case p.Retained && (p.Tag == packet.LiveTag || s.matchesOutdated(p.Topic, false)):
+	case p.Retained && (p.Tag == packet.LiveTag || (s.matchesOutdated(p.Topic) && !inSortedSet(s.plan.controls, p.Topic))):
 		p.Retained, p.Retention = false, message.Kept
-	case p.Tag != packet.NoTag && !s.matchesOutdated(p.Topic, true):
+	case p.Tag != packet.NoTag && !s.matchesOutdated(p.Topic):
 		p.Retention = message.NotKept
 	}
 }
 
-func (s *Subscriber) matchesOutdated(name string, tagged bool) bool {
+func (s *Subscriber) matchesOutdated(name string) bool {
 	for filter := range s.outdated {
-		if s.tagged[filter] == tagged && s.renewals[filter] != renewed && topic.Match(filter, name) {
+		if s.renewals[filter] != renewed && topic.Match(filter, name) {
 			return true
 		}
 	}

@@ -325,3 +325,19 @@ func TestABrokerThatRefusesPeeksMakesNoReconnectRepeatWhatIsRetained(t *testing.
 		r.expect(r.status().Pipelines[1].Received == 51, "%d are taken, of 50 replays and one live message", r.status().Pipelines[1].Received)
 	})
 }
+
+func TestAGateOnATopicThatWasProcessedAsksForItOnlyAFewTimes(t *testing.T) {
+	const logging = "{name: log, from: control, retained: process, to: log}"
+	s := withPipelines("[" + logging + "]")
+	s.settings.mqtt5 = true
+	script(t, s, func(r *run) {
+		r.sayRetained("control", "open", 1)
+		r.whileStopped(func() {
+			r.weir.settings.pipelines = "[" + logging + ", {name: p, from: in, steps: [gate: {topic: control, default: closed}], to: out}]"
+		})
+		r.say("in", "A", 1)
+		r.pass(time.Second)
+		r.expectOutput("out", "A")
+		r.expectOutput("log", "open")
+	})
+}
