@@ -18,6 +18,8 @@ const (
 	holdFor, giveUpAfter = 2 * time.Second, time.Minute
 	// The former session counts as drained once it has brought nothing for drainedAfter, since a broker may read its queue from a disk.
 	drainedAfter = 2 * time.Second
+	// If it still brings messages stuckAfter its backlog, and has none again, the broker has not unsubscribed it.
+	stuckAfter = 10 * time.Second
 	// A broker takes both ids for one session if a login under the new so often ends the connection of the former.
 	displacementsToTell = 2
 )
@@ -50,8 +52,10 @@ type drain struct {
 
 	// quiet is since when it has been unsubscribed and has brought nothing, and unreachable since when only the source has been connected.
 	quiet, unreachable clock.Steady
-	// caughtUp says that it has once had no backlog, and outOfReach that it is not worth waiting for.
-	caughtUp, outOfReach bool
+	// caughtUp is when it first had no backlog, or zero.
+	caughtUp clock.Steady
+	// outOfReach says that it is not worth waiting for.
+	outOfReach bool
 }
 
 func newDrain(source *mqttio.Side, broker config.Broker, former store.FormerSession, log *logger) *drain {
@@ -83,7 +87,9 @@ func (d *drain) advance(now clock.Steady) (over bool) {
 	}
 	if d.unsubscribing && d.Subscriber().Settled() && !d.Inbox.HasWaiting() {
 		d.quiet = cmp.Or(d.quiet, now)
-		d.caughtUp = d.caughtUp || d.Inbox.CaughtUp() >= d.quiet
+		if d.Inbox.CaughtUp() >= d.quiet {
+			d.caughtUp = cmp.Or(d.caughtUp, now)
+		}
 	} else {
 		d.quiet = 0
 	}
@@ -91,6 +97,8 @@ func (d *drain) advance(now clock.Steady) (over bool) {
 	switch {
 	case d.quiet != 0 && d.Inbox.CaughtUp() >= d.quiet.Add(drainedAfter):
 		d.log.Info("the former client id's session is drained")
+	case d.caughtUp != 0 && d.quiet != 0 && d.Inbox.CaughtUp() >= max(d.quiet, d.caughtUp.Add(stuckAfter)):
+		d.log.Warn("the former client id's session is drained, but the broker does not unsubscribe it, and will queue copies there")
 	case d.displacements >= displacementsToTell:
 		d.Inbox.PassOver()
 		d.Inbox.DropWhatComesAgain()

@@ -95,7 +95,7 @@ func (h *handover) maintain(now clock.Steady, paused, stopping bool) {
 	}
 	if !h.over && !d.Closed() {
 		h.over = d.advance(now)
-		h.holding = (!d.caughtUp || len(former) > 1) && !d.outOfReach
+		h.holding = (d.caughtUp == 0 || len(former) > 1) && !d.outOfReach
 		if h.over {
 			d.Configure(nil)
 			h.forget(d.ClientID)

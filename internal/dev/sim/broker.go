@@ -93,7 +93,9 @@ func (b *broker) receive(l *link, p packet.Packet) {
 		b.subscribe(l, &p)
 	case packet.Unsubscribe:
 		for _, gone := range p.Subscriptions {
-			s.unsubscribe(gone.Filter)
+			if !b.keepsFilters {
+				s.unsubscribe(gone.Filter)
+			}
 		}
 		l.toClient(packet.Packet{Kind: packet.UnsubscribeAck, ID: p.ID})
 	case packet.Ping:

@@ -310,3 +310,13 @@ func TestAFormerIDThatCannotLogInMakesNoBrokerDrop(t *testing.T) {
 		r.expect(len(r.ledger.output["out/plain/0"]) == 5000, "%d have come out", len(r.ledger.output["out/plain/0"]))
 	})
 }
+
+func TestAFormerSessionThatStaysSubscribedIsLeftOnceItsBacklogIsThrough(t *testing.T) {
+	script(t, passing(func(s *scenario) { s.sourceHabits.keepsFilters = true }), func(r *run) {
+		r.changeClientID("new")
+		r.weir.reload()
+		r.stream(plain, 1, 600, 100*time.Millisecond, 0)
+		r.awaitDelivery(time.Second, everyReading)
+		r.expect(r.duplicates() < 150, "%d have come twice", r.duplicates())
+	})
+}

@@ -46,6 +46,8 @@ type habits struct {
 	answersAfter time.Duration
 	// replaysAfter delays the retained messages of a subscription, and routesAfter what a client has published.
 	replaysAfter, routesAfter time.Duration
+	// keepsFilters answers an UNSUBSCRIBE, and does nothing.
+	keepsFilters bool
 	// banned is a client id that it refuses.
 	banned string
 	// closesAbove is the size of packet on which it closes the connection.
