@@ -197,7 +197,11 @@ func (s *saver) fail(now clock.Steady, err error) {
 
 // tidy goes on while the disk is full, since it is what frees it.
 func (s *saver) tidy(now clock.Instant) {
-	if now.Steady < s.tidyFrom || !s.store.WantsTidying() {
+	if !s.store.WantsTidying() {
+		s.tidyFailure = nil
+		return
+	}
+	if now.Steady < s.tidyFrom {
 		return
 	}
 	s.disk.enter()

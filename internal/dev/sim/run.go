@@ -131,7 +131,7 @@ func (r *run) play() {
 // begin starts Weir, and waits until its subscriptions are stored.
 func (r *run) begin() {
 	r.weir.start()
-	r.awaitReady(time.Minute)
+	r.awaitReady(3 * time.Minute) // a slow broker may first have to take all that is retained
 	r.await(time.Minute, r.isDrained)
 	r.runUntil(r.now + 3*time.Second)
 }

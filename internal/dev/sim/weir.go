@@ -51,10 +51,11 @@ type weir struct {
 	errands     []func()
 	stopping    bool
 	// dying counts down the changes to the disk until the process ends, and is zero otherwise.
-	dying     int
-	losePower bool
-	logins    map[string][]time.Duration
-	syncs     int
+	dying      int
+	losePower  bool
+	logins     map[string][]time.Duration
+	syncs      int
+	reloadedAt time.Duration
 	// onPublish, if set, sees each publish as it leaves.
 	onPublish func(*packet.Packet)
 	// afterTurn, if set, follows each turn that the process survives.
@@ -234,6 +235,7 @@ func (w *weir) errand(do func()) {
 func (w *weir) reload() {
 	w.errand(func() {
 		w.logf("Weir reloads")
+		w.reloadedAt = w.now
 		w.loop.Reload(w.parse(), nil)
 	})
 }
@@ -314,7 +316,7 @@ func (w *weir) sent(l *link, p *packet.Packet) {
 		l.owed = slices.DeleteFunc(l.owed, func(o owed) bool { return o.id == p.ID })
 	case packet.Disconnect:
 		l.disconnected = true
-		if len(l.owed) > 0 && w.now-l.owed[0].since > 4*time.Second && !w.stopping { // Weir was far behind, and takes those twice
+		if len(l.owed) > 0 && w.now-w.reloadedAt >= 5*time.Second && w.now-w.reloadedAt < 6*time.Second { // Weir was far behind, and takes those twice
 			w.notePause()
 		}
 	case packet.Connect:
