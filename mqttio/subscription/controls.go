@@ -28,7 +28,10 @@ type inquiry struct {
 // Missed says that messages may be lost or out of order on this connection, so that what is retained must be asked for again.
 func (s *Subscriber) Missed() {
 	if !s.missed && len(s.plan.retained)+len(s.plan.controls) > 0 {
-		s.missed, s.replays, s.inquiries = true, slices.Clone(s.plan.retained), nil
+		s.missed, s.inquiries = true, nil
+		if !s.replayedAsLive {
+			s.replays = slices.Clone(s.plan.retained)
+		}
 		s.inquireAbout(s.plan.controls)
 		s.replan()
 	}

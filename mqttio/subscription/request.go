@@ -90,7 +90,7 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 				q.heard = false
 			}
 			// Pipelines that ignore replays take these. If that causes a pause, to ask again would go round for ever.
-			s.missed = s.missed || (asked.Retained && asked.Tag != packet.NoTag)
+			s.replayedAsLive = s.replayedAsLive || (asked.Retained && asked.Tag != packet.NoTag)
 			if asked.Retained {
 				clear(s.reminded)
 			}

@@ -68,6 +68,8 @@ type connection struct {
 	reloaded bool
 	// missed says that Missed has nothing to add until the broker has no backlog.
 	missed bool
+	// replayedAsLive says that a tagged filter has been asked for its replays since the broker last had none.
+	replayedAsLive bool
 	// needsCatchUp is since when a step has been waiting for the end of any backlog, or zero.
 	needsCatchUp clock.Steady
 	// savedBy is when the broker will have saved that the retired and the outdated filters are gone, or zero.
@@ -257,13 +259,13 @@ func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 	}
 	requests := s.afterBacklog(now, chosen)
 	if s.needsCatchUp != 0 && caughtUp >= s.needsCatchUp {
-		s.needsCatchUp, s.missed = 0, false
+		s.needsCatchUp, s.missed, s.replayedAsLive = 0, false, false
 		s.endRenewals()
 		if len(requests) > 0 {
 			return requests
 		}
 	}
-	if s.await(now, len(requests) > 0 || s.missed || s.awaitsRenewal(), answerBy) {
+	if s.await(now, len(requests) > 0 || s.missed || s.replayedAsLive || s.awaitsRenewal(), answerBy) {
 		s.subscribed = true
 		s.forgetRetired(now)
 		s.report(chosen)
