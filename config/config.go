@@ -102,6 +102,7 @@ func parse(path string, text []byte, reads access) (*Config, error) {
 	if doc.Whole() {
 		checkShares(pipelines)
 		checkLoops(pipelines, cfg.OutputReturns())
+		settleOverlaps(pipelines) // last, since the rule against loops takes no account of fallback
 	}
 	if problems := doc.Problems(); len(problems) > 0 {
 		return nil, problems

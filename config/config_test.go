@@ -123,3 +123,23 @@ func TestWarnings(t *testing.T) {
 		}
 	}
 }
+
+func TestWarningsAboutPipelinesThatOverlap(t *testing.T) {
+	const above = "pipelines:\n- {name: a, from: in/+/t, except: in/x/t, to: 'out/{topic}', urgent: {when: payload > 1, to: 'alarm/{id}'}}\n"
+	for keys, want := range map[string]string{
+		"from: in/#, to: 'out/{topic}'":                     `c.yaml:3: pipelines[1].from: pipeline "a" takes some of the same messages`,
+		"from: in/hall/+, to: 'out/in/hall/{topic.2:}'":     "fallback: true",
+		"from: in/hall/t, to: 'alarm/{payload.id}'":         "fallback: true",
+		"from: in/#, to: 'out/{topic}', fallback: true":     "",
+		"from: in/#, to: 'out/{topic}', except: in/+/t":     "",
+		"from: in/x/+, to: 'out/{topic}'":                   "",
+		"from: in/#, to: ['other/{topic}', 'alarm/{name}']": "",
+		"from: in/hall/t, to: out, fallback: true":          "gets no message",
+		"from: in/+/t, to: out, fallback: true":             "",
+	} {
+		warnings := parse(t, above+"- {name: b, "+keys+"}").Warnings(time.Time{})
+		if (len(warnings) == 0) != (want == "") || !strings.Contains(fmt.Sprint(warnings), want) {
+			t.Errorf("%s: %v, want %q", keys, warnings, want)
+		}
+	}
+}

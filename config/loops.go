@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"weir/message"
 	"weir/message/ref"
 	"weir/message/topic"
 	"weir/processor"
@@ -176,13 +175,9 @@ func sampleTopic(filter string, depth int) string {
 // sketch returns the topic that output gives for input, or "" if it gives none.
 func sketch(output *ref.Template, input string) string {
 	failed := input == ""
-	name := output.Sketch(func(r *ref.Reference) string {
-		if r.ReadsPayload() {
-			return unknownValue
-		}
-		value, fault := r.Text(&message.Message{Topic: input})
-		failed = failed || fault.Failed()
-		return value
+	name := output.SketchOn(input, func(r *ref.Reference) string {
+		failed = failed || !r.ReadsPayload()
+		return unknownValue
 	})
 	if failed {
 		return ""

@@ -43,7 +43,7 @@ func readPipelines(list form.Node) []locatedPipeline {
 }
 
 func readPipeline(n form.Node) locatedPipeline {
-	m := n.Mapping("name", "from", "except", "group_by", "time", "steps", "urgent", "to", "blocked_to", "errors_to",
+	m := n.Mapping("name", "from", "except", "fallback", "group_by", "time", "steps", "urgent", "to", "blocked_to", "errors_to",
 		"on_error", "retained", "qos", "retain", "share_keeps_keys")
 	p := locatedPipeline{keys: m, Spec: processor.Spec{
 		Name:            form.Parsed(m.Require("name", "temperature"), parseName),

@@ -20,6 +20,9 @@ func (s *Spec) Describe(now time.Time) []string {
 		source += ", retained ones too"
 	}
 	lines := []string{source + "."}
+	if len(s.Above) > 0 {
+		lines = append(lines, "As a fallback, leaves alone what the pipelines above take.")
+	}
 	switch {
 	case len(s.Steps) == 0 && s.Urgent == nil:
 	case len(s.GroupBy) == 0:

@@ -109,8 +109,9 @@ func (e *Engine) Add(now clock.Instant, in message.Incoming) {
 		if r.pipeline != last {
 			last, whyNot = r.pipeline, r.pipeline.receive(&in)
 		}
-		if whyNot == "" {
-			taken = true
+		taken = taken || whyNot == ""
+		// A fallback's filter is right, even while it leaves all messages to others.
+		if whyNot == "" || whyNot == takenAbove {
 			last.doubts.hear(r.filter)
 		}
 	}

@@ -19,6 +19,7 @@ type pipeline struct {
 	// id names the pipeline in the saved state. It is a digest of the definition.
 	id ref.Digest
 
+	above  claims
 	keys   keyer
 	groups *table
 	// seen remembers payloads by topic, to tell new retained messages from replays.
@@ -42,6 +43,7 @@ type pipeline struct {
 
 func (e *Engine) newPipeline(spec Spec, definition string) *pipeline {
 	p := &pipeline{engine: e, spec: spec, definition: definition, id: ref.DigestOf(definition), keys: spec.keys(), safeLength: safeLength(&spec), counters: &Counters{}}
+	p.above = newClaims(spec.Above)
 	p.groups, p.seen = newTable(p, 0), newTable(p, 1)
 	if spec.Urgent != nil {
 		p.groups.addStage(spec.Urgent, Place{})
@@ -57,6 +59,8 @@ func (e *Engine) newPipeline(spec Spec, definition string) *pipeline {
 
 func (p *pipeline) tables() []*table { return []*table{p.groups, p.seen} }
 
+const takenAbove = "a pipeline above takes its topic"
+
 // receive is given a message that matches the pipeline's from or one of its gates.
 // If that is no data for the pipeline, it says why.
 func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
@@ -65,6 +69,8 @@ func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 		return "it sets a gate"
 	case topic.MatchAny(p.spec.Except, in.Topic):
 		return "except leaves it out"
+	case p.above.cover(in.Topic):
+		return takenAbove
 	case p.retirement != nil && !p.retirement.takes(in.Topic):
 		return "it matches no pipeline's from"
 	case p.isStaleReplay(in):

@@ -55,7 +55,8 @@ func (p *pipeline) findFeeders(retiring []*pipeline) {
 // takesAllOf reports whether p, which may be nil, takes all that another pipeline does by one of its filters.
 func (p *pipeline) takesAllOf(other *Spec, from string) bool {
 	covers := func(own string) bool { return topic.Covers(topic.Plain(own), topic.Plain(from)) }
-	return p != nil && slices.Equal(p.spec.Except, other.Except) && slices.ContainsFunc(p.spec.From, covers)
+	return p != nil && slices.Equal(p.spec.Except, other.Except) && slices.EqualFunc(p.spec.Above, other.Above, Claim.equal) &&
+		slices.ContainsFunc(p.spec.From, covers)
 }
 
 func (r *retirement) isFed() bool {

@@ -20,6 +20,7 @@ type Spec struct {
 	Name            string            `json:"name"`
 	From            []string          `json:"from"`
 	Except          []string          `json:"except,omitempty"`
+	Above           []Claim           `json:"above,omitempty"`
 	GroupBy         []Key             `json:"group_by,omitempty"`
 	Time            *DeviceTime       `json:"time,omitempty"`
 	Steps           []step.Definition `json:"steps,omitempty"`
@@ -125,7 +126,8 @@ func (s *Spec) Filters() []string { return slices.Concat(s.From, s.Controls()) }
 // Takes reports whether a message on the topic is data for the pipeline.
 func (s *Spec) Takes(name string) bool {
 	return slices.ContainsFunc(s.From, func(filter string) bool { return topic.Match(topic.Plain(filter), name) }) &&
-		!topic.MatchAny(s.Except, name) && !slices.Contains(s.Controls(), name)
+		!topic.MatchAny(s.Except, name) && !slices.Contains(s.Controls(), name) &&
+		!slices.ContainsFunc(s.Above, func(claim Claim) bool { return claim.covers(name) })
 }
 
 // Plan is what an engine is to run.

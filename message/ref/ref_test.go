@@ -42,6 +42,8 @@ func TestText(t *testing.T) {
 		{"topic", ``, "a//c", nil},
 		{"topic.1", ``, "", nil},
 		{"topic.1:", ``, "/c", nil},
+		{"topic.3:", ``, "", nil},
+		{"topic.4:", ``, "", NoLevel},
 		{"topic.3", ``, "", NoLevel},
 	} {
 		r, err := Parse(c.reference)

@@ -159,7 +159,7 @@ func (r *Reference) outsideJSON(m *message.Message) Value {
 	rest := m.Topic
 	for range r.level {
 		var more bool
-		if _, rest, more = strings.Cut(rest, "/"); !more {
+		if _, rest, more = strings.Cut(rest, "/"); !more && !r.isEmptyTail(m.Topic) {
 			return Value{}
 		}
 	}
@@ -167,4 +167,9 @@ func (r *Reference) outsideJSON(m *message.Message) Value {
 		rest, _, _ = strings.Cut(rest, "/")
 	}
 	return Value{Text, rest}
+}
+
+// isEmptyTail reports whether r is the levels after a topic's last, as topic.2: is for a/b, which a/b/# matches.
+func (r *Reference) isEmptyTail(name string) bool {
+	return r.source == topicTail && r.level == strings.Count(name, "/")+1
 }

@@ -113,6 +113,36 @@ func (t *Template) Sketch(value func(*Reference) string) string {
 	return text.String()
 }
 
+// SketchOn fills in the template for a topic, with what unknown gives for each payload value and each level that the topic lacks.
+// The topic may be a filter.
+func (t *Template) SketchOn(name string, unknown func(*Reference) string) string {
+	var text []byte
+	for i, p := range t.parts {
+		if p.ref == nil {
+			text = append(text, p.literal...)
+			continue
+		}
+		value, fault := p.ref.Text(&message.Message{Topic: name})
+		switch isEmpty := p.ref.isEmptyTail(name); {
+		case p.ref.ReadsPayload(), fault.Failed(), isEmpty && strings.HasSuffix(name, "#"):
+			text = append(text, unknown(p.ref)...)
+		case isEmpty:
+			text = t.dropSlashBefore(i, text)
+		default:
+			text = append(text, value...)
+		}
+	}
+	return string(text)
+}
+
+// dropSlashBefore takes what has been filled in up to a part.
+func (t *Template) dropSlashBefore(part int, filled []byte) []byte {
+	if part > 0 && strings.HasSuffix(t.parts[part-1].literal, "/") {
+		return filled[:len(filled)-1]
+	}
+	return filled
+}
+
 // References returns the references, in order.
 func (t *Template) References() (references []Reference) {
 	for _, p := range t.parts {
@@ -126,15 +156,11 @@ func (t *Template) References() (references []Reference) {
 // Reach returns a filter that matches every topic that the template can give for a
 // message whose topic matches the plain filter from, those starting with $ aside.
 func (t *Template) Reach(from string) string {
-	levels := strings.Split(t.Sketch(func(r *Reference) string {
-		value, fault := r.Text(&message.Message{Topic: from})
-		switch {
-		case r.ReadsPayload():
+	levels := strings.Split(t.SketchOn(from, func(r *Reference) string {
+		if r.ReadsPayload() {
 			return "+"
-		case fault.Failed():
-			return "#" // the level may lie under a # of from
 		}
-		return value
+		return "#" // the level may lie under a # of from
 	}), "/")
 	for i, level := range levels {
 		if strings.Contains(level, "#") {
@@ -167,7 +193,7 @@ func (t *Template) Topic(scratch []byte, reader *Reader, m *message.Message) ([]
 }
 
 func (t *Template) fill(dst []byte, reader *Reader, m *message.Message, escape bool) ([]byte, Fault) {
-	for _, p := range t.parts {
+	for i, p := range t.parts {
 		if p.ref == nil {
 			dst = append(dst, p.literal...)
 			continue
@@ -176,6 +202,8 @@ func (t *Template) fill(dst []byte, reader *Reader, m *message.Message, escape b
 		switch {
 		case fault.Failed():
 			return dst, fault
+		case value == "" && p.ref.isEmptyTail(m.Topic):
+			dst = t.dropSlashBefore(i, dst)
 		case escape:
 			dst = appendEscaped(dst, value, p.ref.ReadsPayload())
 		default:

@@ -75,5 +75,21 @@ func widen(a, b string) string {
 	return strings.Join(levels, "/")
 }
 
+// Common returns the filter for the topics that match both of two overlapping plain filters.
+func Common(a, b string) string {
+	levelsA, levelsB := strings.Split(a, "/"), strings.Split(b, "/")
+	for i := range min(len(levelsA), len(levelsB)) {
+		switch {
+		case levelsA[i] == "#":
+			return strings.Join(append(levelsA[:i], levelsB[i:]...), "/")
+		case levelsB[i] == "#":
+			return strings.Join(levelsA, "/")
+		case levelsA[i] == "+":
+			levelsA[i] = levelsB[i]
+		}
+	}
+	return strings.Join(levelsA[:min(len(levelsA), len(levelsB))], "/")
+}
+
 // Covers reports whether the plain filter wide matches every topic that narrow does.
 func Covers(wide, narrow string) bool { return Overlap(wide, narrow) && widen(wide, narrow) == wide }

@@ -69,7 +69,11 @@ func TestAgainstEveryTopic(t *testing.T) {
 			if copies := len(matching(disjoint, name)); copies > 1 || copies < min(len(want), 1) {
 				t.Fatalf("%q became %q, which gives %q %d times", filters, disjoint, name, copies)
 			}
-			overlap = overlap || len(matching(filters[:2], name)) == 2
+			both := len(matching(filters[:2], name)) == 2
+			overlap = overlap || both
+			if Overlap(filters[0], filters[1]) && Match(Common(filters[0], filters[1]), name) != both {
+				t.Fatalf("Common(%q) is wrong about %q", filters[:2], name)
+			}
 		}
 		if Overlap(filters[0], filters[1]) != overlap {
 			t.Fatalf("Overlap(%q) is not %v", filters[:2], overlap)
