@@ -70,7 +70,7 @@ var (
 	noLimits   = []string{""}
 	anyLimits  = []string{"", "", "groups: 2", "held: 900B"}
 	anyUrgency = []string{
-		"", "urgent: {when: payload.v == 5},", "urgent: {changed: topic},",
+		"", "urgent: {when: payload.v == 5},", "urgent: {changed: topic},", "urgent: {changed: {ignore: n}},",
 		"urgent: {crosses: ['payload.v > 3 || payload.v == 1', {when: payload.v > 4, until: payload.v < 3}]},",
 	}
 )

@@ -48,6 +48,7 @@ func readDeadband(n form.Node) deadband {
 		c := form.Parsed(amount, parseChange)
 		c.Field = &field
 		switch within := func(outer ref.Reference) bool { return outer.Holds(&field) }; {
+		case slices.ContainsFunc(s.Fields, func(f ref.Reference) bool { return s.compares(&f, &field) }):
 		case slices.ContainsFunc(s.Ignore, within):
 			amount.Fail("%s is ignored, so its change has no effect; remove one of the two", field)
 		case !slices.ContainsFunc(s.Fields, within) && !slices.ContainsFunc(s.Fields, func(f ref.Reference) bool { return field.Holds(&f) }):
@@ -58,13 +59,26 @@ func readDeadband(n form.Node) deadband {
 	return s
 }
 
-func (s *deadband) parseIgnored(text string) (ref.Reference, error) {
-	// Only the payload has anything to ignore, so even topic names a field of it.
+// compares reports whether inner is compared as a part of listed, which is one of Fields.
+// A field that is both listed and ignored is left out of the fields around it, and compared by itself.
+func (s *deadband) compares(listed, inner *ref.Reference) bool {
+	hides := func(ignored ref.Reference) bool {
+		return listed.Holds(&ignored) && !listed.Same(&ignored) && ignored.Holds(inner)
+	}
+	return listed.Holds(inner) && !slices.ContainsFunc(s.Ignore, hides)
+}
+
+// parseMember reads an item of ignore. Only the payload has anything to ignore, so even topic names a field of it.
+func parseMember(text string) (ref.Reference, error) {
 	name := strings.TrimPrefix(text, "payload.")
 	if first, _, _ := strings.Cut(name, "."); first == "topic" || first == "payload" {
 		name = "payload." + name
 	}
-	ignored, err := ref.ParseField(name)
+	return ref.ParseField(name)
+}
+
+func (s *deadband) parseIgnored(text string) (ref.Reference, error) {
+	ignored, err := parseMember(text)
 	if err == nil && !slices.ContainsFunc(s.Fields, func(f ref.Reference) bool { return f.Holds(&ignored) && !f.Same(&ignored) }) {
 		err = fmt.Errorf("%s lies within none of field, so ignoring it has no effect; remove it, or write its whole path", text)
 	}
@@ -89,8 +103,11 @@ func (c change) String() string {
 
 func (s deadband) Describe() string {
 	text := "passes a message when " + form.JoinWords(form.Texts(s.Fields), "or")
-	if len(s.Ignore) > 0 {
-		text += ", apart from " + form.JoinWords(form.Texts(s.Ignore), "and") + ","
+	unheeded := slices.DeleteFunc(slices.Clone(s.Ignore), func(ignored ref.Reference) bool {
+		return slices.ContainsFunc(s.Fields, func(f ref.Reference) bool { return f.Same(&ignored) })
+	})
+	if len(unheeded) > 0 {
+		text += ", apart from " + form.JoinWords(form.Texts(unheeded), "and") + ","
 	}
 	text += " differs from the last one passed"
 	var amounts []string

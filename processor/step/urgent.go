@@ -20,6 +20,8 @@ type Urgent struct {
 	When    *condition.Condition `json:"when,omitempty"`
 	Crosses []alarm              `json:"crosses,omitempty"`
 	Changed []ref.Reference      `json:"changed,omitempty"`
+	// Ignore is what does not count in the whole payload, which is then all of Changed.
+	Ignore []ref.Reference `json:"ignore,omitempty"`
 }
 
 // alarm is on from When to Until or, without that, while When holds.
@@ -34,9 +36,12 @@ const maxAlarms = 64
 // ReadUrgent reads the keys when, crosses and changed.
 func ReadUrgent(m form.Mapping) *Urgent {
 	m.AtLeastOne("when", "crosses", "changed")
-	s := &Urgent{
-		When:    form.Parsed(m.Get("when"), condition.Parse),
-		Changed: form.ParsedEach(m.Get("changed").SomeItems(), ref.ParseField),
+	s := &Urgent{When: form.Parsed(m.Get("when"), condition.Parse)}
+	if changed := m.Get("changed"); changed.Is(yaml.MappingNode) {
+		s.Changed = []ref.Reference{ref.WholePayload()}
+		s.Ignore = form.ParsedEach(changed.Mapping("ignore").Require("ignore", "[ts, celsius]").SomeItems(), parseMember)
+	} else {
+		s.Changed = form.ParsedEach(changed.SomeItems(), ref.ParseField)
 	}
 	for _, item := range m.Get("crosses").SomeItems() {
 		var a alarm
@@ -84,7 +89,9 @@ func (s *Urgent) Describe() string {
 			reasons = append(reasons, a.When.String()+" turns true or false")
 		}
 	}
-	if len(s.Changed) > 0 {
+	if len(s.Ignore) > 0 {
+		reasons = append(reasons, "anything in the payload but "+form.JoinWords(form.Texts(s.Ignore), "and")+" changes")
+	} else if len(s.Changed) > 0 {
 		reasons = append(reasons, form.JoinWords(form.Texts(s.Changed), "or")+" changes")
 	}
 	return "when " + strings.Join(reasons, ", or when ")
@@ -92,7 +99,7 @@ func (s *Urgent) Describe() string {
 
 // Traits implements Spec.
 func (s *Urgent) Traits() Traits {
-	needs := append(conditionNeeds(s.When), NeedEach(AnyValue, s.Changed...)...)
+	needs := slices.Concat(conditionNeeds(s.When), NeedEach(AnyValue, s.Changed...), NeedEach(RightSpelling, s.Ignore...))
 	for _, a := range s.Crosses {
 		needs = slices.Concat(needs, conditionNeeds(a.When), conditionNeeds(a.Until))
 	}
@@ -102,6 +109,9 @@ func (s *Urgent) Traits() Traits {
 // Start implements Spec.
 func (s *Urgent) Start() Step {
 	u := &urgency{Urgent: s, each: s.alarms()}
+	for _, ignored := range s.Ignore {
+		u.top.rules = append(u.top.rules, rule{path: ignored.Path()})
+	}
 	g := &groups[watch, *watch]{behaviour: u}
 	return Step{Groups: g, Alarms: &Alarms{u.each, &g.states}}
 }
@@ -111,6 +121,9 @@ type urgency struct {
 	*Urgent
 	each    []alarm
 	machine condition.Machine
+	// top has the rules of Ignore, for the dissector.
+	top       level
+	dissector dissector
 }
 
 // watch is what urgency knows of a group.
@@ -179,11 +192,20 @@ func (u *urgency) anyChanged(t Turn, w *watch, m *Item) (changed bool) {
 		if len(w.values) == 0 {
 			w.values = make([]memory, len(u.Changed))
 		}
-		now := memory{value.Digest(), known}
+		now := memory{u.digest(value), known}
 		if w.values[i].status == inherited {
 			w.values[i].confirm(t, format1Text(&u.Changed[i], m), now)
 		}
 		changed, w.values[i] = changed || w.values[i] != now, now
 	}
 	return changed
+}
+
+func (u *urgency) digest(value ref.Value) ref.Digest {
+	if len(u.Ignore) == 0 {
+		return value.Digest()
+	}
+	var rest reading
+	u.dissector.read(&rest, value, &u.top)
+	return rest.digest
 }
