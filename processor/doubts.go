@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -46,8 +47,11 @@ const (
 type doubts struct {
 	pipeline *pipeline
 	unmet    []doubt
-	names    map[string]bool
-	examined int
+	// settled has the notices of fields that are no longer looked for.
+	settled []Notice
+	// names are those seen in payloads, and named those that the pipeline itself has.
+	names, named map[string]bool
+	examined     int
 	// silent says, for each filter in from, that it has brought no message.
 	silent []bool
 	// age is how long the pipeline had had a subscription when that was last looked at. Since is when that began, had there been no break.
@@ -67,7 +71,7 @@ type doubt struct {
 
 func newDoubts(p *pipeline) doubts {
 	spec := &p.spec
-	d := doubts{pipeline: p, silent: slices.Repeat([]bool{true}, len(spec.From))}
+	d := doubts{pipeline: p, silent: slices.Repeat([]bool{true}, len(spec.From)), named: map[string]bool{}}
 	var needs []step.Need
 	for i := range spec.GroupBy {
 		needs = append(needs, spec.GroupBy[i].needs()...)
@@ -83,9 +87,15 @@ func newDoubts(p *pipeline) doubts {
 	}
 	for _, need := range needs {
 		d.unmet = append(d.unmet, doubt{Need: need})
+		for _, field := range need.Fields {
+			d.named[asSeen(field.String())] = true
+		}
 	}
 	return d
 }
+
+// asSeen spells a field as the names seen in payloads are spelt.
+func asSeen(field string) string { return strings.TrimPrefix(field, "payload.") }
 
 // hear takes the position of each filter that a message has come by.
 func (d *doubts) hear(filter int) {
@@ -111,15 +121,25 @@ func (d *doubts) examine(m *message.Message) {
 		d.survey(m.Payload)
 	}
 	if d.examined == maxSurveyed {
-		// No further name will be seen, so what looks well spelt is not worth looking for.
-		d.unmet = slices.DeleteFunc(d.unmet, func(unmet doubt) bool {
-			_, likely := d.notice(&unmet)
-			return unmet.Want == step.RightSpelling && !likely
-		})
+		d.settle()
 	}
 	if d.examined == fewMessages || d.examined == enoughMessages || d.examined == maxSurveyed {
 		d.tell()
 	}
+}
+
+// settle ends the survey of names, and stops looking for what that has explained: a field
+// that may never come and looks well spelt, and a tolerance or such a field that lacks its path.
+func (d *doubts) settle() {
+	d.unmet = slices.DeleteFunc(d.unmet, func(unmet doubt) bool {
+		notice, likely := d.notice(&unmet)
+		optional := unmet.Want == step.RightSpelling
+		if likely && (optional || unmet.Want == step.ANumberWithin) && unmet.sample == "" && len(d.pathsTo(notice.Field)) > 0 {
+			d.settled = append(d.settled, notice)
+			return true
+		}
+		return optional && !likely
+	})
 }
 
 func (d *doubt) metBy(fields *ref.Reader, m *message.Message) bool {
@@ -211,6 +231,7 @@ func (d *doubts) notices() (notices []Notice) {
 	if d.examined == 0 || (live && d.examined < enoughMessages && (d.examined < fewMessages || d.age < enoughTime)) {
 		return notices
 	}
+	notices = append(notices, d.settled...)
 	for i := range d.unmet {
 		if notice, likely := d.notice(&d.unmet[i]); likely && !slices.Contains(notices, notice) {
 			notices = append(notices, notice)
@@ -224,25 +245,44 @@ func (d *doubts) notice(unmet *doubt) (notice Notice, likely bool) {
 	if unmet.sample != "" {
 		return Notice{noNumber, field, "No message has had a number in " + field + ".", "One has " + unmet.sample + "."}, true
 	}
+	if len(unmet.Fields) > 1 {
+		return Notice{}, false // each of several alternatives is a need of its own too
+	}
+	if paths := d.pathsTo(field); len(paths) > 0 {
+		return Notice{missingField, field, field + " does not reach the nested field of that name.",
+			"Write the whole path: " + form.JoinSome(paths, "or") + "."}, true
+	}
 	notice = Notice{Kind: missingField, Field: field, Text: "No message has had the field " + field + "."}
-	nearest, alike := form.Nearest(strings.TrimPrefix(field, "payload."), slices.Sorted(maps.Keys(d.names)))
+	nearest, alike := form.Nearest(asSeen(field), d.otherNames())
 	if nearest != "" {
 		notice.Hint = fmt.Sprintf("The nearest name seen is %q.", nearest)
 	}
-	// Each of several alternatives is a need of its own too.
-	return notice, len(unmet.Fields) == 1 && (alike || unmet.Want != step.RightSpelling)
+	return notice, alike || unmet.Want != step.RightSpelling
+}
+
+// otherNames returns the names seen that the pipeline does not have. Only those can be
+// what a missing field was meant to be: beside freq, freq1 is no slip of the hand.
+func (d *doubts) otherNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.names)), func(name string) bool { return d.named[name] })
+}
+
+// pathsTo returns, quoted, each of otherNames that ends in field, in any letter case.
+func (d *doubts) pathsTo(field string) (paths []string) {
+	ending := "." + strings.ToLower(asSeen(field))
+	for _, name := range d.otherNames() {
+		if parent, found := strings.CutSuffix(strings.ToLower(name), ending); found && !strings.HasSuffix(parent, `\`) {
+			paths = append(paths, strconv.Quote(name))
+		}
+	}
+	return paths
 }
 
 func (d *doubts) silenceNotice() Notice {
-	const maxNamed = 5
 	var filters []string
 	for i, silent := range d.silent {
 		if silent {
 			filters = append(filters, d.pipeline.spec.From[i])
 		}
 	}
-	if more := len(filters) - maxNamed; more > 1 {
-		filters = append(filters[:maxNamed], fmt.Sprintf("%d more", more))
-	}
-	return Notice{Kind: noMessages, Text: "It has taken no message from " + form.JoinWords(filters, "or") + "; compare that with the topics in use."}
+	return Notice{Kind: noMessages, Text: "It has taken no message from " + form.JoinSome(filters, "or") + "; compare that with the topics in use."}
 }

@@ -41,6 +41,49 @@ func TestNotices(t *testing.T) {
 	}
 }
 
+func TestANameThatOnlyANestedFieldHasIsNoticedWithItsPath(t *testing.T) {
+	const payload = `{"Time":1,"ENERGY":{"Time":1,"Total":2,"Power":[3,4]},"a":{"b":{"t":1},"t":2},"PM2.5":1,"x":{"\u001b":{"y":1}}}`
+	for keys, want := range map[string]string{
+		"ignore: Total":                 `missing_field: Total does not reach the nested field of that name. Write the whole path: "ENERGY.Total".`,
+		"ignore: payload.total":         `path: "ENERGY.Total".`,
+		"change: {Power: 5}":            `path: "ENERGY.Power".`,
+		"change: {Power.1: 5}":          `path: "ENERGY.Power.1".`,
+		"ignore: t":                     `path: "a.b.t" or "a.t".`,
+		"ignore: y":                     `path: "x.\x1b.y".`,
+		"ignore: ENERGY.Total":          "",
+		"ignore: Time":                  "",
+		"ignore: '5'":                   "",
+		"ignore: [Total, ENERGY.Total]": "",
+		"ignore: [Time, Time1]":         "",
+	} {
+		engine := newEngine(t, oneStep("deadband: {"+keys+"}", ""), processor.Options{})
+		add(engine, at(0), "in/a", payload)
+		if got := noticesOf(engine); !strings.HasSuffix(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: %q, want %q", keys, got, want)
+		}
+	}
+}
+
+func TestALiveNoticeOfANestedNameIsToldOnceAndSettles(t *testing.T) {
+	for _, keys := range []string{"ignore: Total", "change: {Total: 1}"} {
+		for messages, lasts := range map[int]bool{100: false, 1000: true} {
+			engine := newEngine(t, oneStep("deadband: {"+keys+"}", ""), processor.Options{Live: true})
+			for range messages {
+				add(engine, at(1), "in/a", `{"ENERGY":{"Total":2}}`)
+			}
+			told := slices.DeleteFunc(engine.Effects(), func(e processor.Effect) bool { return e.Kind != processor.Noticed })
+			if len(told) != 1 || !strings.Contains(told[0].Notice.Hint, "ENERGY.Total") || strings.Contains(told[0].Notice.Text, "ENERGY") {
+				t.Fatalf("%s: %d messages told %+v", keys, messages, told)
+			}
+			// Once it has settled, no payload is searched for the field, so this goes unseen.
+			add(engine, at(2), "in/a", `{"Total":2}`)
+			if got := noticesOf(engine); (got != "") != lasts {
+				t.Errorf("%s: after %d messages and the field itself, the notice is %q", keys, messages, got)
+			}
+		}
+	}
+}
+
 func TestALiveNoticeWaitsForEnoughInputIsToldOnceAndEnds(t *testing.T) {
 	engine := newEngine(t, oneStep("", "urgent: {when: payload.t > 80},"), processor.Options{Live: true})
 	expectNotice := func(when, kind string, told int) {

@@ -52,6 +52,15 @@ func JoinWords(words []string, conjunction string) string {
 	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
 }
 
+// JoinSome is JoinWords for a list of any length: a long one ends in "or 7 more".
+func JoinSome(words []string, conjunction string) string {
+	const maxNamed = 5
+	if more := len(words) - maxNamed; more > 1 {
+		words = append(words[:maxNamed:maxNamed], fmt.Sprintf("%d more", more))
+	}
+	return JoinWords(words, conjunction)
+}
+
 // Texts returns each value as text.
 func Texts[T fmt.Stringer](values []T) []string {
 	texts := make([]string, len(values))
