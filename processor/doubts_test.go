@@ -41,6 +41,24 @@ func TestNotices(t *testing.T) {
 	}
 }
 
+func TestALongListOfFieldsIsOnlyCheckedForItsSpelling(t *testing.T) {
+	const absent = "a: 1, b: 1, c: 1, d: 1, e: 1, f: 1, g: 1"
+	for keys, want := range map[string]string{
+		"change: {" + absent + ", power: 1}":           "the field g.",
+		"change: {" + absent + ", h: 1, power: 1}":     "",
+		"change: {" + absent + ", h: 1, powr: 1}":      `The nearest name seen is "power".`,
+		"change: {" + absent + ", power: 1, Total: 1}": `"ENERGY.Total"`,
+		"field: [a, b, c, d, e, f, g, power]":          "the field g.",
+		"field: [a, b, c, d, e, f, g, h, power]":       "",
+	} {
+		engine := newEngine(t, oneStep("deadband: {"+keys+"}", ""), processor.Options{})
+		add(engine, at(0), "in/a", `{"power":3,"ENERGY":{"Total":2}}`)
+		if got := noticesOf(engine); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%s: %q, want %q", keys, got, want)
+		}
+	}
+}
+
 func TestANameThatOnlyANestedFieldHasIsNoticedWithItsPath(t *testing.T) {
 	const payload = `{"Time":1,"ENERGY":{"Time":1,"Total":2,"Power":[3,4]},"a":{"b":{"t":1},"t":2},"PM2.5":1,"x":{"\u001b":{"y":1}}}`
 	for keys, want := range map[string]string{

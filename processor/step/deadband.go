@@ -127,15 +127,26 @@ func (s deadband) Describe() string {
 	return text
 }
 
+// longList is the length past which field or change is taken to be written for many kinds of
+// device, so that some of its fields may well never come.
+const longList = 8
+
 func (s deadband) Traits() Traits {
+	wantOfFields, wantOfChanges := AnyValue, ANumberWithin
+	if len(s.Fields) > longList {
+		wantOfFields = RightSpelling
+	}
+	if len(s.Changes) > longList {
+		wantOfChanges = RightSpelling
+	}
 	traits := Traits{ByGroup: true, FollowsTime: s.Heartbeat > 0}
-	traits.Needs = append(NeedEach(AnyValue, s.Fields...), NeedEach(RightSpelling, s.Ignore...)...)
+	traits.Needs = append(NeedEach(wantOfFields, s.Fields...), NeedEach(RightSpelling, s.Ignore...)...)
 	for _, c := range s.Changes {
 		numbers := s.Fields
 		if c.Field != nil {
 			numbers = []ref.Reference{*c.Field}
 		}
-		traits.Numbers, traits.Needs = append(traits.Numbers, numbers...), append(traits.Needs, Need{numbers, ANumberWithin})
+		traits.Numbers, traits.Needs = append(traits.Numbers, numbers...), append(traits.Needs, Need{numbers, wantOfChanges})
 	}
 	return traits
 }
