@@ -4,6 +4,14 @@ pipelines:
   - name: fleet
     from: owntracks/+/+
     time: tst
+    urgent:
+      # t is what set off a fix. Only timers, pings, corners and mileage are routine.
+      when: (payload.t ?? "t") not in ["t", "T", "p", "o", "M"] || payload.poi != nil
+      crosses: len(payload.inregions ?? []) > 0
+      changed: bs # plugged in, or not
     steps:
       - track: {lat: lat, lon: lon, metres: 25, max_wait: 5m}
     to: "fleet/{topic.1:}"
+
+  # Entering and leaving, waypoints, cards and all else but commands.
+  - {name: rest, from: owntracks/#, except: owntracks/+/+/cmd, fallback: true, to: "fleet/{topic.1:}"}

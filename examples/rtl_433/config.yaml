@@ -1,11 +1,20 @@
-# A 433 MHz sensor sends each reading several times, some with a running sequence_num,
-# and more than one receiver may hear it.
+# A 433 MHz sensor sends each reading several times, and more than one receiver may hear it.
+#
+# Not every device has an id or a channel, and Weir's topics have no optional parts. rtl_433's do,
+# so for a topic for each device and channel, start it with
+#   -F 'mqtt://HOST,events=rtl_433/NAME/events[/model][/subtype][/channel][/id]'
+# Without that, the output is one stream, radio/events, as the input is.
 pipelines:
   - name: radio
-    from: rtl_433/+/events
-    group_by: [model, id, {field: channel, optional: true}]
+    from: rtl_433/+/events/#
+    group_by:
+      - {field: model, optional: true}
+      - {field: subtype, optional: true}
+      - {field: channel, optional: true}
+      - {field: id, optional: true}
     steps:
-      # The same content counts once in three seconds. A different reading passes at once.
-      - deadband: {ignore: [time, sequence_num, rssi, snr, noise, freq, freq1, freq2], heartbeat: 3s}
-    to: "radio/{model}/{id}"
-    errors_to: radio/unidentified
+      # The same content counts once in two seconds. A different reading passes at once.
+      - deadband: {ignore: [time, sequence_num, rssi, snr, noise, freq, freq1, freq2], heartbeat: 2s}
+    to: "radio/{topic.2:}"
+
+  - {name: rest, from: rtl_433/#, fallback: true, to: "radio/receivers/{topic.1:}"}

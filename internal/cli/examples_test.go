@@ -1,52 +1,72 @@
 package cli_test
 
 import (
-	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tidwall/gjson"
 )
 
-// eventsIn returns, for each topic, every press and every change of the states in a capture's lines.
-func eventsIn(lines []line, topicOf func(string) string, states ...string) map[string][]string {
-	events, last := map[string][]string{}, map[string]string{}
-	for _, l := range lines {
-		topic := topicOf(l.Topic)
-		if strings.Contains(l.Topic+l.Payload, "action") || strings.Contains(l.Payload, "NotifyEvent") {
-			events[topic] = append(events[topic], l.Payload)
-		}
-		for _, state := range states {
-			if value := gjson.Get(l.Payload, state).Raw; value != "" && value != last[topic+state] {
-				events[topic], last[topic+state] = append(events[topic], state+" "+value), value
-			}
-		}
-	}
-	return events
+// replayExample fails on any error or notice.
+func replayExample(t *testing.T, name, capture string) []line {
+	t.Helper()
+	return weir(capture, "replay", "--strict", "-c", root+"/examples/"+name+"/config.yaml").expect(t, 0).lines(t)
 }
 
-func TestTheExamplesLoseNoPressLeakOrChangeOfState(t *testing.T) {
-	for name, states := range map[string][]string{
-		"zigbee2mqtt": {"state", "contact", "water_leak"}, "shelly": {"params.switch:0.output"}, "rtl_433": {"cmd"},
-	} {
-		dir := root + "/examples/" + name
-		var in []line
-		for text := range strings.Lines(read(t, dir+"/capture.jsonl")) {
-			if l := (line{Topic: gjson.Get(text, "topic").Str, Payload: gjson.Get(text, "payload").Str}); !strings.Contains(l.Topic, "/bridge/") && !strings.HasSuffix(l.Topic, "/set") {
-				in = append(in, l)
+func exampleCapture(t *testing.T, name string) string {
+	t.Helper()
+	return read(t, root+"/examples/"+name+"/capture.jsonl")
+}
+
+// A capture marks each message that matters. The others are steady reports and copies, of which
+// only a device's first, and a route's corners and ends, have to be kept.
+func TestTheExamplesKeepWhatMattersAndLittleElse(t *testing.T) {
+	for name, mostOthers := range map[string]int{"tasmota": 4, "zigbee2mqtt": 3, "shelly": 4, "rtl_433": 0, "chirpstack": 0, "owntracks": 5} {
+		t.Run(name, func(t *testing.T) {
+			capture := exampleCapture(t, name)
+			kept, others := replayExample(t, name, capture), 0
+			for text := range strings.Lines(capture) {
+				if !gjson.Get(text, "matters").Bool() {
+					others++
+					continue
+				}
+				payload := gjson.Get(text, "payload").String()
+				if i := slices.IndexFunc(kept, func(l line) bool { return l.Payload == payload }); i >= 0 {
+					kept = slices.Delete(kept, i, i+1)
+				} else {
+					t.Errorf("lost %s", text)
+				}
 			}
-		}
-		device := func(topic string) string {
-			if name == "zigbee2mqtt" {
-				_, topic, _ = strings.Cut(topic, "/")
-				return topic
+			if len(kept) > mostOthers || len(kept)*5 > others {
+				t.Errorf("kept %d of the %d others, want at most %d and a fifth", len(kept), others, mostOthers)
 			}
-			return "the one that has states"
+		})
+	}
+}
+
+// Whoever merges partial updates would take an old reading that left late for the present one.
+func TestTheShellyExampleKeepsADevicesUpdatesInOrder(t *testing.T) {
+	latest := map[string]float64{}
+	for _, l := range replayExample(t, "shelly", exampleCapture(t, "shelly")) {
+		sent := gjson.Get(l.Payload, "params.ts").Float()
+		if sent < latest[l.Topic] {
+			t.Errorf("%s left after a later update", l.Payload)
 		}
-		out := weir("", "replay", "-c", dir+"/config.yaml", dir+"/capture.jsonl").expect(t, 0).lines(t)
-		got, want := eventsIn(out, device, states...), eventsIn(in, device, states...)
-		if !reflect.DeepEqual(got, want) || len(want) == 0 || len(out) >= len(in) {
-			t.Errorf("%s keeps %d of %d, with\n%q\nwant\n%q", name, len(out), len(in), got, want)
+		latest[l.Topic] = sent
+	}
+}
+
+func TestTheRadioExampleKeepsChannelsApart(t *testing.T) {
+	channels := map[string]string{}
+	for _, l := range replayExample(t, "rtl_433", exampleCapture(t, "rtl_433")) {
+		channel := gjson.Get(l.Payload, "channel").String()
+		if other, seen := channels[l.Topic]; seen && other != channel {
+			t.Errorf("%s has the channels %q and %q", l.Topic, other, channel)
 		}
+		channels[l.Topic] = channel
+	}
+	if channels["radio/events/Nexus-TH/2/71"] != "2" || channels["radio/events/Generic-Thermometer/2"] != "2" {
+		t.Errorf("a second channel, with or without an id, is missing from %v", channels)
 	}
 }
