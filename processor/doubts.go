@@ -83,7 +83,7 @@ func newDoubts(p *pipeline) doubts {
 		needs = append(needs, traits.Needs...)
 	}
 	for _, template := range slices.Concat(spec.To, spec.BlockedTo, spec.UrgentTo) {
-		needs = append(needs, step.NeedEach(step.AnyValue, template.References()...)...)
+		needs = append(needs, step.NeedEach(step.AnyValue, template.Required()...)...)
 	}
 	for _, need := range needs {
 		d.unmet = append(d.unmet, doubt{Need: need})

@@ -51,7 +51,7 @@ func (k *Key) needs() []step.Need {
 	case k.Optional:
 		return step.NeedEach(step.RightSpelling, k.Field.References()...)
 	}
-	return step.NeedEach(step.AnyValue, k.Field.References()...)
+	return step.NeedEach(step.AnyValue, k.Field.Required()...)
 }
 
 // keyer makes a group's key from a message. A lone required item is its own text.

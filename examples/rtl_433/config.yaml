@@ -1,9 +1,5 @@
 # A 433 MHz sensor sends each reading several times, and more than one receiver may hear it.
-#
-# Not every device has an id or a channel, and Weir's topics have no optional parts. rtl_433's do,
-# so for a topic for each device and channel, start it with
-#   -F 'mqtt://HOST,events=rtl_433/NAME/events[/model][/subtype][/channel][/id]'
-# Without that, the output is one stream, radio/events, as the input is.
+# Not every device has an id or a channel.
 pipelines:
   - name: radio
     from: rtl_433/+/events/#
@@ -15,6 +11,6 @@ pipelines:
     steps:
       # The same content counts once in two seconds. A different reading passes at once.
       - deadband: {ignore: [time, sequence_num, rssi, snr, noise, freq, freq1, freq2], heartbeat: 2s}
-    to: "radio/{topic.2:}"
+    to: "radio/{model ?? unknown}/{id ?? none}/{channel ?? none}"
 
   - {name: rest, from: rtl_433/#, fallback: true, to: "radio/receivers/{topic.1:}"}

@@ -66,7 +66,7 @@ func TestTheRadioExampleKeepsChannelsApart(t *testing.T) {
 		}
 		channels[l.Topic] = channel
 	}
-	if channels["radio/events/Nexus-TH/2/71"] != "2" || channels["radio/events/Generic-Thermometer/2"] != "2" {
+	if channels["radio/Nexus-TH/71/2"] != "2" || channels["radio/Generic-Thermometer/none/2"] != "2" {
 		t.Errorf("a second channel, with or without an id, is missing from %v", channels)
 	}
 }

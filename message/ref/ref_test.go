@@ -110,6 +110,9 @@ func TestTopic(t *testing.T) {
 		{"{payload}", "é\x00\x7f\u0085\xff\uffff\ufffd", "é%00%7F%C2%85%FF%EF%BF%BF\ufffd"},
 		{"x/{topic}", "", "x/a/100%"},
 		{"x/{payload}", "", "x/"},
+		{"x/{id ?? none}/{channel??0}", `{"channel":2}`, "x/none/2"},
+		{`x/{id ?? "no/id"}`, `{"id":null}`, "x/no%2Fid"},
+		{"x/{id ?? none}", "offline", "x/none"},
 		{"{payload}", "", ""},
 		{"{payload}", strings.Repeat("/", 22000), ""},
 	} {
@@ -120,6 +123,14 @@ func TestTopic(t *testing.T) {
 		got, fault := template.Topic(nil, nil, &message.Message{Topic: "a/100%", Payload: c.payload})
 		if failed := fault.Cause == BadTopic; failed != (c.want == "") || (!failed && string(got) != c.want) {
 			t.Errorf("%s of %.20q: got %.40q (%v), want %q", c.template, c.payload, got, fault.Cause, c.want)
+		}
+	}
+}
+
+func TestAStandInNeedsAFieldAndAWord(t *testing.T) {
+	for _, text := range []string{"{id ??}", `{id ?? ""}`, "{topic.3 ?? none}", "{?? none}"} {
+		if _, err := ParseTopic(text); err == nil {
+			t.Errorf("%s is accepted", text)
 		}
 	}
 }
@@ -135,6 +146,7 @@ func FuzzTemplate(f *testing.F) {
 	f.Add("out/{topic.1:}/{a\\.b.*}", `{"a.b":["#/+\u0000"]}`)
 	f.Add("{payload}", "$\xff")
 	f.Add("{{a}", "")
+	f.Add("{a ?? $+}/{b??}", "")
 	f.Fuzz(func(t *testing.T, text, payload string) {
 		template, err := ParseTopic(text)
 		if err != nil {

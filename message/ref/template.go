@@ -20,6 +20,8 @@ type Template struct {
 type part struct {
 	literal string
 	ref     *Reference
+	// standIn is used where the payload has no value for the reference. Without it, that is a fault.
+	standIn string
 }
 
 // ParseTemplate reads a template.
@@ -40,14 +42,27 @@ func ParseTemplate(text string) (Template, error) {
 		if !closed || strings.Contains(name, "{") {
 			return t, fmt.Errorf("%q has a { that is not closed; write references in single braces, as in {topic}", text)
 		}
-		r, err := Parse(name)
+		p, err := parsePart(name)
 		if err != nil {
 			return t, err
 		}
-		t.parts = append(t.parts, part{ref: &r})
+		t.parts = append(t.parts, p)
 		rest = after
 	}
 	return t, nil
+}
+
+// parsePart reads what stands between braces.
+func parsePart(text string) (part, error) {
+	name, standIn, hasStandIn := strings.Cut(text, "??")
+	if hasStandIn {
+		name, standIn = strings.TrimSpace(name), strings.Trim(standIn, ` "'`)
+	}
+	r, err := Parse(name)
+	if err == nil && hasStandIn && (standIn == "" || !r.ReadsPayload()) {
+		err = fmt.Errorf("{%s} is not accepted; write a field before ?? and a word after it, as in {channel ?? none}", text)
+	}
+	return part{ref: &r, standIn: standIn}, err
 }
 
 // ParseTopic reads a template whose literal text can stand in a topic.
@@ -84,7 +99,7 @@ func (k *Key) UnmarshalText(text []byte) (err error) {
 // Same reports whether both are the same text around the same references, however those are spelt.
 func (t *Template) Same(other Template) bool {
 	return slices.EqualFunc(t.parts, other.parts, func(a, b part) bool {
-		return a.literal == b.literal && (a.ref == nil || a.ref.Same(b.ref))
+		return a.literal == b.literal && a.standIn == b.standIn && (a.ref == nil || a.ref.Same(b.ref))
 	})
 }
 
@@ -153,6 +168,16 @@ func (t *Template) References() (references []Reference) {
 	return references
 }
 
+// Required returns the references that have no stand-in.
+func (t *Template) Required() (references []Reference) {
+	for _, p := range t.parts {
+		if p.ref != nil && p.standIn == "" {
+			references = append(references, *p.ref)
+		}
+	}
+	return references
+}
+
 // Reach returns a filter that matches every topic that the template can give for a
 // message whose topic matches the plain filter from, those starting with $ aside.
 func (t *Template) Reach(from string) string {
@@ -199,6 +224,9 @@ func (t *Template) fill(dst []byte, reader *Reader, m *message.Message, escape b
 			continue
 		}
 		value, fault := reader.Text(p.ref, m)
+		if fault.Failed() && p.standIn != "" {
+			value, fault = p.standIn, Fault{}
+		}
 		switch {
 		case fault.Failed():
 			return dst, fault
