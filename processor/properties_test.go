@@ -42,7 +42,9 @@ func (b *books) enter(engine *processor.Engine) {
 		b.lastTime = effect.At.Steady
 		b.fates[n]++
 		b.topics[effect.Topic]++
-		if id := gjson.Get(effect.Payload, "id").Raw; effect.Topic == "out" && !b.has("pause", "await") {
+		// To a line, a suspected copy is an earlier reading again, and leaves without ending it.
+		isEarlier := b.events[n].Suspicion != message.Unsuspected && b.has("trend", "track")
+		if id := gjson.Get(effect.Payload, "id").Raw; effect.Topic == "out" && !b.has("pause", "await") && !isEarlier {
 			if n < b.lastOut[id] {
 				b.Fatalf("message %d follows %d in its group", n, b.lastOut[id])
 			}
