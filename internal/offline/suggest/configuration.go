@@ -5,113 +5,127 @@ import (
 	"slices"
 	"strings"
 
-	"weir/internal/offline/cost"
+	"go.yaml.in/yaml/v3"
+
 	"weir/internal/offline/replay"
 	"weir/message/form"
 )
 
+// restName is the name of the last pipeline, which passes all that the others do not take.
+const restName = "rest"
+
 // configuration writes the pipelines. With the summary of their replay, it adds comments.
-func (p *proposal) configuration(s setting, replayed *replay.Summary) string {
-	var d document
-	if replayed != nil {
-		d.comment("", fmt.Sprintf("Suggested for a capture of %s.", p.extent()))
-		d.comment("", total(replayed))
-		d.comment("", "Thinning suits a topic where a newer message makes an older one needless: check that for each pipeline.")
-		for _, omission := range p.omissions() {
-			d.comment("", omission)
-		}
-		d.WriteString("\n# broker: {url: \"tcp://localhost:1883\"}\n")
-	}
-	d.WriteString("pipelines:\n")
+func (p *proposal) configuration(s setting, replayed *replay.Summary) (string, error) {
+	var pipelines []pipelineYAML
 	for i, each := range p.pipelines {
 		st := each.step(s)
+		pipelines = append(pipelines, each.yaml(&st, p.prefix))
 		if replayed != nil {
-			for _, comment := range each.comments(s, &st, &replayed.Pipelines[i]) {
-				d.comment("  ", comment)
-			}
+			pipelines[i].comments = each.comments(s, &st, &replayed.Pipelines[i])
 		}
-		each.write(&d, &st, p.prefix)
-		d.WriteString("\n")
 	}
-	return strings.TrimSuffix(d.String(), "\n")
+	rest := pipelineYAML{
+		Name: restName, From: []string{"#"}, Except: append([]string{p.prefix + "/#"}, commandFilters...),
+		Fallback: true, Retained: "process", To: p.prefix + "/{topic}",
+	}
+	var out strings.Builder
+	if replayed != nil {
+		rest.comments = p.restComments(&replayed.Pipelines[len(pipelines)])
+		fmt.Fprintf(&out, "%s\n\n# broker: {url: \"tcp://localhost:1883\"}\n", comment(append([]string{
+			fmt.Sprintf("Suggested for a capture of %s in %s.", counted(p.recording.length), roughly(p.last.Sub(p.first))), total(replayed),
+			"Thinning suits a topic where a newer message makes an older one needless: check that for each pipeline.",
+		}, p.remarks()...)))
+	}
+	// The default limit is 1 MiB, and the most 255.
+	if roomyMiB := 2 * p.largestPayload >> 20; roomyMiB > 0 {
+		fmt.Fprintf(&out, "limits: {payload: %dMiB}\n", min(roomyMiB+1, 255))
+	}
+	text, err := encode(append(pipelines, rest))
+	return out.String() + text, err
 }
 
-func (p *pipeline) write(d *document, st *step, prefix string) {
-	const indent = "    "
-	d.entry("  - ", entry{"name", text(p.name)})
-	d.entry(indent, entry{"from", list(p.from)})
-	if len(p.except) > 0 {
-		d.entry(indent, entry{"except", list(p.except)})
+func (p *pipeline) yaml(st *step, prefix string) pipelineYAML {
+	y := pipelineYAML{
+		Name: p.name, From: p.from, Except: p.except, Fallback: p.overlapsEarlier,
+		Urgent: urgentYAML{When: strings.Join(p.urgent, " || "), Crosses: st.stops, Changed: stepYAML{Ignore: st.unwatched}},
+		Steps:  []map[string]stepYAML{{st.kind: st.keys}}, To: prefix + "/{topic}",
+	}
+	if p.retained {
+		y.Retained = "process"
 	}
 	if len(p.key) > 0 {
-		d.entry(indent, entry{"group_by", p.groupBy()})
+		y.GroupBy = []yaml.Node{plain("topic")}
+	}
+	for _, key := range p.key {
+		y.GroupBy = append(y.GroupBy, optionalKey(key))
 	}
 	if p.time != nil && (len(st.bounded) > 0 || st.kind == "track") {
-		d.entry(indent, entry{"time", text(p.time.text)})
+		y.Time = p.time.text
 	}
-	if urgent := p.urgent(st); len(urgent) > 0 {
-		d.block(indent, "urgent", urgent)
-	}
-	if !p.passAll {
-		d.WriteString(indent + "steps:\n")
-		d.block(indent+"  - ", st.kind, st.keys)
-	}
-	d.entry(indent, entry{"to", text(prefix + "/{topic}")})
+	return y
 }
 
-func (p *pipeline) groupBy() value {
-	items := []value{word("topic")}
-	for _, key := range p.key {
-		if key.optional {
-			items = append(items, mapping([]entry{{"field", text(key.reference)}, {"optional", word("true")}}))
-		} else {
-			items = append(items, text(key.reference))
-		}
+// naming returns the sentence with the names in place of its %s, or nothing if there is no name.
+func naming(sentence string, names []string) []string {
+	if len(names) == 0 {
+		return nil
 	}
-	return enclose("[", items, "]")
-}
-
-func (p *pipeline) urgent(st *step) (keys []entry) {
-	if len(p.events) > 0 {
-		keys = append(keys, entry{"when", text(strings.Join(p.events, " || "))})
-	}
-	if len(st.crosses) > 0 {
-		keys = append(keys, entry{"crosses", list(st.crosses)})
-	}
-	if len(st.changed) > 0 {
-		keys = append(keys, entry{"changed", list(st.changed)})
-	}
-	return keys
+	return []string{fmt.Sprintf(sentence, someOf(names))}
 }
 
 func (p *pipeline) comments(s setting, st *step, replayed *replay.Pipeline) []string {
 	comments := []string{fmt.Sprintf("Kept %s.", kept(int(replayed.Out()), int(replayed.Received)))}
-	add := func(format string, names []string) {
-		if len(names) > 0 {
-			comments = append(comments, fmt.Sprintf(format, form.JoinWords(names, "and")))
-		}
+	if busiest := busiestDevice(p.families); busiest != "" {
+		comments = append(comments, "The busiest device is "+busiest+".")
 	}
-	switch {
-	case p.passAll:
-		comments[0] += " Each may be an event, so even a repeat passes, and the worst error is 0."
+	switch errors := form.JoinWords(worstErrors(st, replayed), "and"); {
 	case st.kind != "deadband":
-		add("Worst errors, for a consumer that draws lines by the time in the payload: %s.", worstErrors(st, replayed))
-		comments = append(comments, fmt.Sprintf("Kept messages leave late, by up to max_wait, which is at least %d usual intervals of %s.",
-			usualWait, roughly(p.interval)))
+		comments = append(comments, "Worst errors, for a consumer that draws lines by the time in the payload: "+errors+".",
+			fmt.Sprintf("Kept messages leave late, by up to max_wait, which is at least %d usual intervals of %s.", usualWait, roughly(p.interval)))
 	case len(st.bounded) == 0:
 		comments[0] += " Every change passes, so the worst error is 0."
 	default:
-		add("Worst errors, for a consumer that holds the last value: %s.", worstErrors(st, replayed))
+		comments = append(comments, "Worst errors, for a consumer that holds the last value: "+errors+".")
 		if s.lines && p.time == nil {
 			comments = append(comments, "These payloads carry no time, which lines need.")
 		}
 	}
-	add("Mostly noise, so the tolerance is wide: %s.", labels(st.bounded, func(t tolerance) bool { return t.mostlyNoise }))
-	add("Only the route is bounded, and not %s.", labels(st.unbounded, func(tolerance) bool { return true }))
-	if slices.ContainsFunc(st.keys, func(e entry) bool { return e.key == "field" }) {
-		comments = append(comments, "Fields come and go here, so they are listed. Add any that the capture did not show.")
+	if len(st.stops) > 0 {
+		comments = append(comments, "Under crosses, a start, a stop or a return to idle passes at once.")
 	}
-	return comments
+	return slices.Concat(comments,
+		naming("The noise is large beside the range, so the tolerance is wide: %s.", names(slices.DeleteFunc(slices.Clone(st.bounded), func(t tolerance) bool { return !t.noisy }))),
+		naming("Only the route is bounded, and not %s.", names(st.unbounded)),
+		naming("These come in turn, so each is listed to be compared with its own last value: %s.", p.inTurn),
+		naming(sumsPass, amountsPerInterval(p.families)))
+}
+
+const sumsPass = "Amounts per interval are left alone, since their sum needs every one: %s."
+
+func (p *proposal) restComments(replayed *replay.Pipeline) []string {
+	var events []string
+	var sums []*family
+	for _, f := range p.families {
+		switch {
+		case f.pipeline != nil:
+		case f.has(f.isAmountPerInterval):
+			sums = append(sums, f)
+		default:
+			events = append(events, f.filters()...)
+		}
+	}
+	return slices.Concat(
+		[]string{fmt.Sprintf("Any other topic passes unthinned, but for commands. In the capture, that was %s.", counted(int(replayed.Received)))},
+		naming("Even a repeat may be needed on %s.", events), naming(sumsPass, amountsPerInterval(sums)))
+}
+
+func amountsPerInterval(families []*family) (names []string) {
+	for _, f := range families {
+		for _, c := range f.where(f.isAmountPerInterval) {
+			names = append(names, c.text+" on "+f.label())
+		}
+	}
+	return names
 }
 
 func worstErrors(st *step, replayed *replay.Pipeline) (errors []string) {
@@ -122,22 +136,16 @@ func worstErrors(st *step, replayed *replay.Pipeline) (errors []string) {
 		}
 		if f.Route {
 			errors = append(errors, replay.Amount(worst.Max)+" m")
-		} else if st.bounds(f) {
+		} else if slices.ContainsFunc(st.bounded, func(t tolerance) bool { return t.text == f.Name }) {
 			errors = append(errors, replay.Label(f.Name)+" "+replay.Amount(worst.Max))
 		}
 	}
 	return errors
 }
 
-func (st *step) bounds(f *cost.Field) bool {
-	return slices.ContainsFunc(st.bounded, func(t tolerance) bool { return t.text == f.Name })
-}
-
-func labels(numbers []tolerance, chosen func(tolerance) bool) (names []string) {
+func names(numbers []tolerance) (names []string) {
 	for _, t := range numbers {
-		if chosen(t) {
-			names = append(names, replay.Label(t.text))
-		}
+		names = append(names, t.text)
 	}
 	return names
 }

@@ -22,13 +22,14 @@ type family struct {
 
 	fields []*field
 	byName map[string]*field
-	// unlisted says that the messages hold something that fields lacks.
-	unlisted bool
-	leaves   []leaf
+	leaves []leaf
 
 	sample keySample
 	key    []*field
 	motion
+
+	// pipeline is nil for a family that is not thinned.
+	pipeline *pipeline
 }
 
 type leaf struct {
@@ -36,11 +37,11 @@ type leaf struct {
 	value ref.Value
 }
 
-func newFamily(k kind, sources []*source) *family {
+func newFamily(sources []*source) *family {
 	first := sources[0].topic
 	f := &family{
-		kind: k, sources: sources, byName: map[string]*field{}, motion: motion{groups: map[string]*group{}},
-		topicWords: split(first), lastWords: split(first[strings.LastIndexByte(first, '/')+1:]),
+		kind: sources[0].kind, sources: sources, byName: map[string]*field{}, motion: motion{groups: map[string]*group{}, shapes: map[shape]int{}},
+		topicWords: split(first), lastWords: split(lastLevel(first)),
 	}
 	for _, s := range sources {
 		s.family = f
@@ -63,7 +64,6 @@ func (f *family) count(m *message.Message, names dictionary) {
 			known = f.addField(names.lookUp(text), m, value)
 		}
 		if known == nil {
-			f.unlisted = true
 			return false
 		}
 		f.leaves = append(f.leaves, leaf{known, value})
@@ -78,14 +78,14 @@ func (f *family) count(m *message.Message, names dictionary) {
 
 func (f *family) addField(n *name, m *message.Message, value ref.Value) *field {
 	if n.generic {
-		explained := *n
-		explained.quantity, explained.counter = f.topicWords.have(quantityWords), counterWords[f.topicWords.last(quantityWords)]
-		explained.state = n.state || f.lastWords.endIn(stateWords)
+		n = n.explainedBy(f.sources[0].topic)
 		if f.kind == amounts {
 			// Home Assistant and ESPHome call every reading a state.
-			explained.state = f.lastWords.endIn(stateWords) && !f.lastWords.are(genericWords)
+			n.state = f.lastWords.endIn(stateWords) && !f.lastWords.are(genericWords)
 		}
-		n = &explained
+	} else if n.words.are(settableWords) && f.topicWords.have(adjustableWords) {
+		adjusted := *n
+		adjusted.setting, n = true, &adjusted
 	}
 	added := newField(n, len(f.fields), m, value)
 	for _, other := range f.fields {
@@ -93,7 +93,6 @@ func (f *family) addField(n *name, m *message.Message, value ref.Value) *field {
 		added.nested = added.nested || strings.HasPrefix(other.text, n.text+".")
 	}
 	f.fields, f.byName[n.text] = append(f.fields, added), added
-	f.unlisted = f.unlisted || !added.nameable
 	return added
 }
 
@@ -102,3 +101,10 @@ func (f *family) where(holds func(*field) bool) []*field {
 }
 
 func (f *family) has(holds func(*field) bool) bool { return slices.ContainsFunc(f.fields, holds) }
+
+func (f *family) topics() (topics []string) {
+	for _, s := range f.sources {
+		topics = append(topics, s.topic)
+	}
+	return topics
+}

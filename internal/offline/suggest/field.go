@@ -23,8 +23,9 @@ const (
 )
 
 var (
-	timeOfDayPattern = regexp.MustCompile(`\d:\d\d(:\d\d|$)`)
-	wordlessPattern  = regexp.MustCompile(`^[\d :.,/TZ+-]+[A-Z]{0,4}$`)
+	// timePattern finds a time of day or a date, in the many forms that cannot be read as a time.
+	timePattern     = regexp.MustCompile(`\d:\d\d(:\d\d|$| [AP]M)|\b(19|20)\d\d[-/.]\d\d?[-/.]\d|\d[-/., ](\d\d?|[A-Za-z]{3,9})?[-/. ](19|20)\d\d\b|^\d\d?/\d\d?/\d\d$`)
+	wordlessPattern = regexp.MustCompile(`^[\d :.,/TZ+-]+[A-Z]{0,4}$`)
 )
 
 // field is what one field of a family holds.
@@ -34,17 +35,18 @@ type field struct {
 	reference ref.Reference
 	// nameable says that a configuration can refer to the field.
 	nameable bool
-	// timeOfDay says that the first value shows a clock.
-	timeOfDay bool
+	// showsTime says that the first value shows a time of day or a date.
+	showsTime bool
 	// timeless says that some value is no time, and nested that some is an object or an array.
 	timeless, nested bool
 
 	// present counts values other than null.
 	present, numbers int
 	fractional       bool
-	lowest, highest  float64
-	units            []string
-	values           map[string]*valueCount
+	// smallest is the least size of a number other than zero.
+	lowest, highest, smallest float64
+	units                     []string
+	values                    map[string]*valueCount
 
 	course
 }
@@ -56,8 +58,8 @@ type valueCount struct {
 }
 
 func newField(n *name, index int, m *message.Message, first ref.Value) *field {
-	f := &field{name: n, index: index, lowest: math.Inf(1), highest: math.Inf(-1), values: map[string]*valueCount{}}
-	f.timeOfDay = first.Kind == ref.Text && timeOfDayPattern.MatchString(first.Text) && (n.clock || wordlessPattern.MatchString(first.Text))
+	f := &field{name: n, index: index, lowest: math.Inf(1), highest: math.Inf(-1), smallest: math.MaxFloat64, values: map[string]*valueCount{}}
+	f.showsTime = first.Kind == ref.Text && timePattern.MatchString(first.Text) && (n.clock || wordlessPattern.MatchString(first.Text))
 	const maxLength = 200
 	var err error
 	if f.reference, err = ref.Parse(n.text); err == nil && len(n.text) <= maxLength && utf8.ValidString(n.text) {
@@ -82,6 +84,9 @@ func (f *field) count(value ref.Value, measured bool) {
 		f.numbers++
 		f.fractional = f.fractional || x != math.Trunc(x)
 		f.lowest, f.highest = min(f.lowest, x), max(f.highest, x)
+		if x != 0 {
+			f.smallest = min(f.smallest, math.Abs(x))
+		}
 		if len(f.units) <= maxUnits && !slices.Contains(f.units, number.Unit()) {
 			f.units = append(f.units, number.Unit())
 		}
@@ -143,21 +148,9 @@ func (f *field) isEven() bool {
 	return len(f.values) < maxValues && most <= 2*fewest
 }
 
-// isNumbered reports whether each value has a digit, as m1 and m2 do.
-func (f *field) isNumbered() bool {
+func (f *field) allValues(are func(text string) bool) bool {
 	for text := range f.values {
-		if !strings.ContainsAny(text, "0123456789") {
-			return false
-		}
-	}
-	return true
-}
-
-// isLong reports whether the values are longer than a device's address is, as a UUID is.
-func (f *field) isLong() bool {
-	const macAddress = len("00:11:22:33:44:55")
-	for text := range f.values {
-		if len(text) <= macAddress {
+		if !are(text) {
 			return false
 		}
 	}
@@ -182,7 +175,7 @@ func (f *field) looksLikeState() bool {
 	if len(f.values) == 1 {
 		return f.share(restingValues) == 1
 	}
-	return f.state || f.share(restingValues, activeValues) > 0.6
+	return f.state || f.setting || f.share(restingValues, activeValues) > 0.6
 }
 
 // ratio returns 0 for nothing out of nothing.

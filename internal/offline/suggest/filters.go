@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -8,85 +9,68 @@ import (
 	"weir/message/topic"
 )
 
-// selectTopics returns few filters that take all of own and none of others. The
-// exceptions spare all of pipeline, which includes own.
-func selectTopics(own, pipeline, others []string) (from, except []string) {
-	if len(own) == 1 {
-		return own, nil
-	}
-	exact := cover(own, others)
-	wide := cover(own, nil)
+// selectTopics returns few filters that take all of the family's topics and none of others. The
+// exceptions spare all of pipeline, which includes the family's.
+func (f *family) selectTopics(pipeline, others []string) (from, except []string) {
+	wide := f.filters()
 	intruders := slices.DeleteFunc(slices.Clone(others), func(name string) bool { return !topic.MatchAny(wide, name) })
-	if except = cover(intruders, pipeline); len(wide)+len(except) < len(exact) {
+	exact := cover(f.topics(), intruders, f.kind != documents)
+	if except = cover(intruders, pipeline, false); len(wide)+len(except) < len(exact) {
 		return wide, except
 	}
 	return exact, nil
 }
 
-// cover returns filters that match all of own and none of others.
-func cover(own, others []string) (filters []string) {
-	for _, sameDepth := range partition(own, func(name string) int { return strings.Count(name, "/") }) {
-		filters = append(filters, coverDepth(sameDepth, others)...)
-	}
-	return filters
-}
+// filters match all of the family's topics, and maybe others.
+func (f *family) filters() []string { return cover(f.topics(), nil, f.kind != documents) }
 
-// coverDepth puts a wildcard at each level where own differ. If that takes too much, it
-// divides them by the level that has the fewest values.
-func coverDepth(own, others []string) (filters []string) {
-	if len(own) == 1 {
+// cover returns filters that match all of own and none of others. It puts a wildcard at each level
+// where own differ. If that takes too much, it divides them by the level that has the fewest values.
+// Wary says that only a topic tells what its payload is.
+func cover(own, others []string, wary bool) (filters []string) {
+	if len(own) <= 1 {
 		return own
 	}
-	pattern := strings.Split(own[0], "/")
-	divider, fewest := 0, len(own)+1
-	for i := range pattern {
-		values := map[string]bool{}
-		for _, name := range own {
-			values[level(name, i)] = true
+	parts := partition(own, func(name string) int { return strings.Count(name, "/") })
+	if len(parts) == 1 {
+		filter, divider, isSafe := generalize(own, wary)
+		others = slices.DeleteFunc(slices.Clone(others), func(name string) bool { return !topic.Match(filter, name) })
+		if isSafe && len(others) == 0 {
+			return []string{filter}
 		}
-		count := len(values)
-		if count == 1 {
-			continue
-		}
-		if i == 0 && !suitsWildcard(values, len(pattern)) {
-			return coverParts(own, others, 0)
-		}
-		if pattern[i] = "+"; count < fewest {
-			divider, fewest = i, count
-		}
+		parts = partition(own, func(name string) string { return level(name, divider) })
 	}
-	filter := strings.Join(pattern, "/")
-	var intruders []string
-	for _, name := range others {
-		if topic.Match(filter, name) {
-			intruders = append(intruders, name)
-		}
-	}
-	if len(intruders) == 0 {
-		return []string{filter}
-	}
-	return coverParts(own, intruders, divider)
-}
-
-// suitsWildcard reports whether first levels are many, or plainly devices. Otherwise a
-// wildcard would only take from systems that the capture has not shown.
-func suitsWildcard(roots map[string]bool, depth int) bool {
-	const many = 5
-	if depth == 1 {
-		return len(roots) >= 2*many
-	}
-	stems := map[string]bool{}
-	for root := range roots {
-		stems[stem(root)] = true
-	}
-	return len(roots) >= many || len(stems) == 1
-}
-
-func coverParts(own, others []string, divider int) (filters []string) {
-	for _, part := range partition(own, func(name string) string { return level(name, divider) }) {
-		filters = append(filters, coverDepth(part, others)...)
+	for _, part := range parts {
+		filters = append(filters, cover(part, others, wary)...)
 	}
 	return filters
+}
+
+// generalize returns the narrowest filter for topics of one depth, and the level to divide them by.
+// The filter is safe if the new topics that it may take are likely to be more devices of the same kind.
+func generalize(topics []string, wary bool) (filter string, divider int, isSafe bool) {
+	const manyRoots, fleet = 5, 50
+	pattern := strings.Split(topics[0], "/")
+	fewest, unnumbered := len(topics)+1, false
+	for i := range pattern {
+		values := len(partition(topics, func(name string) string { return level(name, i) }))
+		if values == 1 {
+			continue
+		}
+		pattern[i] = "+"
+		if values < fewest {
+			divider, fewest = i, values
+		}
+		isNumbered := len(partition(topics, func(name string) string { return stem(level(name, i)) })) == 1
+		if i == 0 && (len(pattern) == 1 || !isNumbered) && values < manyRoots {
+			return "#", 0, false
+		}
+		unnumbered = unnumbered || (!isNumbered && values < fleet)
+	}
+	filter = strings.Join(pattern, "/")
+	last := split(lastLevel(filter))
+	tellsKind := (len(last) > 0 && !last.are(genericWords)) || split(filter).have(quantityWords)
+	return filter, divider, !wary || !unnumbered || tellsKind
 }
 
 func level(name string, index int) string {
@@ -97,11 +81,11 @@ func level(name string, index int) string {
 	return name
 }
 
-// partition gathers the names that have the same key, in the order of the keys.
-func partition[K int | string](names []string, key func(string) K) (parts [][]string) {
-	byKey := map[K][]string{}
-	for _, name := range names {
-		byKey[key(name)] = append(byKey[key(name)], name)
+// partition gathers the items that have the same key, in the order of the keys.
+func partition[T any, K cmp.Ordered](items []T, key func(T) K) (parts [][]T) {
+	byKey := map[K][]T{}
+	for _, item := range items {
+		byKey[key(item)] = append(byKey[key(item)], item)
 	}
 	for _, k := range slices.Sorted(maps.Keys(byKey)) {
 		parts = append(parts, byKey[k])

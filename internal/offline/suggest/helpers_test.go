@@ -2,7 +2,6 @@ package suggest_test
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -28,6 +27,8 @@ type traffic struct {
 	records []capture.Record
 	needed  map[message.Message]int
 	states  map[string]string
+	// leftOut is how many messages no pipeline is to take.
+	leftOut int
 }
 
 func newTraffic(devices ...func(*traffic)) *traffic {
@@ -113,11 +114,10 @@ type outcome struct {
 }
 
 // suggest checks what holds for every suggestion: it is valid, its replay has no error or
-// notice, no message is taken twice, and all that is needed survives.
+// notice, each message is taken once, and all that is needed survives.
 func (tr *traffic) suggest(t *testing.T, options suggest.Options) (o outcome) {
 	t.Helper()
 	var err error
-	var out bytes.Buffer
 	if o.Suggestion, err = suggest.Run(tr.source(), options); err != nil {
 		t.Fatal(err)
 	}
@@ -125,24 +125,29 @@ func (tr *traffic) suggest(t *testing.T, options suggest.Options) (o outcome) {
 	if o.cfg, err = config.Parse("suggestion", []byte(o.Configuration)); err != nil {
 		t.Fatal(err)
 	}
-	if o.summary, err = replay.Run(o.cfg, tr.source(), &out, replay.Options{}); cmp.Or(err, o.summary.Failure()) != nil {
-		t.Fatal(err, o.summary)
+	if o.summary = tr.replay(t, o.cfg); o.summary.Failure() != nil || len(o.cfg.Warnings(start)) > 0 {
+		t.Fatal(o.summary, o.cfg.Warnings(start))
 	}
 	in, kept := 0.0, 0.0
 	for _, p := range o.summary.Pipelines {
 		in, kept, o.bytesAMonth = in+float64(p.Received), kept+float64(p.Out()), o.bytesAMonth+p.BytesAMonth
 	}
-	if o.share = kept / in; int(in) > len(tr.records) {
-		t.Errorf("the pipelines took %v of %d messages", in, len(tr.records))
+	if o.share = kept / in; int(in) != len(tr.records)-tr.leftOut {
+		t.Errorf("the pipelines took %v of %d messages, of which %d are to be left out", in, len(tr.records), tr.leftOut)
 	}
-	tr.expectNeeded(t, &out)
 	return o
 }
 
-func (tr *traffic) expectNeeded(t *testing.T, output io.Reader) {
+// replay checks that all that is needed survives.
+func (tr *traffic) replay(t *testing.T, cfg *config.Config) *replay.Summary {
 	t.Helper()
+	var output bytes.Buffer
+	summary, err := replay.Run(cfg, tr.source(), &output, replay.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
 	survivors := map[message.Message]int{}
-	reader := capture.NewReader(output)
+	reader := capture.NewReader(&output)
 	for r, err := reader.Read(); err == nil; r, err = reader.Read() {
 		_, r.Topic, _ = strings.Cut(r.Topic, "/")
 		survivors[r.Message]++
@@ -152,6 +157,7 @@ func (tr *traffic) expectNeeded(t *testing.T, output io.Reader) {
 			t.Fatalf("%d of %d survive of %s %s", survivors[m], count, m.Topic, m.Payload)
 		}
 	}
+	return summary
 }
 
 func expectAll(t *testing.T, text string, phrases ...string) {

@@ -1,6 +1,7 @@
 package suggest
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -9,6 +10,8 @@ import (
 
 const (
 	maxKeyFields = 4
+	// keySeparator stands between the topic and the key's values in a group's name.
+	keySeparator = "\x00"
 	// A state lasts, and devices take turns: a key differs from the message before in
 	// this share of messages, or in the smaller one if its name says that it is a device.
 	minSwitching, minNamedSwitching = 0.3, 0.05
@@ -24,18 +27,13 @@ type keySample struct {
 }
 
 func (s *keySample) add(m *message.Message) {
-	const maxTopics, maxBytes = 16, 2 << 20
-	if s.bytes >= maxBytes {
-		return
-	}
-	if !slices.Contains(s.topics, m.Topic) {
-		if len(s.topics) == maxTopics {
-			return
-		}
+	const maxTopics, maxBytes, overhead = 16, 2 << 20, 64
+	if len(s.topics) < maxTopics && !slices.Contains(s.topics, m.Topic) {
 		s.topics = append(s.topics, m.Topic)
 	}
-	const overhead = 64
-	s.messages, s.bytes = append(s.messages, *m), s.bytes+m.Size()+overhead
+	if s.bytes < maxBytes && slices.Contains(s.topics, m.Topic) {
+		s.messages, s.bytes = append(s.messages, *m), s.bytes+m.Size()+overhead
+	}
 }
 
 // findKey finds the fields that tell apart the devices on one topic.
@@ -44,66 +42,42 @@ func (s *keySample) add(m *message.Message) {
 // thinning weaker. So it takes evidence to be a key, and since across devices a state
 // seems to take turns too, each must still show it within the groups that the others make.
 func (f *family) findKey() {
-	messages := f.sample.messages
-	f.sample = keySample{}
 	candidates := f.where((*field).mayBeKey)
-	if len(candidates) == 0 {
-		return
-	}
-	witnesses := f.witnesses(messages)
 	for len(f.key) < maxKeyFields {
-		var best division
-		groups := groupsOf(messages, f.key)
+		var best *division
 		for _, c := range candidates {
-			if d := divide(c, messages, groups); d.isKey(witnesses) && d.beats(&best) {
+			if d := f.divide(c, f.key); f.isKey(d) && (best == nil || d.beats(best)) {
 				best = d
 			}
 		}
-		if best.field == nil {
+		if best == nil {
 			break
 		}
 		f.key = append(f.key, best.field)
 	}
 	for _, c := range slices.Clone(f.key) {
 		others := slices.DeleteFunc(slices.Clone(f.key), func(other *field) bool { return other == c })
-		if d := divide(c, messages, groupsOf(messages, others)); !d.isKey(witnesses) {
+		if !f.isKey(f.divide(c, others)) {
 			f.key = others
 		}
 	}
-	f.completeKey()
-}
-
-func groupsOf(messages []message.Message, key []*field) []string {
-	groups := make([]string, len(messages))
-	for i := range messages {
-		groups[i] = string(appendGroup(nil, &messages[i], key))
-	}
-	return groups
+	f.sample = keySample{}
 }
 
 func appendGroup(name []byte, m *message.Message, key []*field) []byte {
 	name = append(name, m.Topic...)
 	for _, c := range key {
-		value, _ := c.reference.Text(m) // a key may be optional
-		name = append(append(name, 0), value...)
+		value, _ := c.reference.Text(m) // a key may be missing
+		name = append(append(name, keySeparator...), value...)
 	}
 	return name
-}
-
-// completeKey adds the parts of a radio address, as rtl_433 gives it, that the capture did
-// not need but the next device may.
-func (f *family) completeKey() {
-	isPart := func(c *field) bool { return c.text == "model" || c.text == "id" || c.text == "channel" }
-	if f.byName["model"] != nil && f.byName["id"] != nil && slices.ContainsFunc(f.key, isPart) {
-		f.key = f.where(func(c *field) bool { return slices.Contains(f.key, c) || (isPart(c) && !c.nested && !c.isUnique()) })
-	}
 }
 
 func (f *field) mayBeKey() bool {
 	switch {
 	case !f.nameable || f.nested || f.text == bare || strings.Contains(f.text, ", ") || len(f.values) < 2 || f.fractional:
 		return false
-	case f.clock || f.sequence || f.link || f.event || f.state || f.generic:
+	case f.clock || f.sequence || f.link || f.event || f.state || f.generic || (f.setting && !f.device):
 		return false
 	case f.isSwitch():
 		return f.device || f.label
@@ -113,7 +87,7 @@ func (f *field) mayBeKey() bool {
 	return f.device || (!f.quantity && !f.isUnique())
 }
 
-// division is what a field does to the groups of a sample.
+// division is the group of each message in the sample, before and after a field joins the key.
 type division struct {
 	field         *field
 	before, after []string
@@ -123,27 +97,30 @@ type division struct {
 	groups int
 }
 
-func divide(c *field, messages []message.Message, groups []string) division {
-	d := division{field: c, before: groups, after: make([]string, len(groups))}
+func (f *family) divide(c *field, key []*field) *division {
+	d := &division{field: c}
 	latest, distinct := map[string]string{}, map[string]bool{}
 	pairs, switches := 0, 0
-	for i := range messages {
-		value, fault := c.reference.Text(&messages[i])
-		if d.after[i] = groups[i] + "\x00" + value; fault.Failed() {
+	for i := range f.sample.messages {
+		group := string(appendGroup(nil, &f.sample.messages[i], key))
+		value, fault := c.reference.Text(&f.sample.messages[i])
+		d.before, d.after = append(d.before, group), append(d.after, group+keySeparator+value)
+		if fault.Failed() {
 			continue
 		}
-		if previous, seen := latest[groups[i]]; seen {
-			if pairs++; previous != value {
+		if previous, seen := latest[group]; seen {
+			pairs++
+			if previous != value {
 				switches++
 			}
 		}
-		latest[groups[i]], distinct[d.after[i]] = value, true
+		latest[group], distinct[d.after[i]] = value, true
 	}
 	d.switching, d.groups = ratio(switches, pairs), len(distinct)
 	return d
 }
 
-func (d *division) isKey(witnesses []witness) bool {
+func (f *family) isKey(d *division) bool {
 	const minMessagesInGroup = 3
 	c := d.field
 	isNamed := c.numbers == 0 || !c.words.endIn(readerWords) || (c.isEven() && !c.isSwitch())
@@ -160,25 +137,56 @@ func (d *division) isKey(witnesses []witness) bool {
 		return c.words.are(addressWords) && !slices.ContainsFunc(d.before, func(group string) bool { return group != d.before[0] })
 	case c.words.are(addressWords), c.label && isNamed && !c.words.have(codeWords):
 		return true
-	}
-	steadies := slices.ContainsFunc(witnesses, func(w witness) bool {
-		return w.field != c && w.roughness(d.after) < maxRoughness*w.roughness(d.before)
-	})
-	if c.numbers > 0 {
+	case c.numbers > 0:
 		// A reading may go with another field too, but takes some values more often than others.
-		return steadies && (comesRound || c.isEven())
+		return (comesRound || c.isEven()) && f.steadies(d)
 	}
-	measures := slices.ContainsFunc(witnesses, func(w witness) bool { return !w.isState })
-	return steadies || (measures && (comesRound || c.isNumbered()) && (c.isEven() || len(c.values) == maxValues))
+	isNumbered := c.allValues(func(text string) bool { return strings.ContainsAny(text, "0123456789") })
+	return f.steadies(d) || (f.has(isReading) && (comesRound || isNumbered) && (c.isEven() || len(c.values) == maxValues))
+}
+
+func isReading(c *field) bool { return c.isAmount() && c.measures() }
+
+// steadies reports whether one of the first few readings or states jumps about far less once the groups are divided.
+func (f *family) steadies(d *division) bool {
+	const few = 16
+	others := f.where(func(c *field) bool {
+		return c != d.field && c.nameable && (isReading(c) || (!c.isAmount() && len(c.values) > 1 && c.looksLikeState()))
+	})
+	return slices.ContainsFunc(others[:min(len(others), few)], func(c *field) bool {
+		return f.roughness(c, d.after) < maxRoughness*f.roughness(c, d.before)
+	})
+}
+
+// roughness returns the mean step between a field's values within groups. A state that changes makes a step of 1.
+func (f *family) roughness(c *field, groups []string) float64 {
+	latest := map[string]*message.Message{}
+	sum, steps, isAmount := 0.0, 0, c.isAmount()
+	for i, group := range groups {
+		m := &f.sample.messages[i]
+		text, missing := c.reference.Text(m)
+		number, noNumber := c.reference.Number(m)
+		if missing.Failed() || (isAmount && noNumber.Failed()) {
+			continue
+		}
+		if before := latest[group]; before != nil {
+			steps++
+			if was, _ := c.reference.Number(before); isAmount {
+				sum += math.Abs(number.Float() - was.Float())
+			} else if was, _ := c.reference.Text(before); was != text {
+				sum++
+			}
+		}
+		latest[group] = m
+	}
+	return sum / float64(steps)
 }
 
 // beats prefers a telling name, and then the coarser: what is finer may be a state of each device.
 func (d *division) beats(other *division) bool {
-	if other.field == nil {
-		return true
-	}
-	if named := d.field.device || d.field.words.are(addressWords); named != (other.field.device || other.field.words.are(addressWords)) {
-		return named
+	isNamed := func(c *field) bool { return c.device || c.words.are(addressWords) }
+	if isNamed(d.field) != isNamed(other.field) {
+		return isNamed(d.field)
 	}
 	return d.groups < other.groups
 }

@@ -11,10 +11,11 @@ import (
 )
 
 const (
-	// A family's first maxGroups groups are followed, the first closeGroups of them
-	// with closeSamples samples of each number and the others with fewSamples.
-	maxGroups, closeGroups   = 1000, 32
-	closeSamples, fewSamples = 1024, 64
+	// Of a family's groups, the first countedGroups are counted and the first followedGroups followed.
+	// The first closeGroups keep closeSamples samples of each number, and the others fewSamples.
+	countedGroups, followedGroups, closeGroups = 100_000, 1000, 32
+	closeSamples, fewSamples                   = 1024, 64
+	maxShapes                                  = 1000
 	// beatTolerance is how much an interval may differ from the one before in a steady beat.
 	beatTolerance = 0.3
 )
@@ -25,6 +26,8 @@ var hashSeed = maphash.MakeSeed()
 type motion struct {
 	groups  map[string]*group
 	scratch []byte
+	// shapes counts the messages of each.
+	shapes map[shape]int
 	// pairs counts the messages that follow another, reshaped those among them that
 	// have other fields than it, and onBeat those that keep its interval.
 	pairs, reshaped, onBeat int
@@ -35,7 +38,8 @@ type motion struct {
 type group struct {
 	at       time.Time
 	interval time.Duration
-	shape    [maxFields / 64]uint64
+	shape    shape
+	// tracks is nil for a group that is only counted.
 	tracks   map[*field]*track
 	samples  int
 	messages int
@@ -53,10 +57,13 @@ type course struct {
 	// pairs counts the values that follow another. Of those, changes differ from it,
 	// falls are less, and increments are one more.
 	pairs, changes, falls, increments int
+	// returns counts those that follow a message without the field.
+	returns int
 	// followed counts all values, and times those that are a likely date and time.
 	followed, times int
 	ticks           reservoir[time.Duration]
 	series          []*series
+	bounces         bounces
 }
 
 // follow takes a message of the second pass.
@@ -65,16 +72,23 @@ func (f *family) follow(r *capture.Record) {
 	if g == nil {
 		return
 	}
-	var shape [maxFields / 64]uint64
+	g.messages++
+	if g.tracks == nil {
+		return
+	}
+	var shape shape
 	ref.Leaves(r.Payload, func(text string, value ref.Value) bool {
 		if c := f.byName[text]; c != nil {
-			if !c.event {
-				shape[c.index/64] |= 1 << (c.index % 64)
+			if !c.event && value.Kind != ref.Nothing {
+				shape.add(c)
 			}
 			c.follow(g, value, r.At)
 		}
 		return true
 	})
+	if len(f.shapes) < maxShapes || f.shapes[shape] > 0 {
+		f.shapes[shape]++
+	}
 	if !g.at.IsZero() {
 		interval := r.At.Sub(g.at)
 		f.pairs++
@@ -88,20 +102,23 @@ func (f *family) follow(r *capture.Record) {
 		g.interval = interval
 	}
 	g.at, g.shape = r.At, shape
-	g.messages++
 }
 
-// groupOf returns nil for a group that is not followed.
+// groupOf returns nil for a group that is not counted.
 func (f *family) groupOf(r *capture.Record) *group {
 	f.scratch = appendGroup(f.scratch[:0], &r.Message, f.key)
 	g := f.groups[string(f.scratch)]
-	if g == nil && len(f.groups) < maxGroups {
-		g = &group{tracks: map[*field]*track{}, samples: fewSamples}
-		if len(f.groups) < closeGroups {
-			g.samples = closeSamples
-		}
-		f.groups[string(f.scratch)] = g
+	if g != nil || len(f.groups) == countedGroups {
+		return g
 	}
+	g = &group{samples: fewSamples}
+	if len(f.groups) < closeGroups {
+		g.samples = closeSamples
+	}
+	if len(f.groups) < followedGroups {
+		g.tracks = map[*field]*track{}
+	}
+	f.groups[string(f.scratch)] = g
 	return g
 }
 
@@ -116,29 +133,40 @@ func (f *field) follow(g *group, value ref.Value, arrival time.Time) {
 	if t == nil {
 		t = &track{}
 		g.tracks[f] = t
-	} else if f.pairs++; hash != t.hash {
-		f.changes++
+	} else {
+		f.pairs++
+		if hash != t.hash {
+			f.changes++
+		}
+		if !g.shape.has(f) {
+			f.returns++
+		}
 	}
 	t.hash = hash
+	f.followed++
 	// Most fields show at once that they are no time.
-	if f.followed++; f.times > 0 || f.followed <= minNumbers {
+	if f.times > 0 || f.followed <= minNumbers {
 		f.followTime(t, value, arrival)
 	}
-	number, isNumber := value.Number()
-	if !isNumber {
-		return
+	if number, isNumber := value.Number(); isNumber {
+		if t.series == nil {
+			t.series = &series{capacity: g.samples}
+			f.series = append(f.series, t.series)
+		}
+		f.followNumber(t.series, number.Float())
 	}
-	x := number.Float()
-	switch {
-	case t.series == nil:
-		t.series = &series{origin: x, capacity: g.samples}
-		f.series = append(f.series, t.series)
-	case x < t.series.back(0):
+}
+
+func (f *field) followNumber(s *series, x float64) {
+	switch step := s.add(x); {
+	case step < 0:
 		f.falls++
-	case x == t.series.back(0)+1:
+	case step == 1:
 		f.increments++
 	}
-	t.series.add(x)
+	if s.readings > 2 {
+		f.bounces.add(s.back(2), s.back(1), x)
+	}
 }
 
 func (f *field) followTime(t *track, value ref.Value, arrival time.Time) {
@@ -146,25 +174,15 @@ func (f *field) followTime(t *track, value ref.Value, arrival time.Time) {
 	at, isTime := clock.ParseTime(value.Text, time.UTC, 0)
 	// Any large number could be a time. A name, or the time of arrival, must bear it out.
 	isLikely := at.Sub(arrival).Abs() < day && (f.clock || at.Year() >= firstLikelyYear) ||
-		at.Year() >= firstLikelyYear && (f.clock || f.timeOfDay)
+		at.Year() >= firstLikelyYear && (f.clock || f.showsTime)
 	if !isTime || !isLikely {
 		return
 	}
-	if f.times++; !t.time.IsZero() {
+	f.times++
+	if !t.time.IsZero() {
 		f.ticks.add(at.Sub(t.time), closeSamples)
 	}
 	t.time = at
-}
-
-// presence returns the share of messages that have the field, in the groups that ever do.
-func (m *motion) presence(f *field) float64 {
-	messages := 0
-	for _, g := range m.groups {
-		if g.tracks[f] != nil {
-			messages += g.messages
-		}
-	}
-	return ratio(f.followed, messages)
 }
 
 // changing returns the share of values that differ from the one before.

@@ -16,7 +16,43 @@ type name struct {
 	// radio is the reference to the object around the field, if that is all link quality.
 	radio string
 
-	clock, sequence, link, device, label, state, event, quantity, counter, supply, generic bool
+	clock, sequence, link, device, label, state, event, supply, generic bool
+	meaning
+}
+
+// meaning is what a name tells of a number. A quantity is measured, a setting is chosen, and one that adds
+// is a total or an amount per interval. A counter is known to run on, and what is stoppable to come to rest.
+type meaning struct{ quantity, settable, setting, adds, counter, stoppable bool }
+
+// meaningOf takes the words of a number's own name, and all those that lead to it.
+func meaningOf(own, all words) meaning {
+	return meaning{
+		quantity:  own.have(quantityWords),
+		settable:  settableWords[own.last(quantityWords)],
+		setting:   all.have(settingWords) && !own.have(lightWords),
+		adds:      own.have(addingWords) && !own.have(gaugeWords),
+		counter:   own.have(counterWords),
+		stoppable: own.have(stoppableWords) && !own.have(counterWords),
+	}
+}
+
+// sensed reports whether the number is surely one that nobody sets.
+func (m meaning) sensed() bool { return m.quantity && !m.settable }
+
+var genericName = newName(bare)
+
+// explainedBy returns a generic name with the meaning of the topic's last level that has any.
+func (n *name) explainedBy(topic string) *name {
+	explained := *n
+	explained.state = n.state || split(lastLevel(topic)).endIn(stateWords)
+	for _, level := range slices.Backward(strings.Split(topic, "/")) {
+		w := split(level)
+		if explained.meaning = meaningOf(w, w); explained.meaning != (meaning{}) {
+			break
+		}
+	}
+	explained.setting = explained.setting || (explained.settable && split(topic).have(adjustableWords))
+	return &explained
 }
 
 func newName(text string) *name {
@@ -37,8 +73,8 @@ func newName(text string) *name {
 	}
 	n.state = w.endIn(stateWords) || (n.label && w.have(stateWords))
 	n.event = w.are(eventFieldWords) || (w.endIn(eventFieldWords) && w[:1].are(eventFieldWords))
-	n.quantity, n.supply = w.have(quantityWords) && !n.clock && !n.link, w.have(supplyWords)
-	n.counter = w.have(counterWords)
+	n.meaning, n.supply = meaningOf(w, split(text)), w.have(supplyWords)
+	n.quantity = n.quantity && !n.clock && !n.link
 	n.generic = w.are(genericWords) && len(n.path) == 1
 	for i, part := range n.path {
 		switch around := split(part); {
@@ -85,10 +121,10 @@ func joinReference(path []string) string {
 type dictionary map[string]*name
 
 func (d dictionary) lookUp(text string) *name {
-	const maxNames = 50_000 // payloads may use serial numbers as names
+	const capacity = 50_000 // payloads may use serial numbers as names
 	n := d[text]
 	if n == nil {
-		if len(d) == maxNames {
+		if len(d) == capacity {
 			clear(d)
 		}
 		n = newName(strings.Clone(text))

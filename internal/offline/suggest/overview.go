@@ -3,6 +3,7 @@ package suggest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -10,59 +11,58 @@ import (
 
 	"weir/internal/offline/replay"
 	"weir/message/form"
-	"weir/message/topic"
 )
 
-// maxRows is how many of a pipeline's filters have a row each.
-const maxRows = 20
-
-// row is a family of topics, as the overview shows it.
-type row struct {
-	filters                 []string
-	pipeline                string
-	topics, messages, bytes int
-}
+// maxRows is how many families the overview shows.
+const maxRows = 30
 
 // overview returns the families of topics, noisiest first, and what becomes of them.
 func (p *proposal) overview(s setting, replayed *replay.Summary) string {
-	var rows []row
-	for _, each := range p.pipelines {
-		rows = append(rows, each.rows()...)
-	}
-	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(b.messages, a.messages) })
 	var out strings.Builder
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "family\ttopics\tmessages\tshare\tbytes\tpipeline")
-	for _, r := range rows {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%s\t%s\t%s\n", abridge(r.filters, 1), r.topics, r.messages,
-			percent(ratio(r.messages, p.tape.length-p.retained)), replay.Size(float64(r.bytes)), r.pipeline)
+	fmt.Fprintln(table, "family\ttopics\tmessages\tshare\tbytes\tpipeline\tbusiest device")
+	for _, f := range p.families[:min(len(p.families), maxRows)] {
+		pipeline, bytes := restName, 0
+		if f.pipeline != nil {
+			pipeline = f.pipeline.name
+		}
+		for _, each := range f.sources {
+			bytes += each.bytes
+		}
+		fmt.Fprintf(table, "%s\t%d\t%d\t%s\t%s\t%s\t%s\n", f.label(), len(f.sources), f.messages,
+			percent(ratio(f.messages, p.recording.length-p.replays)), replay.Size(float64(bytes)), pipeline, cmp.Or(busiestDevice([]*family{f}), "-"))
 	}
 	_ = table.Flush() // a Builder cannot fail
-	notes := append(p.omissions(), total(replayed))
+	if len(p.families) > maxRows {
+		fmt.Fprintf(&out, "and %d quieter families\n", len(p.families)-maxRows)
+	}
+	notes := append(p.remarks(), total(replayed))
 	if s.lines {
 		notes = append(notes, p.linesNote(s))
 	}
 	return out.String() + "\n" + strings.Join(notes, "\n") + "\n"
 }
 
-func (p *pipeline) rows() []row {
-	rows := []row{{filters: p.from, pipeline: p.name}}
-	if len(p.families) > 1 && len(p.from) <= maxRows {
-		rows = nil
-		for filter := range slices.Chunk(p.from, 1) {
-			rows = append(rows, row{filters: filter, pipeline: p.name})
-		}
-	}
-	for _, f := range p.families {
-		for _, s := range f.sources {
-			r := &rows[0]
-			if len(rows) > 1 {
-				r = &rows[slices.IndexFunc(p.from, func(filter string) bool { return topic.Match(filter, s.topic) })]
+// busiestDevice names a topic with any key, and its share of the families' messages. It returns "" if there is only one.
+func busiestDevice(families []*family) string {
+	devices, all := map[string]int{}, 0
+	for _, f := range families {
+		all += f.messages
+		if len(f.key) > 0 {
+			for name, g := range f.groups {
+				devices[name] = g.messages
 			}
-			r.topics, r.messages, r.bytes = r.topics+1, r.messages+s.messages, r.bytes+s.bytes
+			continue
+		}
+		for _, s := range f.sources {
+			devices[s.topic] = s.messages
 		}
 	}
-	return slices.DeleteFunc(rows, func(r row) bool { return r.topics == 0 })
+	if len(devices) < 2 {
+		return ""
+	}
+	busiest := slices.MaxFunc(slices.Sorted(maps.Keys(devices)), func(a, b string) int { return devices[a] - devices[b] })
+	return fmt.Sprintf("%s (%s)", replay.Label(strings.Join(strings.Split(busiest, keySeparator), " ")), percent(ratio(devices[busiest], all)))
 }
 
 func (p *proposal) linesNote(s setting) string {
@@ -72,28 +72,23 @@ func (p *proposal) linesNote(s setting) string {
 	return fmt.Sprintf("Under trend and track, kept messages leave late, by up to max_wait: at least %d usual intervals between readings.", usualWait)
 }
 
-// omissions returns a sentence for each kind of message that no pipeline takes.
-func (s *survey) omissions() (sentences []string) {
-	for _, why := range omissions {
+// remarks returns a sentence for each kind of message that is no traffic to thin.
+func (s *survey) remarks() (sentences []string) {
+	for _, why := range []string{systemTopics, commandTopics, ownOutput} {
 		var topics []string
-		messages := 0
 		for _, each := range s.sources {
 			if each.omission == why {
-				topics, messages = append(topics, each.topic), messages+each.messages
+				topics = append(topics, each.topic)
 			}
 		}
-		if messages > 0 {
-			sentences = append(sentences, fmt.Sprintf("Left out: %s (%s, on %s).", why, counted(messages), abridge(topics, 2)))
+		if len(topics) > 0 {
+			sentences = append(sentences, fmt.Sprintf("Left out: %s (%s).", why, someOf(topics)))
 		}
 	}
-	if s.retained > 0 {
-		sentences = append(sentences, fmt.Sprintf("Left out: retained replays, which are no traffic (%s).", counted(s.retained)))
+	if s.replays > 0 {
+		sentences = append(sentences, fmt.Sprintf("Retained replays pass once, at the first start (%s).", counted(s.replays)))
 	}
 	return sentences
-}
-
-func (s *survey) extent() string {
-	return fmt.Sprintf("%s in %s", counted(s.tape.length), roughly(s.last.Sub(s.first)))
 }
 
 func total(replayed *replay.Summary) string {
@@ -127,14 +122,19 @@ func roughly(d time.Duration) string {
 	return form.FormatDuration(d)
 }
 
-// abridge names the first few topics.
-func abridge(topics []string, few int) string {
-	var names []string
-	for _, name := range topics[:min(few, len(topics))] {
-		names = append(names, replay.Label(name))
+// someOf makes the first few names from a capture fit for a sentence.
+func someOf(names []string) string {
+	labels := make([]string, len(names))
+	for i, name := range names {
+		labels[i] = replay.Label(name)
 	}
-	if len(topics) > few {
-		names = append(names, fmt.Sprint(len(topics)-few, " more"))
+	return form.JoinSome(labels, "and")
+}
+
+func (f *family) label() string {
+	filters := f.filters()
+	if len(filters) > 1 {
+		return fmt.Sprintf("%s and %d more", replay.Label(filters[0]), len(filters)-1)
 	}
-	return form.JoinWords(names, "and")
+	return replay.Label(filters[0])
 }

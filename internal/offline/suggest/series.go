@@ -5,15 +5,15 @@ import "math"
 // stride is the number of readings over which a series' drift is measured.
 const stride = 10
 
-// series is one number of one group.
+// series is one number of one device.
 type series struct {
 	// origin is the first reading. Samples count from it, so that float32 is exact enough.
 	origin   float64
 	recent   [stride + 1]float64
 	readings int
-	// changes counts the readings that differ from the one before, and restless those
-	// that differ from both neighbours.
-	changes, restless int
+	// changes counts the readings that differ from the one before. Of those, falls are less,
+	// flickers differ by about the quantum, and restless ones follow another change.
+	changes, falls, flickers, restless int
 	// quantum is the smallest change.
 	quantum          float64
 	zero, one, other bool
@@ -32,35 +32,58 @@ type sample struct {
 // back returns the reading that came age readings before the latest.
 func (s *series) back(age int) float64 { return s.recent[(s.readings-1-age)%len(s.recent)] }
 
-func (s *series) add(x float64) {
+// add takes a reading, and returns by how much it exceeds the one before.
+func (s *series) add(x float64) (step float64) {
 	s.recent[s.readings%len(s.recent)] = x
 	s.readings++
 	s.zero, s.one, s.other = s.zero || x == 0, s.one || x == 1, s.other || (x != 0 && x != 1)
-	if s.readings < 2 {
-		return
+	if s.readings == 1 {
+		s.origin = x
+		return 0
 	}
 	middle := s.back(1)
-	if step := math.Abs(x - middle); step > 0 {
-		if s.changes++; s.changes == 1 || step < s.quantum {
-			s.quantum = step
+	step = x - middle
+	if step != 0 {
+		s.addChange(step)
+	}
+	if s.readings > 2 {
+		next := sample{
+			value: float32(middle - s.origin), before: float32(middle - s.back(2)), after: float32(step),
+			drift: float32(math.Abs(x - s.back(min(stride, s.readings-1)))),
 		}
+		if next.isRestless() {
+			s.restless++
+		}
+		s.samples.add(next, s.capacity)
 	}
-	if s.readings < 3 {
-		return
-	}
-	next := sample{
-		value: float32(middle - s.origin), before: float32(middle - s.back(2)), after: float32(x - middle),
-		drift: float32(math.Abs(x - s.back(min(stride, s.readings-1)))),
-	}
-	if next.isRestless() {
-		s.restless++
-	}
-	s.samples.add(next, s.capacity)
+	return step
 }
+
+func (s *series) addChange(step float64) {
+	size := math.Abs(step)
+	if s.changes == 0 || size < s.quantum {
+		s.quantum = size
+	}
+	s.changes++
+	if step < 0 {
+		s.falls++
+	}
+	if size <= 1.5*s.quantum && isLastDigit(size, s.back(0)) {
+		s.flickers++
+	}
+}
+
+// isLastDigit reports whether a step is as small, at that level, as one in a sensor's last digit.
+func isLastDigit(step, level float64) bool { return step <= max(1, math.Abs(level)/50) }
 
 func (s sample) isRestless() bool { return s.before != 0 && s.after != 0 }
 
 func (s *series) isSwitch() bool { return s.zero && s.one && !s.other }
+
+// isStepwise reports whether the number jumps and then stays, as one that somebody sets does.
+func (s *series) isStepwise() bool {
+	return s.changes > 0 && ratio(s.restless, s.changes) < 0.3 && ratio(s.flickers, s.changes) < 0.6
+}
 
 // behaviour sums up a series, in its own unit.
 type behaviour struct {

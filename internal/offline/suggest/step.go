@@ -1,10 +1,13 @@
 package suggest
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"time"
+
+	"go.yaml.in/yaml/v3"
 
 	"weir/message/form"
 )
@@ -24,65 +27,55 @@ type setting struct {
 	// searched says that factor was found for a target. Numbers then have more digits,
 	// and no message is spent on heartbeats.
 	searched bool
-	// wait is max_wait in usual intervals.
-	wait float64
 }
 
 // step is a pipeline's one step, and what it needs of urgent.
 type step struct {
 	kind string
-	keys []entry
+	keys stepYAML
 	// bounded are the numbers that have a tolerance, and unbounded those that have none under a track.
 	bounded, unbounded []tolerance
-	changed, crosses   []string
+	// stops are for urgent's crosses. Under lines, a change in anything but the unwatched is urgent.
+	stops, unwatched []string
 }
 
 func (p *pipeline) step(s setting) step {
-	r := &p.rule
-	var loose []tolerance
-	exact := slices.Clone(r.states)
-	for _, t := range r.numbers {
-		if t.quiet && s.factor <= 1 {
-			exact = append(exact, t.field)
-		} else {
-			loose = append(loose, t)
-		}
-	}
+	// A target that needs wide tolerances has few messages to spend on max_wait either.
+	wait := roundUp(usualWait * max(1, s.factor) * float64(p.interval))
 	s.factor *= p.ease
 	// A line would end wherever a field comes or goes.
-	if !s.lines || r.time == nil || r.unlisted || r.patchy || len(loose) == 0 {
-		return r.deadband(s, loose, exact)
+	if !s.lines || p.time == nil || len(p.inTurn) > 0 || len(p.numbers) == 0 {
+		return p.deadband(s, wait)
 	}
-	st, isTrack := trackStep(s, loose)
+	st, isTrack := trackStep(s, p.numbers)
 	if !isTrack {
-		st = step{kind: "trend", bounded: loose, keys: []entry{{"error", tolerances(loose, s.lined)}}}
+		st = step{kind: "trend", bounded: p.numbers, keys: stepYAML{Error: tolerances(p.numbers, s.lined)}}
 	}
-	st.keys = append(st.keys, entry{"max_wait", word(form.FormatDuration(roundUp(s.wait * float64(r.interval))))})
-	st.changed, st.crosses = references(exact), slices.Concat(r.switches, r.flags)
+	st.keys.MaxWait, st.stops, st.unwatched = wait, stopsOf(p.numbers), slices.Concat(p.ignored, names(p.numbers))
 	return st
 }
 
-func (r *rule) deadband(s setting, loose []tolerance, exact []*field) step {
-	st := step{kind: "deadband", bounded: loose, crosses: r.switches}
-	compared := exact
-	for _, t := range loose {
-		compared = append(compared, t.field)
-	}
-	if r.patchy && len(compared) > 0 {
-		slices.SortFunc(compared, func(a, b *field) int { return a.index - b.index })
-		st.keys, st.crosses = append(st.keys, entry{"field", list(references(compared))}), slices.Concat(r.switches, r.flags)
-	} else if len(r.ignored) > 0 {
-		st.keys = append(st.keys, entry{"ignore", list(r.ignored)})
-	}
-	if len(loose) == 1 && loose[0].text == bare {
-		st.keys = append(st.keys, entry{"change", word(s.held(loose[0]))})
-	} else if len(loose) > 0 {
-		st.keys = append(st.keys, entry{"change", tolerances(loose, s.held)})
+func (r *rule) deadband(s setting, heartbeat string) step {
+	// Any stop is a large change in percent.
+	st := step{kind: "deadband", bounded: r.numbers, stops: stopsOf(slices.DeleteFunc(slices.Clone(r.numbers), s.isRelative))}
+	st.keys = stepYAML{Ignore: slices.Concat(r.ignored, r.inTurn), Change: tolerances(r.numbers, s.held)}
+	if len(r.inTurn) > 0 {
+		st.keys.Field = append([]string{bare}, r.inTurn...)
 	}
 	if !s.searched {
-		st.keys = append(st.keys, entry{"heartbeat", word(form.FormatDuration(roundUp(usualWait * float64(r.interval))))})
+		st.keys.Heartbeat = heartbeat
 	}
 	return st
+}
+
+// stopsOf shares out among the numbers the alarms that urgent.crosses takes.
+func stopsOf(numbers []tolerance) (alarms []string) {
+	const maxAlarms = 64
+	for i := range numbers {
+		stops := numbers[i].stops()
+		alarms = append(alarms, stops[:min(len(stops), max(1, maxAlarms/len(numbers)), maxAlarms-len(alarms))]...)
+	}
+	return alarms
 }
 
 // trackStep suits a position that moves, unless it comes with other measurements, which it would not bound.
@@ -104,15 +97,19 @@ func trackStep(s setting, numbers []tolerance) (st step, suits bool) {
 	north, east := numbers[lat], numbers[lon]
 	noise := metresInDegree * math.Hypot(north.noise, east.noise*math.Cos(north.lowest*math.Pi/180))
 	const aroundTheEarth = 360 * metresInDegree
-	metres := s.format(min(s.factor*max(noise, minMetres), aroundTheEarth/2))
-	st.kind, st.keys = "track", []entry{{"lat", text(north.text)}, {"lon", text(east.text)}, {"metres", word(metres)}}
+	metres := s.round(min(s.factor*max(noise, minMetres), aroundTheEarth/2))
+	st.kind, st.keys = "track", stepYAML{Lat: north.text, Lon: east.text, Metres: metres}
 	return st, true
 }
 
-func (s setting) held(t tolerance) string {
+func (s setting) isRelative(t tolerance) bool {
 	const maxShare = 0.5
-	if share := t.relative * s.factor; share > 0 && share <= maxShare {
-		return s.format(100*share) + "%"
+	return t.relative > 0 && t.relative*s.factor <= maxShare
+}
+
+func (s setting) held(t tolerance) string {
+	if s.isRelative(t) {
+		return decimal(s.round(100*t.relative*s.factor)) + "%"
 	}
 	return s.scale(t.held, t.field)
 }
@@ -126,39 +123,36 @@ func (s setting) scale(amount float64, f *field) string {
 	if math.IsNaN(amount) {
 		amount = smallest
 	}
-	return s.format(min(max(amount, smallest), largest))
+	return decimal(s.round(min(max(amount, smallest), largest)))
 }
 
-func (s setting) format(amount float64) string {
+func (s setting) round(amount float64) float64 {
 	digits := 2
 	if s.searched {
 		digits = 3
 	}
-	short := strconv.FormatFloat(amount, 'e', digits-1, 64)
-	if amount < 1e-9 || amount > 1e15 {
-		return short
-	}
-	rounded, _ := strconv.ParseFloat(short, 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(amount, 'e', digits-1, 64), 64)
+	return rounded
 }
 
-func tolerances(numbers []tolerance, amount func(tolerance) string) value {
-	entries := make([]entry, len(numbers))
-	for i, t := range numbers {
-		entries[i] = entry{t.text, word(amount(t))}
+// decimal has an exponent only where a number would be long without one.
+func decimal(x float64) string {
+	if x < 1e-9 || x > 1e15 {
+		return fmt.Sprint(x)
 	}
-	return mapping(entries)
+	return strconv.FormatFloat(x, 'f', -1, 64)
 }
 
-func references(fields []*field) (texts []string) {
-	for _, f := range fields {
-		texts = append(texts, f.text)
+func tolerances(numbers []tolerance, amount func(tolerance) string) map[string]yaml.Node {
+	amounts := map[string]yaml.Node{}
+	for _, t := range numbers {
+		amounts[t.text] = plain(amount(t))
 	}
-	return texts
+	return amounts
 }
 
 // roundUp returns a round duration of at least so many nanoseconds, from 15 minutes to ten years.
-func roundUp(nanoseconds float64) time.Duration {
+func roundUp(nanoseconds float64) string {
 	const day = 24 * time.Hour
 	d := time.Duration(min(max(nanoseconds, 1), float64(3650*day)))
 	unit := 15 * time.Minute
@@ -168,5 +162,5 @@ func roundUp(nanoseconds float64) time.Duration {
 	case d > 30*time.Minute:
 		unit = time.Hour
 	}
-	return (d + unit - 1) / unit * unit
+	return form.FormatDuration((d + unit - 1) / unit * unit)
 }

@@ -1,10 +1,12 @@
 // Package suggest proposes a configuration for a capture.
 //
 // It sorts the topics into families (families.go), finds in each the key (key.go) and
-// what each field is (rule.go), and gives the numbers tolerances from their noise
-// (tolerance.go). Names count as evidence (words.go), and so does how values move. Where
-// neither tells, a field is compared exactly, or each message passes. Every figure that
-// it states comes from a replay of the very text that it proposes.
+// what each field is (roles.go), and gives the numbers tolerances from their noise
+// (tolerance.go). Names count as evidence (words.go), and so does how values move.
+//
+// A capture shows only part of what devices send, so a suggestion names what may be
+// discarded, and everything else passes. Every figure that it states comes from a replay
+// of the very text that it proposes.
 package suggest
 
 import (
@@ -19,20 +21,10 @@ import (
 // Options say what kind of configuration is wanted.
 type Options struct {
 	// Lines asks for trend and track, where payloads carry a time.
-	Lines    bool
-	Target   Target
-	Progress Progress
-}
-
-// Progress is told what share of an activity is done. It may be nil.
-type Progress func(activity string, done float64)
-
-func (p Progress) of(activity string) func(float64) {
-	return func(done float64) {
-		if p != nil {
-			p(activity, done)
-		}
-	}
+	Lines  bool
+	Target Target
+	// Progress, unless nil, is told what share of an activity is done.
+	Progress func(activity string, done float64)
 }
 
 // Suggestion is a configuration, and an overview of the capture for a terminal.
@@ -41,36 +33,32 @@ type Suggestion struct{ Configuration, Overview string }
 // proposal is pipelines whose tolerances are still to be set.
 type proposal struct {
 	*survey
+	// pipelines are those that thin. The fallback that follows them is not listed.
 	pipelines []*pipeline
-	// prefix is the first level of all output.
-	prefix   string
-	progress Progress
 }
 
-// Run reads the whole capture, and keeps it in memory, compressed.
+// Run reads the whole capture, and keeps it in memory.
 func Run(records replay.Source, options Options) (*Suggestion, error) {
 	surveyed, err := newSurvey(records, options.Progress)
 	switch {
 	case err != nil:
 		return nil, err
-	case surveyed.tape.length == 0:
+	case surveyed.recording.length == 0:
 		return nil, errors.New("the capture holds no message")
 	case len(surveyed.families) == 0:
-		return nil, errors.New("the capture holds nothing to thin. " + strings.Join(surveyed.omissions(), " "))
+		return nil, errors.New("the capture holds nothing to thin. " + strings.Join(surveyed.remarks(), " "))
 	}
-	hasTarget := options.Target != Target{}
-	p := &proposal{survey: surveyed, prefix: outputPrefix(surveyed.sources), progress: options.Progress}
-	p.pipelines = planPipelines(surveyed, p.prefix, hasTarget)
-	s := setting{lines: options.Lines, factor: 1, wait: usualWait}
-	if hasTarget {
-		s, err = p.meet(options.Target, s)
-	} else {
+	p := &proposal{surveyed, planPipelines(surveyed)}
+	s := setting{lines: options.Lines, factor: 1}
+	if options.Target == (Target{}) {
 		err = p.aimAtATenth(s)
+	} else {
+		s, err = p.meet(options.Target, s)
 	}
 	if err != nil {
 		return nil, err
 	}
-	replayed, err := p.replay(&p.tape, s, "Measuring errors", replay.Options{})
+	replayed, err := p.replay(s, p.play("Measuring errors"), replay.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -78,14 +66,19 @@ func Run(records replay.Source, options Options) (*Suggestion, error) {
 	if failure := replayed.Failure(); failure != nil {
 		overview += fmt.Sprintf("warning: %v; weir replay says more\n", failure)
 	}
-	return &Suggestion{p.configuration(s, replayed), overview}, nil
+	configuration, err := p.configuration(s, replayed)
+	return &Suggestion{configuration, overview}, err
 }
 
-func (p *proposal) replay(t *tape, s setting, activity string, options replay.Options) (*replay.Summary, error) {
-	cfg, err := config.Parse("suggestion", []byte(p.configuration(s, nil)))
+func (p *proposal) replay(s setting, records replay.Source, options replay.Options) (*replay.Summary, error) {
+	configuration, err := p.configuration(s, nil)
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Parse("suggestion", []byte(configuration))
 	if err != nil {
 		// Without its type, which would have it printed as the user's own file.
 		return nil, errors.New("no valid configuration was found; try a capture of fewer topics: " + err.Error())
 	}
-	return replay.Run(cfg, t.play(p.progress.of(activity)), nil, options)
+	return replay.Run(cfg, records, nil, options)
 }

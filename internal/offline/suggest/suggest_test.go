@@ -17,19 +17,19 @@ func TestEachKindOfDeviceIsThinnedToAboutATenth(t *testing.T) {
 		pipelines int
 		phrases   []string
 	}{
-		"plugs":       {plugs, 1, []string{"from: plugs/+/telemetry", "time: ts", `ignore: [ts, "n", rssi]`, "%, energy: "}},
+		"plugs":       {plugs, 1, []string{"from: plugs/+/telemetry", "time: ts", `ignore: [ts, "n", rssi]`, "{energy: ", "%}"}},
 		"machines":    {machines, 1, []string{"group_by: [topic, {field: m, optional: true}]", "time: at"}},
-		"bays":        {bays, 1, []string{"group_by: [topic, b]"}},
+		"bays":        {bays, 1, []string{"group_by: [topic, {field: b, optional: true}]"}},
 		"bare values": {bareValues, 3, []string{"from: home/+/temperature", "from: home/+/co2", "from: home/+/motion"}},
 		"zigbee":      {zigbee, 1, []string{"from: zigbee2mqtt/+", "ignore: [linkquality, last_seen]"}},
-		"radio":       {radio, 1, []string{"group_by: [topic, model, id", "ignore: [time, snr, noise]"}},
-		"deltas":      {deltas, 1, []string{"Fields come and go"}},
-		"slots":       {slots, 1, []string{"group_by: [topic, sensor]"}},
+		"radio":       {radio, 1, []string{"{field: id, optional: true}", "ignore: [time, snr, noise]"}},
+		"deltas":      {deltas, 1, []string{"These come in turn"}},
+		"slots":       {slots, 1, []string{"{field: sensor, optional: true}"}},
 		"phone":       {phone, 1, []string{"time: tst"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := newTraffic(c.devices).suggest(t, suggest.Options{})
-			if o.share < 0.02 || o.share > 0.2 || len(o.cfg.Pipelines) != c.pipelines {
+			if o.share < 0.02 || o.share > 0.2 || len(o.cfg.Pipelines) != c.pipelines+1 {
 				t.Errorf("%d pipelines keep %.3f", len(o.cfg.Pipelines), o.share)
 			}
 			expectAll(t, o.Configuration, c.phrases...)
@@ -40,70 +40,99 @@ func TestEachKindOfDeviceIsThinnedToAboutATenth(t *testing.T) {
 func TestMixedTrafficKeepsStatesAndPressesUnderEveryOption(t *testing.T) {
 	tr := newTraffic(plugs, machines, bareValues, buttons, zigbee, radio, deltas, slots, phone)
 	for _, options := range []suggest.Options{{}, {Lines: true}, {Target: suggest.Target{Share: 0.05}}} {
-		if o := tr.suggest(t, options); len(o.cfg.Pipelines) > 11 || !strings.HasPrefix(strings.Split(o.Overview, "\n")[1], "plugs/+/telemetry ") {
-			t.Errorf("%+v gives %d pipelines, or the noisiest family is not first", options, len(o.cfg.Pipelines))
+		if o := tr.suggest(t, options); o.share > 0.1 || len(o.cfg.Pipelines) > 11 || !strings.HasPrefix(strings.Split(o.Overview, "\n")[1], "plugs/+/telemetry ") {
+			t.Errorf("%+v keeps %.3f in %d pipelines, or the noisiest family is not first", options, o.share, len(o.cfg.Pipelines))
 		}
 	}
 }
 
-func TestAZigbeeButtonThatTheCaptureDidNotShowIsSafe(t *testing.T) {
-	o := newTraffic(func(tr *traffic) {
-		for _, at := range tr.every(time.Minute) {
-			tr.reading(at, "zigbee2mqtt/door", `{"contact":false,"linkquality":%d}`, tr.IntN(200))
-		}
-	}).suggest(t, suggest.Options{})
-	expectAll(t, o.Configuration, `urgent: {when: '(payload.action ?? "") not in [""]'}`)
-}
-
-func TestAnIDThatCountsEachDevicesMessagesIsIgnored(t *testing.T) {
-	o := newTraffic(func(tr *traffic) {
-		for _, device := range []string{"a", "b", "c", "d"} {
-			temperature := tr.sensor(20, 0.1)
-			for n, at := range tr.every(10 * time.Second) {
-				tr.reading(at, "up", `{"device":%q,"id":%d,"t":%.2f}`, device, n, temperature())
+func TestWhatCountsOrDatesTheMessagesIsIgnored(t *testing.T) {
+	for field, value := range map[string]func(n int, day time.Time) string{
+		"id":       func(n int, _ time.Time) string { return fmt.Sprint(n) },
+		"entry_id": func(n int, _ time.Time) string { return fmt.Sprint(n + n/5) },
+		"trace_no": func(n int, _ time.Time) string { return fmt.Sprint(n) },
+		"Date":     func(_ int, day time.Time) string { return day.Format(`"2006-01-02"`) },
+		"Datum":    func(_ int, day time.Time) string { return day.Format(`"02.01.2006"`) },
+		"Day":      func(_ int, day time.Time) string { return day.Format(`"1/2/2006"`) },
+	} {
+		o := newTraffic(func(tr *traffic) {
+			for _, device := range []string{"a", "b", "c", "d"} {
+				temperature := tr.sensor(20, 0.1)
+				for n, at := range tr.every(10 * time.Second) {
+					tr.reading(at, "up", `{"device":%q,%q:%s,"t":%.2f}`, device, field, value(n, start.AddDate(0, 0, n)), temperature())
+				}
 			}
+		}).suggest(t, suggest.Options{})
+		if expectAll(t, o.Configuration, "{field: device,", "ignore: "+field+","); o.share > 0.1 {
+			t.Errorf("with %s, %.3f is kept", field, o.share)
 		}
-	}).suggest(t, suggest.Options{})
-	expectAll(t, o.Configuration, "group_by: [topic, device]", "ignore: id,")
+	}
 }
 
 func TestAStateThatFlipsOftenIsNoKey(t *testing.T) {
-	newTraffic(func(tr *traffic) {
+	o := newTraffic(func(tr *traffic) {
 		for _, at := range tr.every(5 * time.Second) {
 			on := tr.IntN(2)
 			tr.state(tr.reading(at, "pump", `{"relay":%q,"flow":%.1f}`, []string{"off", "on"}[on], 100*float64(on)+tr.Float64()), "", fmt.Sprint(on))
 		}
 	}).suggest(t, suggest.Options{})
+	if o.share > 0.6 {
+		t.Errorf("%.3f is kept, though half of the messages repeat the state", o.share)
+	}
 }
 
 func TestASettingThatSeldomChangesKeepsEveryChange(t *testing.T) {
-	newTraffic(func(tr *traffic) {
+	o := newTraffic(func(tr *traffic) {
 		temperature, target := tr.sensor(20, 0.1), tr.selector("20", "20.5", "90")
 		for _, at := range tr.every(5 * time.Second) {
 			s := target()
-			tr.state(tr.reading(at, "oven", `{"t":%.2f,"target":%s}`, temperature(), s), "", s)
+			tr.state(tr.reading(at, "oven", `{"t":%.2f,"temperature":%s}`, temperature(), s), "", s)
 		}
 	}).suggest(t, suggest.Options{})
+	if o.share > 0.1 {
+		t.Errorf("%.3f is kept", o.share)
+	}
 }
 
-func TestWhatIsLeftOutIsSaidAndNotTaken(t *testing.T) {
-	topics := []string{"$SYS/load", "home/hall/set", "home/bath/get", "cmnd/x/POWER", "homeassistant/sensor/x/config", "spBv1.0/g/NDATA/n"}
-	o := newTraffic(bareValues, func(tr *traffic) {
-		for _, topic := range topics {
-			tr.reading(start, topic, "1")
-		}
-		tr.reading(start, "home/set/co2", "%s", strings.Repeat("x", 2<<20))
-	}).suggest(t, suggest.Options{})
-	for _, text := range []string{o.Overview, o.Configuration} {
-		expectAll(t, text, "$ topics", "commands (4 messages", "Home Assistant discovery", "Sparkplug")
-	}
-	for i := range o.cfg.Pipelines {
-		for _, topic := range append(topics, "home/set/co2") {
-			if o.cfg.Pipelines[i].Takes(topic) {
-				t.Errorf("%s is taken", topic)
+func TestTheBusiestDeviceIsNamed(t *testing.T) {
+	o := newTraffic(func(tr *traffic) {
+		for device := range 1200 {
+			interval := 20 * time.Minute
+			if device == 1100 {
+				interval = time.Second
+			}
+			for _, at := range tr.every(interval) {
+				// The one that floods starts once all others have been heard.
+				if device != 1100 || at.Sub(start) >= length/2 {
+					tr.reading(at, "works", `{"machine":"m%d","temp":%.1f}`, device, 50+tr.Float64())
+				}
 			}
 		}
+	}).suggest(t, suggest.Options{})
+	expectAll(t, o.Overview, "works m1100 (33.4%)")
+	expectAll(t, o.Configuration, "The busiest device is works m1100 (33.4%).")
+}
+
+func TestOnlyCommandsAndSystemTopicsAndEarlierOutputStayOut(t *testing.T) {
+	o := newTraffic(bareValues, func(tr *traffic) {
+		for _, topic := range []string{"$SYS/load", "home/hall/set", "home/bath/get", "home/set/co2", "cmnd/x/POWER", "thin/home/hall/co2"} {
+			tr.reading(start, topic, "1")
+			tr.leftOut++
+		}
+		for _, at := range tr.every(time.Minute) {
+			tr.event(tr.reading(at, "homeassistant/sensor/x/config", `{"state":"on"}`))
+			tr.event(tr.reading(at, "spBv1.0/g/NDATA/n", "1.5"))
+		}
+		tr.event(tr.reading(start, "camera/still", "%s", strings.Repeat("x", 2<<20)))
+		for _, topic := range []string{"home/shed/motion", "bridge/state"} {
+			tr.event(tr.reading(start, topic, "1"))
+			tr.records[len(tr.records)-1].Retained = true
+		}
+	}).suggest(t, suggest.Options{})
+	for _, text := range []string{o.Overview, o.Configuration} {
+		expectAll(t, text, "$ topics ($SYS/load)", "commands (home/hall/set, ", "Weir's own output", "Retained replays pass once")
 	}
+	expectAll(t, o.Configuration, "to: thin/{topic}")
 }
 
 func TestTheCommentsGiveWhatAReplayGives(t *testing.T) {
@@ -114,7 +143,7 @@ func TestTheCommentsGiveWhatAReplayGives(t *testing.T) {
 
 func TestLinesNeedATime(t *testing.T) {
 	o := newTraffic(oneSeries, phone, bareValues).suggest(t, suggest.Options{Lines: true})
-	expectAll(t, o.Configuration, "- trend: {error: {value: ", "- track: {lat: lat, lon: lon, metres: 10, max_wait: 15m}", "changed: conn",
+	expectAll(t, o.Configuration, "- trend: {error: {value: ", "- track: {lat: lat, lon: lon, metres: 10, max_wait: 15m}", "changed: {ignore: [tst, lat, lon, acc]}",
 		"100 usual intervals of 5s", "not acc", "carry no time")
 }
 
@@ -162,10 +191,10 @@ func TestTextFromTheCaptureStaysText(t *testing.T) {
 	})
 	for _, lines := range []bool{false, true} {
 		o := tr.suggest(t, suggest.Options{Lines: lines})
-		if strings.ContainsFunc(o.Overview+o.Configuration, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
-			t.Error("a character that cannot be printed is there")
+		if strings.ContainsFunc(o.Overview+o.Configuration, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
+			t.Error("a control character is there")
 		}
-		expectAll(t, o.Configuration, `to: "thin2/{topic}"`)
+		expectAll(t, o.Configuration, "to: thin2/{topic}")
 	}
 }
 

@@ -2,7 +2,10 @@ package suggest
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"weir/internal/offline/capture"
@@ -11,15 +14,18 @@ import (
 
 // survey is what a capture holds.
 type survey struct {
-	tape tape
-	// sources are in order of appearance. Topics with only retained replays have none.
+	recording recording
+	progress  func(activity string, done float64)
+	// sources are in order of appearance.
 	sources  []*source
 	byTopic  map[string]*source
 	families []*family
 	names    dictionary
+	// prefix is the first level of all output.
+	prefix string
 
-	retained    int
-	first, last time.Time
+	replays, largestPayload int
+	first, last             time.Time
 }
 
 // eachRecord calls take for all records of from.
@@ -36,48 +42,80 @@ func eachRecord(from replay.Source, take func(*capture.Record)) error {
 	}
 }
 
-func newSurvey(records replay.Source, progress Progress) (*survey, error) {
-	s := &survey{byTopic: map[string]*source{}, names: dictionary{}}
+func newSurvey(records replay.Source, progress func(string, float64)) (*survey, error) {
+	s := &survey{progress: progress, byTopic: map[string]*source{}, names: dictionary{}}
 	if err := eachRecord(records, s.add); err != nil {
 		return nil, err
 	}
-	var taken []*source
-	for _, source := range s.sources {
-		if source.omission == "" {
-			taken = append(taken, source)
-		}
-	}
-	s.families = findFamilies(taken)
-	if err := s.pass(progress.of("Finding fields"), func(f *family, r *capture.Record) { f.count(&r.Message, s.names) }); err != nil {
+	s.recording.seal()
+	s.choosePrefix()
+	s.families = findFamilies(slices.DeleteFunc(slices.Clone(s.sources), func(each *source) bool { return each.omission != "" || each.messages == 0 }))
+	if err := s.pass("Finding fields", func(f *family, r *capture.Record) { f.count(&r.Message, s.names) }); err != nil {
 		return nil, err
 	}
 	for _, f := range s.families {
 		f.findKey()
 	}
-	return s, s.pass(progress.of("Measuring noise"), (*family).follow)
+	return s, s.pass("Measuring noise", (*family).follow)
 }
 
 func (s *survey) add(r *capture.Record) {
-	if s.tape.add(r); s.tape.length == 1 {
+	if s.recording.length == 0 {
 		s.first = r.At
 	}
-	if s.last = r.At; r.Retained {
-		s.retained++
-		return
-	}
+	s.recording.add(r)
+	s.last, s.largestPayload = r.At, max(s.largestPayload, len(r.Payload))
 	from := s.byTopic[r.Topic]
 	if from == nil {
 		from = newSource(r.Topic)
 		s.sources, s.byTopic[r.Topic] = append(s.sources, from), from
 	}
+	if r.Retained {
+		s.replays++
+		from.retained = true
+		return
+	}
 	from.add(r, s.names)
 }
 
-// pass shows each message to its family, unless that is known to be all events.
-func (s *survey) pass(report func(float64), take func(*family, *capture.Record)) error {
-	return eachRecord(s.tape.play(report), func(r *capture.Record) {
-		if from := s.byTopic[r.Topic]; !r.Retained && from.family != nil && from.family.kind != events {
-			take(from.family, r)
+// choosePrefix takes a first level that the devices do not use. One under which the capture
+// mostly repeats its other topics is the output of a Weir that runs already, and stays that.
+func (s *survey) choosePrefix() {
+	s.prefix = "thin"
+	for n := 2; ; n++ {
+		var under []*source
+		copies := 0
+		for _, each := range s.sources {
+			if root, rest, _ := strings.Cut(each.topic, "/"); root == s.prefix {
+				under = append(under, each)
+				if s.byTopic[rest] != nil {
+					copies++
+				}
+			}
+		}
+		if 2*copies >= len(under) {
+			for _, each := range under {
+				each.omission = ownOutput
+			}
+			return
+		}
+		s.prefix = fmt.Sprint("thin", n)
+	}
+}
+
+func (s *survey) play(activity string) *player {
+	return &player{blocks: s.recording.blocks, report: func(done float64) {
+		if s.progress != nil {
+			s.progress(activity, done)
+		}
+	}}
+}
+
+// pass shows each live message to its family, unless that is known to pass whole.
+func (s *survey) pass(activity string, take func(*family, *capture.Record)) error {
+	return eachRecord(s.play(activity), func(r *capture.Record) {
+		if f := s.byTopic[r.Topic].family; !r.Retained && f != nil && f.kind != events {
+			take(f, r)
 		}
 	})
 }

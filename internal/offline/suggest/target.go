@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"weir/internal/offline/replay"
 )
@@ -16,6 +17,8 @@ const (
 	closeEnough, goodEnough = 0.995, 0.9
 	maxTrials               = 40
 	patience                = 3_000_000
+	// What is kept falls with about this power of the tolerances.
+	usualPower = 1.5
 )
 
 // Target is the most that a configuration may let through. The zero Target sets no limit.
@@ -49,7 +52,7 @@ func (t Target) used(o outcome) float64 {
 }
 
 func (t Target) unreachable(floor outcome) error {
-	const cause = "the states alone exceed it: their changes, the events and each device's first message are"
+	const cause = "the states alone exceed it: their changes, the stops, what is not thinned and each device's first message are"
 	if t.Share > 0 {
 		return fmt.Errorf("cannot keep only %.4g%%, since %s %s", 100*t.Share, cause, kept(floor.out, floor.in))
 	}
@@ -61,12 +64,12 @@ func (p *proposal) meet(target Target, s setting) (setting, error) {
 	if target.BytesAMonth > 0 && !p.last.After(p.first) {
 		return s, errors.New("the capture spans no time, so it has no rate to hold against a budget")
 	}
-	s.searched, s.wait = true, p.waitFor(target)
+	s.searched = true
 	trials := 0
 	try := func(factor float64) (outcome, error) {
 		trials++
 		s.factor = factor
-		replayed, err := p.replay(&p.tape, s, fmt.Sprint("Trying setting ", trials), replay.Options{CountsOnly: true})
+		replayed, err := p.replay(s, p.play(fmt.Sprint("Trying setting ", trials)), replay.Options{CountsOnly: true})
 		if err != nil {
 			return outcome{}, err
 		}
@@ -85,7 +88,7 @@ func (p *proposal) meet(target Target, s setting) (setting, error) {
 		if err != nil {
 			return s, err
 		}
-		if b.add(trial{factor, target.used(o)}); b.isSettled(trials*p.tape.length >= patience) {
+		if b.add(trial{factor, target.used(o)}); b.isSettled(trials*p.recording.length >= patience) {
 			break
 		}
 	}
@@ -93,19 +96,42 @@ func (p *proposal) meet(target Target, s setting) (setting, error) {
 	return s, nil
 }
 
-// waitFor returns a max_wait, in usual intervals, at which the messages that it forces out
-// take up at most a quarter of the target.
-func (p *proposal) waitFor(target Target) float64 {
-	const month, overhead = 30 * 24, 16
-	share := target.Share
-	if share == 0 {
-		bytes := 0
-		for _, s := range p.sources {
-			bytes += s.bytes + overhead*s.messages
+// aimAtATenth corrects, within narrow bounds, for what no one number's noise shows: a single number lets
+// little through, and many together let through much, as does one that moves fast.
+func (p *proposal) aimAtATenth(s setting) error {
+	const little, tenth, much, minEase, maxEase, worthwhile = 0.04, 0.1, 0.15, 0.75, 2, 0.8
+	before, err := p.earlyShares(s)
+	for i, share := range before {
+		if share > much || (share < little && !s.lines) {
+			p.pipelines[i].ease = min(max(math.Pow(share/tenth, 1/usualPower), minEase), maxEase)
 		}
-		share = target.BytesAMonth / month * p.last.Sub(p.first).Hours() / float64(bytes)
 	}
-	return max(usualWait, 4/share)
+	if err != nil || !slices.ContainsFunc(before, func(share float64) bool { return share > much }) {
+		return err
+	}
+	after, err := p.earlyShares(s)
+	for i, share := range after {
+		// Where states make the traffic, wider tolerances would only add error.
+		if before[i] > much && share > worthwhile*before[i] {
+			p.pipelines[i].ease = 1
+		}
+	}
+	return err
+}
+
+// earlyShares returns what each pipeline keeps of the capture's first 25 MB or so.
+func (p *proposal) earlyShares(s setting) (shares []float64, err error) {
+	const enoughBlocks = 400
+	early := p.play("Trying tolerances")
+	early.blocks = early.blocks[:min(len(early.blocks), enoughBlocks)]
+	replayed, err := p.replay(s, early, replay.Options{CountsOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	for i := range p.pipelines {
+		shares = append(shares, ratio(int(replayed.Pipelines[i].Out()), int(replayed.Pipelines[i].Received)))
+	}
+	return shares, nil
 }
 
 // trial is a factor for all tolerances, and the part of the target that it used.
@@ -140,7 +166,7 @@ func (b *bracket) isSettled(hurry bool) bool {
 
 // next supposes that what is used above the floor falls as a power of the factor.
 func (b *bracket) next() float64 {
-	const usualPower, aim, margin = 1.5, 0.98, 0.2
+	const aim, margin = 0.98, 0.2
 	// excess is the logarithm of how far a trial is off the aim.
 	excess := func(t trial) float64 { return math.Log(max(t.used-b.floor, 1e-3) / (aim * max(1-b.floor, 1e-3))) }
 	// Until the answer is enclosed, steps grow, since what is kept may not move for a while.

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// A number that changes in less than this share of its readings is quiet.
-	minChanging = 0.05
+	// A number has noise if it changes in this share of its readings or, unless it may be set, so many times.
+	minChanging, manyChanges = 0.05, 20
 	// pooledShare of a family's changes come from devices whose noise the tolerance covers.
 	pooledShare = 0.7
 )
@@ -19,12 +19,10 @@ type tolerance struct {
 	// held is for a consumer that holds the last value, and lined for one that draws lines.
 	held, lined float64
 	// relative is held as a share of the value, or 0 where the amount suits the devices better.
-	relative float64
-	noise    float64
-	// quiet says that the number has no noise, so each of its changes is news.
-	quiet bool
-	// mostlyNoise says that the noise is above a tenth of the number's span.
-	mostlyNoise bool
+	relative     float64
+	noise, level float64
+	// noisy says that the noise is above a tenth of the number's span.
+	noisy bool
 }
 
 // estimate is the tolerance that one series would have by itself.
@@ -38,7 +36,7 @@ func newEstimate(s *series, isCounter bool) estimate {
 	e := estimate{series: s, behaviour: s.behaviour()}
 	// A last digit that flickers is noise, though most readings show none of it.
 	floor := s.quantum
-	if s.quantum <= max(1, e.level/50) {
+	if isLastDigit(s.quantum, e.level) {
 		floor *= 1.5
 	}
 	e.lined = max(e.noise, e.span/100, floor)
@@ -50,25 +48,42 @@ func newEstimate(s *series, isCounter bool) estimate {
 	return e
 }
 
-func newTolerance(f *field) tolerance {
-	t := tolerance{field: f}
-	isCounter := ratio(f.falls, f.changes) < 0.01 && f.lowest >= 0 && !f.isPosition() && (f.counter || !f.quantity)
+// tolerance reports false for a field that is no measured amount, so that each of its changes is news.
+func (f *family) tolerance(c *field) (t tolerance, isMeasured bool) {
+	if !c.nameable || !c.isAmount() || (c.setting && !c.isPosition()) {
+		return t, false
+	}
+	moving, stepwise := 0, 0
 	var estimates []estimate
-	for _, s := range f.series {
-		if len(s.samples.items) > 0 && ratio(s.changes, s.readings) >= minChanging && s.changes > 1 && !s.isSwitch() {
-			estimates = append(estimates, newEstimate(s, isCounter && s.changes >= 2*minNumbers))
+	for _, s := range c.series {
+		if s.changes == 0 || s.isSwitch() {
+			continue
+		}
+		moving++
+		if s.isStepwise() && !c.sensed() && !c.isCounter() {
+			stepwise++
+		} else if s.changes > 1 && (ratio(s.changes, s.readings) >= minChanging || (s.changes >= manyChanges && !c.settable)) {
+			estimates = append(estimates, newEstimate(s, c.isCounter() && s.changes >= manyChanges))
 		}
 	}
-	if len(estimates) == 0 {
-		t.quiet, t.held = true, max(f.highest/100-f.lowest/100, f.quantum())
-		t.lined = t.held
-		return t
+	// Under one name such as value, each device on a topic may report something else, and one a setting.
+	isMixed := c.generic && len(f.key) > 0
+	if len(estimates) == 0 || ratio(stepwise, moving) >= 0.25 || (isMixed && stepwise > 0) {
+		return t, false
 	}
+	t = newTolerance(c, estimates)
+	// Whole numbers that jump about, and come when they do, are what a person has chosen.
+	return t, !t.noisy || c.fractional || c.sensed() || c.stoppable || f.isRegular()
+}
+
+func newTolerance(f *field, estimates []estimate) tolerance {
+	t := tolerance{field: f}
 	t.held = pooled(estimates, func(e *estimate) float64 { return e.held })
 	t.lined = pooled(estimates, func(e *estimate) float64 { return e.lined })
 	t.noise = pooled(estimates, func(e *estimate) float64 { return e.noise })
-	t.mostlyNoise = t.noise > pooled(estimates, func(e *estimate) float64 { return e.span })/10
-	if f.lowest >= 0 && !isCounter && !f.isPosition() {
+	t.level = pooled(estimates, func(e *estimate) float64 { return e.level })
+	t.noisy = t.noise > pooled(estimates, func(e *estimate) float64 { return e.span })/10
+	if f.lowest >= 0 && !f.isCounter() && !f.isPosition() {
 		t.relative = relativeTolerance(estimates, t.held)
 	}
 	return t
@@ -127,23 +142,3 @@ func passing(estimates []estimate, threshold func(value float64) float64) float6
 	}
 	return ratio(passed, all)
 }
-
-// quantum returns the smallest change in any group, or 0.
-func (c *course) quantum() (smallest float64) {
-	for _, s := range c.series {
-		if s.changes > 0 && (smallest == 0 || s.quantum < smallest) {
-			smallest = s.quantum
-		}
-	}
-	return smallest
-}
-
-func (f *field) isLatitude() bool {
-	return f.words.are(latitudeWords) && f.lowest >= -90 && f.highest <= 90
-}
-
-func (f *field) isLongitude() bool {
-	return f.words.are(longitudeWords) && f.lowest >= -180 && f.highest <= 180
-}
-
-func (f *field) isPosition() bool { return f.isLatitude() || f.isLongitude() }

@@ -7,72 +7,60 @@ import (
 
 	"weir/internal/offline/capture"
 	"weir/message/ref"
+	"weir/message/topic"
 )
 
-// Why a topic is left out, in the order in which that is told.
+// Why no pipeline takes a topic.
 const (
-	systemTopics    = "the broker's own $ topics"
-	commandTopics   = "commands"
-	discoveryTopics = "Home Assistant discovery"
-	sparkplugTopics = "Sparkplug, whose numbered messages must all arrive"
-	oversizeTopics  = "payloads above the default limits.payload"
+	systemTopics  = "the broker's own $ topics"
+	commandTopics = "commands"
+	ownOutput     = "Weir's own output"
 )
 
-var omissions = []string{systemTopics, commandTopics, discoveryTopics, sparkplugTopics, oversizeTopics}
+// commandFilters are where Tasmota, zigbee2mqtt, Homie and their like take commands. A get
+// further up is no command, since some devices publish their readings below one.
+var commandFilters = strings.Fields(`cmnd/# +/cmnd/# +/set/# +/+/set/# +/+/+/set/# +/+/+/+/set/# +/get +/+/get +/+/+/get zigbee2mqtt/+/get/#`)
 
-const (
-	// maxPayload is the default of limits.payload.
-	maxPayload = 1 << 20
-	// A topic's shape is the first maxShape names in its first shapeMessages messages.
-	maxShape, shapeMessages = 64, 16
-)
+// unthinnableFilters are discovery, and Sparkplug, whose messages are numbered.
+var unthinnableFilters = strings.Fields(`homeassistant/+/+/config homeassistant/+/+/+/config tasmota/discovery/# spBv1.0/# spAv1.0/#`)
+
+// A topic's shape is the first maxShape names in its first shapeMessages messages.
+const maxShape, shapeMessages = 64, 16
 
 // source is one topic of the capture, with enough of its traffic to tell its family.
 type source struct {
-	topic           string
+	topic string
+	// messages and bytes leave out replays. Retained says that there was one.
 	messages, bytes int
-	// omission is why the topic is left out, or "".
+	retained        bool
+	// omission is why no pipeline takes the topic, or "".
 	omission string
+	kind     kind
 	family   *family
 
 	shape []*name
 	// named says that the payload names what it measures, and described that it has
 	// some field which tells its kind.
 	named, described bool
-	value            genericValue
+	// value follows a bare payload, or a field such as value. LogSteps sums the logarithms of its changes.
+	value    series
+	logSteps float64
+	pressed  bool
 }
 
-// genericValue sums up a bare payload, or a field such as value.
-type genericValue struct {
-	zero, one, other, pressed bool
-	previous, logSteps        float64
-	steps                     int
-}
-
-func newSource(topic string) *source { return &source{topic: topic, omission: omission(topic)} }
-
-func omission(topic string) string {
-	levels := strings.Split(strings.ToLower(topic), "/")
-	root, rest := levels[0], levels[1:]
-	switch {
-	case strings.HasPrefix(root, "$"):
-		return systemTopics
-	case root == "spbv1.0" || root == "spav1.0":
-		return sparkplugTopics
-	case root == "homeassistant" && levels[len(levels)-1] == "config", strings.HasPrefix(topic, "tasmota/discovery/"):
-		return discoveryTopics
-	case slices.Contains(levels, "cmnd") || slices.Contains(rest, "set") || slices.Contains(rest, "get"):
-		return commandTopics
+func newSource(name string) *source {
+	s := &source{topic: name}
+	if strings.HasPrefix(name, "$") {
+		s.omission = systemTopics
+	} else if topic.MatchAny(commandFilters, name) {
+		s.omission = commandTopics
 	}
-	return ""
+	return s
 }
 
 func (s *source) add(r *capture.Record, names dictionary) {
 	s.messages++
 	s.bytes += len(r.Topic) + len(r.Payload)
-	if len(r.Payload) > maxPayload && s.omission == "" {
-		s.omission = oversizeTopics
-	}
 	if s.omission != "" || (s.named && s.messages > shapeMessages) {
 		return
 	}
@@ -82,38 +70,26 @@ func (s *source) add(r *capture.Record, names dictionary) {
 			s.shape = append(s.shape, n)
 			s.described = s.described || n.tellsKind()
 		}
-		if n.generic {
-			s.value.add(value)
-		} else if _, isNumber := value.Number(); isNumber && n.measures() && n.tellsKind() {
-			s.named = true
+		switch number, isNumber := value.Number(); {
+		case !n.generic:
+			s.named = s.named || (isNumber && n.measures() && n.tellsKind())
+		case !isNumber:
+			s.pressed = s.pressed || pressValues[strings.ToLower(value.Text)]
+		default:
+			if step := s.value.add(number.Float()); step != 0 {
+				s.logSteps += math.Log(min(math.Abs(step), math.MaxFloat64))
+			}
 		}
 		return true
 	})
 }
 
-func (g *genericValue) add(value ref.Value) {
-	number, isNumber := value.Number()
-	if !isNumber {
-		g.pressed = g.pressed || pressValues[strings.ToLower(value.Text)]
-		return
-	}
-	x := number.Float()
-	if g.isNumber() && x != g.previous {
-		g.logSteps += math.Log(min(math.Abs(x-g.previous), math.MaxFloat64))
-		g.steps++
-	}
-	g.previous = x
-	g.zero, g.one, g.other = g.zero || x == 0, g.one || x == 1, g.other || (x != 0 && x != 1)
-}
-
-func (g *genericValue) isNumber() bool { return g.zero || g.one || g.other }
-
-// step returns the geometric mean of the number's changes, or 0 if it has none.
-func (g *genericValue) step() float64 {
-	if g.steps == 0 {
+// usualStep returns the geometric mean of the value's changes, or 0 if it has none.
+func (s *source) usualStep() float64 {
+	if s.value.changes == 0 {
 		return 0
 	}
-	return math.Exp(g.logSteps / float64(g.steps))
+	return math.Exp(s.logSteps / float64(s.value.changes))
 }
 
 // kind is the sort of traffic on a topic. A family has one.
@@ -122,26 +98,26 @@ type kind uint8
 const (
 	// documents are JSON that names what it holds.
 	documents kind = iota
-	// amounts are one number, which only the topic explains.
+	// amounts are one measured number, which only the topic explains.
 	amounts
-	// signals are one text, boolean, or 0 or 1.
+	// signals are one text, boolean, switch or setting.
 	signals
 	// events are known to matter each time.
 	events
 )
 
-func (s *source) kind() kind {
-	levels := strings.Split(s.topic, "/")
-	all, last := split(s.topic), split(levels[len(levels)-1])
-	hasEventField := slices.ContainsFunc(s.shape, func(n *name) bool { return n.event })
-	isSwitch := s.value.zero && s.value.one && !s.value.other
-	isAmount := s.value.isNumber() && !isSwitch && (s.value.other || all.have(quantityWords))
+func (s *source) findKind() kind {
+	all, last := split(s.topic), split(lastLevel(s.topic))
+	subject := genericName.explainedBy(s.topic)
+	isNumber := s.value.readings > 0 && !s.value.isSwitch() && (s.value.other || subject.quantity)
 	switch {
-	case hasEventField:
+	case topic.MatchAny(unthinnableFilters, s.topic):
+		return events
+	case slices.ContainsFunc(s.shape, func(n *name) bool { return n.event }):
 		return documents
 	case s.tellsEvents(all, last):
 		return events
-	case isAmount && !s.named:
+	case isNumber && !s.named && !subject.setting && (subject.sensed() || !s.value.isStepwise()):
 		return amounts
 	case s.described:
 		return documents
@@ -151,7 +127,7 @@ func (s *source) kind() kind {
 
 func (s *source) tellsEvents(all, last words) bool {
 	switch {
-	case s.value.pressed && !s.described:
+	case s.pressed && !s.described:
 		return true
 	case last.endIn(quantityWords) || last.endIn(linkWords):
 		return false
@@ -164,3 +140,5 @@ func (s *source) tellsEvents(all, last words) bool {
 	measures := slices.ContainsFunc(s.shape, func(n *name) bool { return n.quantity && !n.supply })
 	return all.have(eventTopicWords) && !measures
 }
+
+func lastLevel(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }

@@ -22,7 +22,8 @@ func wordSet(text string) vocabulary {
 var (
 	clockWords = wordSet(`time timestamp ts tst date datetime epoch millis clock utc unixtime unixts minutets localtime systime
 		lastseen lastchanged lastupdated lastreported receivedat createdat timems tsms timestampms elapsed`)
-	sequenceWords = wordSet(`seq sequence seqno seqnum sequencenumber fcnt framecounter msgid messageid msgcount packetid`)
+	sequenceWords = wordSet(`seq sequence seqno seqnum sequencenumber fcnt framecounter msgid messageid msgcount packetid
+		entryid record recordid rowid sampleid readingid`)
 	// uniqueWords name a message, where no value comes twice.
 	uniqueWords = wordSet(`id uuid guid mid msgid messageid traceid correlationid deduplicationid nonce`)
 	linkWords   = wordSet(`linkquality lqi rssi snr rsrp rsrq sinr dbm signalstrength signalquality wifisignal`)
@@ -50,6 +51,22 @@ var (
 		distance vibration torque load cpu memory battery batt rssi uptime`)
 	// counterWords are quantities that add up.
 	counterWords = wordSet(`energy kwh total rain uptime`)
+	// addingWords name what is summed, unless beside one of the gaugeWords. Of those, incrementWords are
+	// never a running total, and tallyWords mostly are.
+	addingWords = wordSet(`energy wh kwh mwh consumption consumed yield rain rainfall precipitation precip pulses impulses tips
+		litres liters gallons count parts pieces delta increment`)
+	gaugeWords     = wordSet(`power w kw watts rate intensity flow level tank battery remaining stored capacity price probability`)
+	incrementWords = wordSet(`delta increment interval`)
+	tallyWords     = wordSet(`count total`)
+	// stoppableWords are quantities that fall to nothing, or nearly, when a machine stops.
+	stoppableWords = wordSet(`power apower watts watt w kw current amps speed vel velocity rpm flow vibration torque load`)
+	// settingWords name what a person chooses, unless beside one of the lightWords.
+	settingWords = wordSet(`brightness bri dim dimmer setpoint set sp target desired setting settings preset volume color colour ct
+		hue saturation position pos tilt percentage threshold limit`)
+	lightWords = wordSet(`lux illuminance lat latitude lon lng longitude`)
+	// settableWords are quantities that are settings on a device with one of the adjustableWords.
+	settableWords   = wordSet(`level speed`)
+	adjustableWords = wordSet(`dimmer light lights lamp lamps bulb blind blinds shutter shutters cover fan`)
 	// supplyWords are quantities that a button reports of itself.
 	supplyWords = wordSet(`battery batt voltage`)
 	// genericWords leave it to the topic to say what a value is.

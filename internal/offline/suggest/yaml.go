@@ -1,112 +1,102 @@
 package suggest
 
 import (
-	"regexp"
-	"strconv"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
-const lineWidth = 110
+const lineWidth = 100
 
-var (
-	plainPattern   = regexp.MustCompile(`^[\pL_][\pL\pN_./+-]*$`)
-	keywordPattern = regexp.MustCompile(`^(?i:null|true|false|yes|no|on|off|y|n)$`)
-)
+// pipelineYAML is a pipeline as a configuration has it.
+type pipelineYAML struct {
+	Name     string
+	From     []string
+	Except   []string    `yaml:",omitempty,flow"`
+	Fallback bool        `yaml:",omitempty"`
+	Retained string      `yaml:",omitempty"`
+	GroupBy  []yaml.Node `yaml:"group_by,omitempty"`
+	Time     string      `yaml:",omitempty"`
+	Urgent   urgentYAML  `yaml:",omitempty"`
+	// Steps are by their kind.
+	Steps []map[string]stepYAML `yaml:",omitempty"`
+	To    string
 
-// value is YAML in flow style, as the pieces between which a line may break.
-type value []string
-
-type entry struct {
-	key   string
-	value value
+	comments []string
 }
 
-// word is YAML that needs no quotes, and never text from a capture.
-func word(yaml string) value { return value{yaml} }
+type urgentYAML struct {
+	When    string   `yaml:",omitempty"`
+	Crosses []string `yaml:",omitempty"`
+	Changed stepYAML `yaml:",omitempty"`
+}
 
-// text is any valid UTF-8. Go's escapes for it are YAML's too.
-func text(s string) value {
-	switch {
-	case plainPattern.MatchString(s) && !keywordPattern.MatchString(s):
-		return value{s}
-	case strings.Contains(s, `"`) && !strings.Contains(s, "'") && !strings.ContainsFunc(s, func(r rune) bool { return !strconv.IsPrint(r) }):
-		return value{"'" + s + "'"}
+type stepYAML struct {
+	Field, Ignore []string             `yaml:",omitempty"`
+	Change, Error map[string]yaml.Node `yaml:",omitempty"`
+	Lat, Lon      string               `yaml:",omitempty"`
+	Metres        float64              `yaml:",omitempty"`
+	Heartbeat     string               `yaml:",omitempty"`
+	MaxWait       string               `yaml:"max_wait,omitempty"`
+}
+
+func plain(value string) yaml.Node { return yaml.Node{Kind: yaml.ScalarNode, Value: value} }
+
+// optionalKey returns an item of group_by.
+func optionalKey(reference string) yaml.Node {
+	return yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{
+		new(plain("field")), {Kind: yaml.ScalarNode, Tag: "!!str", Value: reference}, new(plain("optional")), new(plain("true")),
+	}}
+}
+
+// encode returns the pipelines with their comments, and a blank line between them.
+func encode(pipelines []pipelineYAML) (string, error) {
+	var root yaml.Node
+	if err := root.Encode(map[string][]pipelineYAML{"pipelines": pipelines}); err != nil {
+		return "", err
 	}
-	return value{strconv.Quote(s)}
-}
-
-// list is a single text without brackets.
-func list(texts []string) value {
-	items := make([]value, len(texts))
-	for i, s := range texts {
-		items[i] = text(s)
-	}
-	if len(items) == 1 {
-		return items[0]
-	}
-	return enclose("[", items, "]")
-}
-
-func mapping(entries []entry) value {
-	items := make([]value, len(entries))
-	for i, e := range entries {
-		items[i] = e.pieces()
-	}
-	return enclose("{", items, "}")
-}
-
-func (e entry) pieces() value {
-	return append(value{text(e.key)[0] + ": " + e.value[0]}, e.value[1:]...)
-}
-
-func enclose(opening string, items []value, closing string) (pieces value) {
-	if len(items) == 0 {
-		return word(opening + closing)
-	}
-	for i, item := range items {
-		if i > 0 {
-			pieces[len(pieces)-1] += ","
-		}
-		pieces = append(pieces, item...)
-	}
-	pieces[0] = opening + pieces[0]
-	pieces[len(pieces)-1] += closing
-	return pieces
-}
-
-// document writes YAML a line at a time.
-type document struct{ strings.Builder }
-
-func (d *document) entry(indent string, e entry) {
-	d.fill(indent, strings.Repeat(" ", len(indent)+2), e.pieces())
-}
-
-// block writes a mapping on one line if it fits, and else a line for each key.
-func (d *document) block(indent, key string, entries []entry) {
-	if flow := (entry{key, mapping(entries)}); len(indent+strings.Join(flow.pieces(), " ")) <= lineWidth {
-		d.entry(indent, flow)
-		return
-	}
-	d.WriteString(indent + key + ":\n")
-	for _, e := range entries {
-		d.entry(strings.Repeat(" ", len(indent)+2), e)
-	}
-}
-
-// comment takes text that is printable.
-func (d *document) comment(indent, text string) {
-	d.fill(indent+"# ", indent+"# ", strings.Fields(text))
-}
-
-func (d *document) fill(first, later string, pieces []string) {
-	line := first + pieces[0]
-	for _, piece := range pieces[1:] {
-		if len(line)+1+len(piece) > lineWidth {
-			d.WriteString(line + "\n")
-			line = later + piece
-		} else {
-			line += " " + piece
+	for i, node := range root.Content[1].Content {
+		tidy(node)
+		node.Style, node.HeadComment = 0, comment(pipelines[i].comments)
+		if len(pipelines[i].Steps) > 0 {
+			steps := node.Content[len(node.Content)-3] // before the key and the value of to
+			steps.Style, steps.Content[0].Style = 0, 0
 		}
 	}
-	d.WriteString(line + "\n")
+	var out strings.Builder
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	err := encoder.Encode(&root)
+	return strings.ReplaceAll(out.String(), "/{topic}\n  #", "/{topic}\n\n  #"), err
+}
+
+// tidy drops the brackets of a single item, and puts on one line what fits there. It returns the width of that line.
+func tidy(n *yaml.Node) (width int) {
+	if n.Kind == yaml.SequenceNode && len(n.Content) == 1 && n.Content[0].Kind == yaml.ScalarNode {
+		*n = *n.Content[0]
+	}
+	width = len(n.Value) + len(", ")
+	for _, item := range n.Content {
+		width += tidy(item)
+	}
+	if n.Kind != yaml.ScalarNode && width <= lineWidth {
+		n.Style = yaml.FlowStyle
+	}
+	return width
+}
+
+// comment takes printable sentences, and starts a line with each.
+func comment(sentences []string) string {
+	var lines []string
+	for _, sentence := range sentences {
+		line := "#"
+		for word := range strings.FieldsSeq(sentence) {
+			if len(line)+len(word) > lineWidth {
+				lines, line = append(lines, line), "#"
+			}
+			line += " " + word
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
 }
