@@ -33,6 +33,8 @@ type Condition struct {
 	operands []*Condition
 	program  *vm.Program
 	uses     []*Use
+	// comparison is set for a leaf that has that form.
+	comparison *comparison
 }
 
 type logic uint8
@@ -131,6 +133,7 @@ func split(node ast.Node) (logic, []ast.Node) {
 }
 
 func (b *builder) buildLeaf(node ast.Node) (*Condition, error) {
+	comparison := asComparison(node)
 	ast.Walk(&node, &b.rewriter)
 	tree := &parser.Tree{Node: node, Source: b.source}
 	// Only the check expects a bool: the compiler would turn nil into false.
@@ -140,7 +143,7 @@ func (b *builder) buildLeaf(node ast.Node) (*Condition, error) {
 		return nil, err
 	}
 	program, err := compiler.Compile(tree, b.config)
-	return &Condition{program: program, uses: b.usesIn(node)}, err
+	return &Condition{program: program, uses: b.usesIn(node), comparison: comparison}, err
 }
 
 // String returns the condition as it was written.

@@ -54,11 +54,9 @@ func (machine *Machine) EvaluateAlarm(c *Condition, reader *ref.Reader, m *messa
 }
 
 func (machine *Machine) run(c *Condition, in input) Truth {
-	machine.input, machine.scope = in, scope{Topic: in.message.Topic, Raw: in.message.Payload, Input: &machine.input}
+	machine.input = in
 	truth := machine.truth(c)
-	// Nothing of the message may stay in memory.
-	machine.input, machine.scope = input{}, scope{}
-	clear(machine.vm.Stack[:cap(machine.vm.Stack)])
+	machine.input = input{} // nothing of the message may stay in memory
 	return truth
 }
 
@@ -83,10 +81,19 @@ func (machine *Machine) truth(c *Condition) Truth {
 }
 
 func (machine *Machine) leaf(c *Condition) Truth {
-	if in := &machine.input; in.inAlarm && !slices.ContainsFunc(c.uses, mayLack) && slices.ContainsFunc(c.uses, in.lacks) {
+	in := &machine.input
+	if c.comparison != nil {
+		if truth, settled := c.comparison.settle(in.reader.Value(&c.uses[0].Field, &in.message)); settled {
+			return truth
+		}
+	}
+	if in.inAlarm && !slices.ContainsFunc(c.uses, mayLack) && slices.ContainsFunc(c.uses, in.lacks) {
 		return Unknown
 	}
+	machine.scope = scope{Topic: in.message.Topic, Raw: in.message.Payload, Input: in}
 	result, err := machine.vm.Run(c.program, &machine.scope)
+	machine.scope = scope{}
+	clear(machine.vm.Stack[:cap(machine.vm.Stack)])
 	if err != nil {
 		return Unknown
 	}
