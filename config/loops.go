@@ -144,7 +144,7 @@ func feeds(source *processor.Spec, output *ref.Template, target *processor.Spec,
 				}
 			}
 			if published := sketch(output, input); published != "" && topic.Match(filter, published) &&
-				source.Takes(input) && target.Takes(published) {
+				target.Takes(published) && source.Takes(input) {
 				return true
 			}
 			if !strings.HasSuffix(from, "#") {

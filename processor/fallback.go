@@ -68,5 +68,5 @@ func (c *claims) cover(name string) bool {
 		return false
 	}
 	c.matches = c.index.Lookup(name, c.matches)
-	return slices.ContainsFunc(c.matches, func(i int) bool { return c.list[i].covers(name) })
+	return slices.ContainsFunc(c.matches, func(i int) bool { return !topic.MatchAny(c.list[i].Except, name) })
 }
