@@ -9,16 +9,30 @@ import (
 	"weir/message/topic"
 )
 
-// selectTopics returns few filters that take all of the family's topics and none of others. The
-// exceptions spare all of pipeline, which includes the family's.
-func (f *family) selectTopics(pipeline, others []string) (from, except []string) {
-	wide := f.filters()
-	intruders := slices.DeleteFunc(slices.Clone(others), func(name string) bool { return !topic.MatchAny(wide, name) })
-	exact := cover(f.topics(), intruders, f.kind != documents)
-	if except = cover(intruders, pipeline, false); len(wide)+len(except) < len(exact) {
-		return wide, except
+// selectTopics returns few filters that take all of the families' topics and none of others.
+func selectTopics(families []*family, others []string) (from, except []string) {
+	var own []string
+	var index topic.Index
+	for i, f := range families {
+		own = append(own, f.topics()...)
+		for _, filter := range f.filters() {
+			index.Add(filter, i)
+		}
 	}
-	return exact, nil
+	intruders := make([][]string, len(families))
+	for _, name := range others {
+		for _, i := range index.Lookup(name, nil) {
+			intruders[i] = append(intruders[i], name)
+		}
+	}
+	for i, f := range families {
+		wide, exceptions := f.filters(), cover(intruders[i], own, false)
+		if exact := cover(f.topics(), intruders[i], f.kind != documents); len(exact) <= len(wide)+len(exceptions) {
+			wide, exceptions = exact, nil
+		}
+		from, except = append(from, wide...), append(except, exceptions...)
+	}
+	return distinct(from), distinct(except)
 }
 
 // filters match all of the family's topics, and maybe others.

@@ -66,22 +66,16 @@ func planPipelines(s *survey) (pipelines []*pipeline) {
 }
 
 func (p *pipeline) selectTopics(s *survey) {
-	var own, others []string
+	var others []string
 	for _, each := range s.sources {
-		if each.family != nil && each.family.pipeline == p {
-			own = append(own, each.topic)
-		} else {
+		if each.family == nil || each.family.pipeline != p {
 			others = append(others, each.topic)
 		}
 	}
-	for _, f := range p.families {
-		from, except := f.selectTopics(own, others)
-		p.from, p.except = append(p.from, from...), append(p.except, except...)
-	}
+	p.from, p.except = selectTopics(p.families, others)
 	if slices.ContainsFunc(p.from, func(filter string) bool { return strings.HasPrefix(filter, "+/") }) {
-		p.except = append(p.except, s.prefix+"/#")
+		p.except = distinct(append(p.except, s.prefix+"/#"))
 	}
-	p.from, p.except = distinct(p.from), distinct(p.except)
 	p.retained = slices.ContainsFunc(s.sources, func(each *source) bool { return each.retained && topic.MatchAny(p.from, each.topic) })
 }
 
