@@ -127,7 +127,7 @@ func (j *jsonLines) parse(line []byte) (record Record, err error) {
 	if keys.payload.Type == gjson.String && keys.length.Int() > int64(len(record.Payload)) {
 		j.cut.add(j.number)
 	}
-	record.At, err = parseTime(text(keys.stamp))
+	record.At, err = parseStamp(text(keys.stamp))
 	return record, err
 }
 
