@@ -19,25 +19,31 @@ import (
 type captureInput struct {
 	path       string // empty for standard input
 	timeColumn string
+	timeFormat capture.TimeFormat
 }
 
 func (c *captureInput) flags(command *cobra.Command) {
-	command.Flags().StringVar(&c.timeColumn, "time-column", "", "the `HEADER` of a CSV file's time column")
+	command.Flags().StringVar(&c.timeColumn, "time-column", "", "the `HEADER` of a table's time column")
+	command.Flags().Var(&c.timeFormat, "time-format", "how a table's ambiguous times are written: dmy, mdy, ymd, unix or spreadsheet")
 }
 
 func (c *captureInput) complete(args []string) error {
 	if len(args) > 0 && args[0] != "-" {
 		c.path = args[0]
 	}
-	if c.timeColumn != "" && !c.isTable() {
-		return errors.New("--time-column is for a file whose name ends in .csv")
-	}
 	return nil
 }
 
-func (c *captureInput) isTable() bool {
-	extension := strings.ToLower(filepath.Ext(c.path))
-	return extension == ".csv" || extension == ".tsv"
+// reader goes by the file's name where that tells the form, and else by the contents.
+func (c *captureInput) reader(source io.Reader, options capture.CSVOptions) *capture.Reader {
+	switch strings.ToLower(filepath.Ext(c.path)) {
+	case ".csv", ".tsv":
+		return capture.NewCSVReader(source, options)
+	case ".json", ".jsonl", ".ndjson":
+		return capture.NewReader(source)
+	default:
+		return capture.NewAnyReader(source, options)
+	}
 }
 
 // openCapture is a capture being read, with a progress bar if there is a terminal.
@@ -65,27 +71,33 @@ func (c *captureInput) open(p Process, activity string, zone *time.Location) (*o
 	if isTerminal(p.Out) {
 		opened.out = opened.bar.above(p.Out)
 	}
-	report := func(done float64) { opened.bar.show(activity, done) }
-	if c.isTable() {
-		opened.Reader = capture.NewCSVReader(source, capture.CSVOptions{
-			Topic:      strings.TrimSuffix(filepath.Base(c.path), filepath.Ext(c.path)),
-			TimeColumn: c.timeColumn, Zone: zone, Size: sizeOf(opened.file), Progress: report,
-		})
-		return opened, nil
-	}
+	// JSON lines are done when they are read. A table has then only been sorted, and reports the rest itself.
+	const sortingShare = 0.3
+	readShare := 1.0
 	if file, isFile := source.(*os.File); isFile {
 		if isTerminal(file) {
 			fmt.Fprintln(p.Err, "Reading a capture from the terminal; Ctrl-D ends it.")
 		}
-		source = reporting(file, report)
+		source = reporting(file, func(done float64) { opened.bar.show(activity, readShare*done) })
 	}
-	opened.Reader = capture.NewReader(source)
+	name := filepath.Base(cmp.Or(c.path, "stdin"))
+	opened.Reader = c.reader(source, capture.CSVOptions{
+		Topic: strings.TrimSuffix(name, filepath.Ext(name)), TimeColumn: c.timeColumn, TimeFormat: c.timeFormat, Zone: zone,
+		Progress: func(done float64) { opened.bar.show(activity, sortingShare+(1-sortingShare)*done) },
+	})
+	if opened.IsTable() {
+		readShare = sortingShare
+	} else if c.timeColumn != "" || c.timeFormat != "" {
+		opened.close()
+		return nil, errors.New("--time-column and --time-format are for a table, and this capture is JSON lines")
+	}
 	return opened, nil
 }
 
 // close erases the bar. It may be called again.
 func (c *openCapture) close() {
 	c.bar.erase()
+	c.Close()
 	if c.file != nil {
 		_ = c.file.Close() // it was only read
 	}

@@ -20,7 +20,6 @@ func spreadsheet(t *testing.T) string {
 
 func TestASuggestionPassesCheckAndAStrictReplay(t *testing.T) {
 	table := spreadsheet(t)
-	weir("", "suggest", table).expect(t, 1, table, "--time-column")
 	for _, flags := range [][]string{nil, {"--lines"}, {"--keep", "5%"}, {"--budget", "10 kB/day"}} {
 		r := weir("", append([]string{"suggest", table, "--time-column", "when"}, flags...)...).expect(t, 0, "from: Boiler\n", "time: When", "{Flow: ")
 		config := file(t, "c.yaml", r.out)
@@ -39,7 +38,7 @@ func TestATargetBelowTheStatesGivesNoConfiguration(t *testing.T) {
 }
 
 func TestSuggestRefusesWrongUsage(t *testing.T) {
-	for _, flags := range []string{"--keep 5", "--keep 0%", "--keep 101%", "--budget 50MB", "--budget 0MB/month", "--keep 5% --budget 1MB/day", "--time-column t"} {
+	for _, flags := range []string{"--keep 5", "--keep 0%", "--keep 101%", "--budget 50MB", "--budget 0MB/month", "--keep 5% --budget 1MB/day", "--time-format iso"} {
 		weir(threeReadings, append([]string{"suggest"}, strings.Fields(flags)...)...).expect(t, 2, strings.Fields(flags)[0])
 	}
 }

@@ -253,17 +253,17 @@ func (s *dateScanner) fraction() {
 	}
 }
 
-// halfOfDay takes AM or PM, also as a.m., if the hour allows it.
+// halfOfDay takes AM or PM, also as a.m. or a, if the hour allows it.
 func (s *dateScanner) halfOfDay() bool {
 	rest := strings.TrimLeft(s.rest, " \u00A0\u202F")
 	if rest == "" || rest[0]|0x20 != 'a' && rest[0]|0x20 != 'p' {
 		return false
 	}
 	isPM, after := rest[0]|0x20 == 'p', strings.TrimLeft(rest[1:], ". \u00A0")
-	if after == "" || after[0]|0x20 != 'm' || s.hour > 12 && !isPM || s.hour > 23 {
+	if after != "" && after[0]|0x20 != 'm' || s.hour > 12 && !isPM || s.hour > 23 {
 		return false
 	}
-	s.rest, s.hour = strings.TrimPrefix(after[1:], "."), s.hour%12
+	s.rest, s.hour = strings.TrimLeft(after, "Mm."), s.hour%12
 	if isPM {
 		s.hour += 12
 	}

@@ -1,158 +1,148 @@
 package capture
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
-
-	"weir/message/clock"
-	"weir/message/ref"
 )
-
-var (
-	timeHeaders   = []string{"time", "timestamp", "_time", "last_changed", "date", "ts"}
-	seriesHeaders = []string{"entity_id", "series", "topic", "_field"}
-
-	localDatePattern = regexp.MustCompile(`^\d{1,2}[./-]\d{1,2}[./-]\d{2,4}`)
-	timeOfDayPattern = regexp.MustCompile(`^\d\d:\d\d`)
-	// A spreadsheet shows a long number so, and saves no more digits than it shows.
-	roundedPattern = regexp.MustCompile(`^\d[.,]\d{1,5}E\+\d\d$`)
-)
-
-const none = -1
 
 // header says what the cells of the rows below it mean.
 type header struct {
-	names        []string
-	separator    rune
-	timeColumn   int
-	seriesColumn int
-	// dateColumn is the other half of the time, where a table has both date and time.
-	dateColumn int
-	// ambiguity counts only once a row of data shows that this is no title.
-	ambiguity error
+	// row has the names as they are written. Its line is 0 in a table without any.
+	row row
+	// names are those of the columns, and keys the same made unique.
+	names, keys []string
+	// isRepeated holds the names that several columns have.
+	isRepeated map[string]bool
+	separator  rune
+
+	time timeColumns
+	zone *time.Location
+	// format is the one that the header gives, if any.
+	format TimeFormat
+	// isDaily says that the times are dates alone.
+	isDaily bool
+	// notes tell how the times are read, where a reader might expect otherwise.
+	notes []string
+
+	// series holds the columns that make the topic.
+	series []int
+	// payload is the column that holds a whole message, or none.
+	payload int
 }
 
-func columnsNamed(cells, names []string) (columns []int) {
-	for i, cell := range cells {
-		if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, cell) }) {
-			columns = append(columns, i)
+// newHeader reads the rows above some data. It returns nil if no column holds times.
+func newHeader(above, sample []row, separator rune, options *CSVOptions) (*header, error) {
+	h := &header{separator: separator, isRepeated: map[string]bool{}}
+	used := usedColumns(sample)
+	namesAt := findNames(above, sample, options.TimeColumn)
+	if namesAt != none {
+		h.row, h.names = above[namesAt], slices.Clone(joinNames(above, namesAt, used))
+	} else if len(sample) > 0 {
+		for column := range sample[0].cells {
+			h.names = append(h.names, columnName(nil, column))
 		}
 	}
-	return columns
+	if options.TimeColumn != "" && !slices.ContainsFunc(h.names, func(name string) bool { return isTimeHeader(name, options.TimeColumn) }) {
+		return nil, nil
+	}
+	var err error
+	if h.time, err = (columnSearch{h.names, sample, options.Zone}).find(options.TimeColumn); h.time.main == none {
+		return nil, nil
+	}
+	if err != nil {
+		return h, fmt.Errorf("line %d: %w", sample[0].line, err)
+	}
+	h.nameColumns()
+	if len(sample) > 0 {
+		h.judgeTimes(sample[0].cells, options.TimeColumn)
+	}
+	h.series, h.payload = seriesColumns(h.names, above, sample), payloadColumn(h.names, h.time)
+	h.format = hintedFormat(hintsIn(above, namesAt, h.time, formatTitlePattern))
+	zone, line, err := hintedZone(hintsIn(above, namesAt, h.time, zoneTitlePattern))
+	if h.zone = cmp.Or(zone, options.Zone); h.zone.String() != options.Zone.String() {
+		h.notes = append(h.notes, fmt.Sprintf("Times without an offset are read in %s, as line %d says.", zone, line))
+	}
+	return h, err
 }
 
-func timeColumns(cells []string, given string) []int {
-	if given == "" {
-		return columnsNamed(cells, timeHeaders)
+func (h *header) nameColumns() {
+	if at := h.time.main; at < len(h.names) && h.names[at] == "" && !slices.Contains(h.names, "time") {
+		h.names[at] = "time"
 	}
-	if exact := slices.Index(cells, given); exact >= 0 {
-		return []int{exact}
-	}
-	return columnsNamed(cells, []string{strings.TrimSpace(given)})
-}
-
-func isHeader(cells []string, timeColumn string) bool {
-	return filled(cells) > 1 && len(timeColumns(cells, timeColumn)) > 0
-}
-
-func newHeader(cells []string, separator rune, timeColumn string) *header {
-	times, series := timeColumns(cells, timeColumn), columnsNamed(cells, seriesHeaders)
-	h := &header{names: cells, separator: separator, timeColumn: times[0], seriesColumn: none, dateColumn: none}
-	if len(series) > 0 {
-		h.seriesColumn = series[0]
-	}
-	date, clock := columnsNamed(cells, []string{"date"}), columnsNamed(cells, []string{"time"})
-	if len(times) == 2 && len(date) == 1 && len(clock) == 1 {
-		h.dateColumn, h.timeColumn = date[0], clock[0]
-	} else if len(times) > 1 {
-		h.ambiguity = twoTimes(cells[times[0]], cells[times[1]])
-	}
-	if len(series) > 1 {
-		h.ambiguity = fmt.Errorf("both %.60q and %.60q could name the series; rename one of them in the header", cells[series[0]], cells[series[1]])
-	}
-	seen := map[string]bool{}
-	for _, name := range cells {
-		if name != "" && seen[name] {
-			h.ambiguity = fmt.Errorf("the header has %.60q twice; rename one of them", name)
+	h.keys = numbered(h.names)
+	for column, name := range h.names {
+		if name != "" && name != h.keys[column] {
+			h.isRepeated[name] = true
 		}
-		seen[name] = true
 	}
-	return h
 }
 
-func twoTimes(a, b string) error {
-	return fmt.Errorf("both %.60q and %.60q could be the time column; choose one with --time-column", a, b)
-}
-
-func (h *header) name(column int) string {
-	if name := cellAt(h.names, column); name != "" {
-		return name
+// judgeTimes notes numbers that may be no times: under an unknown name, or small ones beside a date.
+func (h *header) judgeTimes(cells []string, given string) {
+	text, name := h.time.text(cells), h.key(h.time.main)
+	isDoubtful := !isTimeHeader(name, given) || !looksLikeTime(text) && slices.ContainsFunc(cells, isDate)
+	if given == "" && isNumeral(text) && isDoubtful {
+		h.notes = append(h.notes, fmt.Sprintf("The numbers under %.60q are taken for the times; --time-column names another column.", name))
 	}
-	return fmt.Sprint("column_", column+1)
+	h.isDaily = isDateAlone(text)
 }
 
-func (h *header) timeText(cells []string) string {
-	if h.dateColumn == none {
-		return cellAt(cells, h.timeColumn)
+func (h *header) key(column int) string { return columnName(h.keys, column) }
+
+// isAgain reports whether a row is this header again, or another with the same name for its time.
+func (h *header) isAgain(r row, given string) bool {
+	own := cellAt(h.row.names(), h.time.main)
+	return r.mayBeHeader() && (slices.Equal(r.cells, h.row.cells) || !r.isComment && slices.ContainsFunc(r.cells, func(cell string) bool {
+		return isTimeHeader(cell, given) || own != "" && strings.EqualFold(cell, own)
+	}))
+}
+
+// checkWidth refuses a row with cells that have no column.
+func (h *header) checkWidth(cells []string) error {
+	if len(cells) <= len(h.names) || filled(cells[len(h.names):]) == 0 {
+		return nil
 	}
-	return strings.TrimSpace(cellAt(cells, h.dateColumn) + " " + cellAt(cells, h.timeColumn))
+	if len(h.series) == 1 && strings.EqualFold(h.names[h.series[0]], "entity_id") {
+		return nil // Home Assistant adds some entities' attributes to their rows alone
+	}
+	return fmt.Errorf("it has %d cells under a header of %d; quote values that hold %q, such as decimal commas, or name the other columns",
+		len(cells), len(h.names), h.separator)
 }
 
-func (h *header) time(cells []string, zone *time.Location) (time.Time, bool) {
-	text := h.timeText(cells)
+var abbreviatedPattern = regexp.MustCompile(`^(.*\d.*) ([A-Za-z]{3,5})$`)
+
+// whyNoTime explains a row whose time cannot be read. Reason says what chose the format.
+func (h *header) whyNoTime(cells []string, format TimeFormat, reason string) error {
+	text, name := h.time.text(cells), h.key(h.time.main)
+	abbreviated := abbreviatedPattern.FindStringSubmatch(text)
 	switch {
-	case len(text) == len(time.DateOnly) && text[4] == '-' && h.dateColumn == none:
-		text += " 00:00"
-	case roundedPattern.MatchString(text):
-		return time.Time{}, false
-	case h.separator == ';':
-		text = strings.Replace(text, ",", ".", 1)
-	}
-	return clock.ParseTime(text, zone, 0)
-}
-
-// admit says why a row that has a time cannot be understood, or returns nil.
-func (h *header) admit(cells []string) error {
-	if h.ambiguity != nil {
-		return h.ambiguity
-	}
-	// Home Assistant adds some entities' attributes to their rows alone.
-	ragged := strings.EqualFold(cellAt(h.names, h.seriesColumn), "entity_id")
-	if len(cells) > len(h.names) && filled(cells[len(h.names):]) > 0 && !ragged {
-		return fmt.Errorf("it has %d cells under a header of %d; quote values that hold %q, such as decimal commas, or name the other columns",
-			len(cells), len(h.names), h.separator)
-	}
-	return nil
-}
-
-// isCaption reports whether a row without a time is no data: a title, or units above the first row.
-func (h *header) isCaption(cells []string, aboveData bool) bool {
-	if filled(cells) == 1 && cells[0] != "" {
-		_, isNumber := ref.ParseNumber(cells[0])
-		return !isNumber
-	}
-	hasDigit := func(cell string) bool { return strings.ContainsAny(cell, "0123456789") }
-	isNumber := func(cell string) bool { _, ok := ref.ParseNumber(cell); return ok }
-	return aboveData && !hasDigit(h.timeText(cells)) && !slices.ContainsFunc(cells, isNumber)
-}
-
-func (h *header) whyNoTime(cells []string) error {
-	const advice = "write times as 2026-01-05 12:00:00 or as Unix numbers, from 1970 to 2199"
-	switch text := h.timeText(cells); {
-	case h.ambiguity != nil:
-		return h.ambiguity
+	case text == "" && cellAt(cells, h.time.main) != "":
+		name = h.key(h.time.timeOfDay)
+		fallthrough
 	case text == "":
-		return fmt.Errorf("its cell under %.60q is empty; each row needs a time", h.name(h.timeColumn))
-	case localDatePattern.MatchString(text):
-		return fmt.Errorf("the time %.60q is ambiguous, since day and month could come in either order; %s", text, advice)
+		return fmt.Errorf("its cell under %.60q is empty; each row needs a time", name)
 	case roundedPattern.MatchString(text):
 		return fmt.Errorf("the time %.60q was rounded by a spreadsheet; export it with all its digits", text)
-	case h.dateColumn != none && !timeOfDayPattern.MatchString(cellAt(cells, h.timeColumn)):
-		return twoTimes(h.name(h.dateColumn), h.name(h.timeColumn))
+	case isTime(text) && format == "":
+		return fmt.Errorf("the time %.60q is ambiguous; give --time-format dmy, mdy or ymd", text)
+	case isTime(text):
+		return fmt.Errorf("the time %.60q does not fit the format %s, which %s sets; write all times in one format", text, format, reason)
+	case abbreviated != nil && isDate(abbreviated[1]):
+		return fmt.Errorf("the zone in %.60q is unknown or has several meanings; set timezone to a zone that uses it, or write an offset", text)
 	default:
-		return fmt.Errorf("%.60q under %.60q is no time; %s", text, h.name(h.timeColumn), advice)
+		return fmt.Errorf("%.60q under %.60q is no time; write times as 2026-01-05 12:00:00 or as Unix numbers, from 1970 to 2199", text, name)
 	}
+}
+
+func noTimeColumn(given string) error {
+	if given != "" {
+		return fmt.Errorf("no header has a column %q, which --time-column names, beside another", given)
+	}
+	return errors.New("it is not JSON lines, and no column of a table holds times such as 2026-01-05 12:00:00 beside another; " +
+		"name one of other numbers with --time-column")
 }

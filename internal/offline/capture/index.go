@@ -1,216 +1,135 @@
 package capture
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/csv"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"unicode"
+	"time"
+
+	"weir/message/clock"
 )
 
-const (
-	// maxTitles is how many lines that are no comments may stand above the first header.
-	maxTitles = 1000
-	// indexShare is the part of a table's progress that making its index stands for.
-	indexShare   = 0.3
-	progressRows = 4096
-)
+// cellMark stands before each cell of a stored row. UTF-8 never has this byte.
+const cellMark = "\xff"
 
-// row is where a message's cells are, and what they mean.
-type row struct {
-	at     int64 // Unix nanoseconds
-	offset int
-	header *header
-	series *series
-}
-
-// index finds the rows of data among a table's titles, comments and headers.
+// index takes a table's rows of data, and gives them back as messages in the order of their times.
 type index struct {
-	options   *CSVOptions
-	text      []byte
-	separator rune
-	buffer    *bufio.Reader
-	rows      []row
-	series    map[string]*series
+	options *CSVOptions
+	sorter  sorter
+	// A stored row has the places of its header and its series in these.
+	headers      []*header
+	series       []*series
+	seriesByName map[string]int
+	rows         int
+	buffer       []byte
 
-	header     *header
-	headerLine int
-	// narrowest is the fewest cells of any row under the header; zero before the first.
-	narrowest int
-
-	numbers numberStyle
-	skipped tally
-	cutOff  bool
+	numbers  numberStyle
+	autumn   repeatedHour
+	sameDays tally
 }
 
-func newIndex(text []byte, separator rune, options *CSVOptions) *index {
+func newIndex(options *CSVOptions, isNewestFirst bool) *index {
 	return &index{
-		options: options, text: text, separator: separator, buffer: bufio.NewReader(nil),
-		series: map[string]*series{}, numbers: numberStyle{decimalPoints: map[string]bool{}},
+		options: options, seriesByName: map[string]int{},
+		numbers: numberStyle{decimalPoints: map[string]bool{}}, autumn: repeatedHour{isNewestFirst: isNewestFirst},
 	}
 }
 
 func (x *index) notes() []string {
-	notes := x.skipped.describe(nil, "left out, for having no time and no reading.")
-	notes = x.numbers.thousands.describe(notes, "unclear: a value such as 1,234 could be thousands, and so is text. Save the file with ; or with decimal points.")
-	if x.cutOff {
-		notes = append(notes, cutOffNote)
-	}
-	return notes
+	notes := x.numbers.thousands.describe(nil, "unclear: a value such as 1,234 could be thousands, and so is text. Save the file with ; or with decimal points.")
+	notes = x.autumn.lines.describe(notes, "in the hour that comes twice when summer time ends, and placed by the order of the rows.")
+	return x.sameDays.describe(notes, "at the same midnight as the row before, since no column with a time of day was found.")
 }
 
-// reader takes over the index's one buffer.
-func (x *index) reader(text []byte) *csv.Reader {
-	x.buffer.Reset(bytes.NewReader(text))
-	r := csv.NewReader(x.buffer)
-	r.Comma, r.Comment, r.FieldsPerRecord = x.separator, '#', -1
-	r.LazyQuotes, r.TrimLeadingSpace = true, x.separator != '\t'
-	return r
-}
-
-func (x *index) cellsAt(offset int) []string {
-	cells, _ := x.reader(x.text[offset:]).Read() // scan has read them before
-	return trimmed(cells)
-}
-
-func trimmed(cells []string) []string {
-	for i, cell := range cells {
-		cells[i] = strings.TrimFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\uFEFF' })
-	}
-	return cells
-}
-
-func (x *index) scan() error {
-	r := x.reader(x.text)
-	for count := 0; x.header != nil || count < maxTitles; count++ {
-		offset := int(r.InputOffset())
-		cells, err := r.Read()
+// fill takes all that the scanner has.
+func (x *index) fill(s *scanner) error {
+	for {
+		r, at, err := s.next()
 		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
 			return err
 		}
-		line, _ := r.FieldPos(0)
-		end := int(r.InputOffset())
-		if x.isCutOff(cells, x.text[offset:end]) {
-			x.cutOff = true
-			break
-		}
-		if x.swallowsLines(cells, x.text[offset:end]) {
-			return fmt.Errorf("line %d: a quote opens here and is not closed", line)
-		}
-		if err := x.take(trimmed(cells), offset, line); err != nil {
-			return fmt.Errorf("line %d: %w", line, err)
-		}
-		if count%progressRows == 0 {
-			x.options.Progress(indexShare * float64(end) / float64(len(x.text)))
+		if err := x.add(s.header, r, at); err != nil {
+			return fmt.Errorf("line %d: %w", r.line, err)
 		}
 	}
-	return x.checkMeanings()
-}
-
-// isCutOff tells a last line that ends before its time or its last cell does.
-func (x *index) isCutOff(cells []string, raw []byte) bool {
-	if bytes.HasSuffix(raw, []byte("\n")) || x.narrowest == 0 || filled(trimmed(cells)) == 0 {
-		return false
-	}
-	_, timed := x.header.time(cells, x.options.Zone)
-	endsInTime := x.header.timeColumn == len(cells)-1
-	return len(cells) < x.narrowest || (endsInTime && !timed) || errors.Is(x.readStrictly(raw), csv.ErrQuote)
-}
-
-// swallowsLines tells a stray quote, which is taken anywhere else, from a cell of several lines.
-func (x *index) swallowsLines(cells []string, raw []byte) bool {
-	return slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") }) && x.readStrictly(raw) != nil
-}
-
-func (x *index) readStrictly(raw []byte) error {
-	r := csv.NewReader(bytes.NewReader(raw))
-	r.Comma, r.Comment, r.TrimLeadingSpace = x.separator, '#', true
-	_, err := r.Read()
-	return err
-}
-
-func (x *index) take(cells []string, offset, line int) error {
-	if filled(cells) == 0 || strings.HasPrefix(cells[0], "#") {
-		return nil
-	}
-	if x.header != nil {
-		if at, timed := x.header.time(cells, x.options.Zone); timed {
-			return x.addRow(row{at: at.UnixNano(), offset: offset, header: x.header}, cells, line)
-		}
-	}
-	if isHeader(cells, x.options.TimeColumn) {
-		x.header, x.headerLine, x.narrowest = newHeader(cells, x.separator, x.options.TimeColumn), line, 0
-		return nil
-	}
-	if x.header == nil {
-		return nil
-	}
-	if x.header.isCaption(cells, x.narrowest == 0) {
-		x.skipped.add(line)
-		return nil
-	}
-	return x.header.whyNoTime(cells)
-}
-
-func (x *index) addRow(r row, cells []string, line int) error {
-	if len(x.rows) == MaxTableRows {
-		return fmt.Errorf("a CSV file may have up to %d rows, since it is sorted in memory; export a shorter time", MaxTableRows)
-	}
-	if err := r.header.admit(cells); err != nil {
+	if err := x.numbers.check(); err != nil {
 		return err
 	}
-	name := cellAt(cells, r.header.seriesColumn)
-	if r.series = x.series[name]; r.series == nil {
-		var err error
-		if r.series, err = newSeries(name, x.options.Topic); err != nil {
-			return err
-		}
-		x.series[name] = r.series
-	}
-	r.series.learn(r.header, cells, line, &x.numbers)
-	if x.narrowest == 0 || len(cells) < x.narrowest {
-		x.narrowest = len(cells)
-	}
-	x.rows = append(x.rows, r)
-	return nil
+	return x.sorter.finish()
 }
 
-// checkMeanings refuses what only the whole table shows to be ambiguous.
-func (x *index) checkMeanings() error {
-	if len(x.rows) > 0 && !slices.ContainsFunc(x.rows, func(r row) bool { return !mayBeCalendarNumber(r.at) }) {
-		first := x.rows[0]
-		return fmt.Errorf("times such as %s could be Unix seconds or dates; write them as 2026-01-05 12:00:00",
-			cellAt(x.cellsAt(first.offset), first.header.timeColumn))
+func (x *index) add(h *header, r row, at time.Time) error {
+	if len(x.headers) == 0 || x.headers[len(x.headers)-1] != h {
+		x.headers = append(x.headers, h)
 	}
-	return x.numbers.check()
+	place, err := x.placeOf(h.seriesName(r.cells))
+	if err != nil {
+		return err
+	}
+	s := x.series[place]
+	if h.isDaily && at.Equal(s.pace.last) {
+		x.sameDays.add(r.line)
+	}
+	at = x.autumn.place(at, &s.pace, r.line)
+	if h.payload != none {
+		r.cells = []string{cellAt(r.cells, h.payload)}
+	} else {
+		s.learn(h, r, &x.numbers)
+		x.spellOutTime(h, r.cells, at)
+	}
+	x.buffer = binary.AppendUvarint(binary.AppendUvarint(x.buffer[:0], uint64(len(x.headers)-1)), uint64(place))
+	for _, cell := range r.cells {
+		x.buffer = append(append(x.buffer, cellMark...), cell...)
+	}
+	x.rows++
+	return x.sorter.add(at.UnixNano(), x.buffer)
 }
 
-// mayBeCalendarNumber reports whether a time, if it was written as a number, could as well
-// be a date of this century as a spreadsheet counts days, or as 20260105.
-func mayBeCalendarNumber(nanoseconds int64) bool {
-	n := nanoseconds / 1e9
-	return (n >= 36526 && n < 73051) || (n >= 20000101 && n < 21000101)
+func (x *index) placeOf(name string) (int, error) {
+	if place, known := x.seriesByName[name]; known {
+		return place, nil
+	}
+	s, err := newSeries(name, x.options.Topic)
+	if err != nil {
+		return 0, err
+	}
+	x.seriesByName[name], x.series = len(x.series), append(x.series, s)
+	return len(x.series) - 1, nil
 }
 
-func filled(cells []string) (count int) {
-	for _, cell := range cells {
-		if cell != "" {
-			count++
-		}
+// spellOutTime rewrites a cell that only the rest of the table makes clear, so that a pipeline's
+// time setting reads the row's time from it.
+func (x *index) spellOutTime(h *header, cells []string, at time.Time) {
+	if h.time.timeOfDay != none {
+		return
 	}
-	return count
+	text := cells[h.time.main]
+	if isNumeral(text) {
+		text = strings.Replace(text, ",", ".", 1) // as the payload will have it
+	}
+	if alone, _ := clock.ParseTime(text, x.options.Zone, 0); !alone.Equal(at) {
+		cells[h.time.main] = at.Format(time.RFC3339Nano)
+	}
 }
 
-func cellAt(cells []string, column int) string {
-	if column < 0 || column >= len(cells) {
-		return ""
+// next returns a message, or io.EOF.
+func (x *index) next() (record Record, err error) {
+	at, body, err := x.sorter.next()
+	if err != nil {
+		return record, err
 	}
-	return cells[column]
+	headerPlace, n := binary.Uvarint(body)
+	seriesPlace, m := binary.Uvarint(body[n:])
+	h, s, text := x.headers[headerPlace], x.series[seriesPlace], string(body[n+m+len(cellMark):])
+	record.At, record.Topic, record.Payload = time.Unix(0, at), s.topic, text
+	if h.payload == none {
+		x.buffer = s.appendPayload(x.buffer[:0], h, strings.Split(text, cellMark))
+		record.Payload = string(x.buffer)
+	}
+	return record, nil
 }

@@ -23,8 +23,7 @@ const (
 	maxJitter = 10 * time.Second
 )
 
-var errNotAnObject = errors.New("it is not one whole JSON object; make captures with weir record or " +
-	"mosquitto_sub -F %j, or give a table in a file whose name ends in .csv")
+var errNotAnObject = errors.New("it is not one whole JSON object; make captures with weir record or mosquitto_sub -F %j")
 
 // jsonLines streams a capture that has one JSON object a line.
 type jsonLines struct {
@@ -80,6 +79,8 @@ func (j *jsonLines) notes() []string {
 	}
 	return notes
 }
+
+func (j *jsonLines) close() {}
 
 // nextLine skips blank lines. A bufio.Scanner would search a long line anew after each read.
 func (j *jsonLines) nextLine() ([]byte, error) {

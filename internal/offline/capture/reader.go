@@ -4,6 +4,7 @@ package capture
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -32,6 +33,33 @@ type Reader struct {
 	form   interface {
 		next() (Record, error)
 		notes() []string
+		close()
+	}
+}
+
+// NewAnyReader reads JSON lines or a table, whichever source starts like. It waits for that start.
+func NewAnyReader(source io.Reader, options CSVOptions) *Reader {
+	r := &Reader{source: source}
+	text := bufio.NewReader(r.text())
+	if startsLikeJSON(text) {
+		r.form = &jsonLines{source: text}
+	} else {
+		r.form = newTable(text, options)
+	}
+	return r
+}
+
+// startsLikeJSON also takes a capture whose first line has lost its start, for that to be told.
+func startsLikeJSON(text *bufio.Reader) bool {
+	for size := 1; ; size = text.Buffered() + 1 {
+		_, err := text.Peek(size)
+		start, _ := text.Peek(text.Buffered())
+		if start = bytes.TrimLeftFunc(start, isPadding); len(start) > 0 {
+			return start[0] == '{' || bytes.HasPrefix(start, []byte("[{")) || bytes.Contains(start, []byte("\n{\"tst\":"))
+		}
+		if err != nil {
+			return true
+		}
 	}
 }
 
@@ -41,6 +69,15 @@ func (r *Reader) Read() (Record, error) { return r.form.next() }
 // Notes returns, as sentences, what was wrong with the records so far but did not
 // stop the reading.
 func (r *Reader) Notes() []string { return r.form.notes() }
+
+// Close frees the temporary file of a table that was not read to its end. It leaves the source open.
+func (r *Reader) Close() { r.form.close() }
+
+// IsTable tells the capture's form.
+func (r *Reader) IsTable() bool {
+	_, isTable := r.form.(*table)
+	return isTable
+}
 
 // text returns the source as UTF-8, without a byte order mark.
 func (r *Reader) text() io.Reader {

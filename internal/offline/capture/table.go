@@ -2,22 +2,13 @@ package capture
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"time"
-	"unicode/utf8"
 )
 
-// A table is sorted in memory, which these bound.
-const (
-	MaxTableSize = 256 << 20
-	MaxTableRows = 5_000_000
-)
-
-var errTooLarge = fmt.Errorf("a CSV file may be up to %d MiB, since it is sorted in memory; export a shorter time", MaxTableSize>>20)
+const progressRows = 4096
 
 // CSVOptions say what a table does not say itself.
 type CSVOptions struct {
@@ -25,120 +16,143 @@ type CSVOptions struct {
 	Topic string
 	// TimeColumn, if set, is the header of the time column.
 	TimeColumn string
-	// Zone is for times without an offset.
+	// TimeFormat, if set, settles the times that could be read in several ways.
+	TimeFormat TimeFormat
+	// Zone is for times without an offset, unless the header gives one.
 	Zone *time.Location
-	// Size is that of the source, or 0 if it is not known.
-	Size int64
-	// Progress, if set, is told now and then what share of the work is done.
+	// Progress, if set, is told now and then what share of the rows has been returned. The source
+	// is read to its end before the first.
 	Progress func(done float64)
 }
 
-// table reads CSV. It keeps the text and an index of its rows, which takes far less
-// memory than their messages would.
+// table reads CSV in three steps. Its head shows the layout. A preview reads on until the
+// format of its times is settled. Then all rows are read from the start, and sorted.
 type table struct {
 	options CSVOptions
 	source  io.Reader
+	// previewed holds what the first two steps have taken from the source.
+	previewed spool
+
 	index   *index // nil until the first read
+	err     error  // why no more can be read
+	remarks []string
 	taken   int
-	payload []byte
 }
 
 // NewCSVReader makes a message of each row of source, in the order of their times.
 func NewCSVReader(source io.Reader, options CSVOptions) *Reader {
-	if options.Progress == nil {
-		options.Progress = func(float64) {}
-	}
 	r := &Reader{source: source}
-	r.form = &table{options: options, source: r.text()}
+	r.form = newTable(r.text(), options)
 	return r
 }
 
+func newTable(text io.Reader, options CSVOptions) *table {
+	if options.Progress == nil {
+		options.Progress = func(float64) {}
+	}
+	return &table{options: options, source: text}
+}
+
 func (t *table) next() (record Record, err error) {
-	if t.index == nil {
-		if t.index, err = t.load(); err != nil {
-			return record, err
-		}
+	if t.index == nil && t.err == nil {
+		t.err = t.load()
+		t.previewed.close()
 	}
-	if t.taken >= len(t.index.rows) {
-		t.index.text, t.index.rows = nil, nil // only the notes are still needed
-		t.index.buffer.Reset(nil)
-		return record, io.EOF
+	if t.err == nil {
+		record, t.err = t.index.next()
 	}
-	row := t.index.rows[t.taken]
-	t.taken++
-	if t.taken%progressRows == 0 {
-		t.options.Progress(indexShare + (1-indexShare)*float64(t.taken)/float64(len(t.index.rows)))
+	if t.err != nil {
+		t.close()
+		return record, t.err
 	}
-	t.payload = row.series.appendPayload(t.payload[:0], row.header, t.index.cellsAt(row.offset))
-	record.At, record.Topic, record.Payload = time.Unix(0, row.at), row.series.topic, string(t.payload)
+	if t.taken++; t.taken%progressRows == 0 {
+		t.options.Progress(float64(t.taken) / float64(t.index.rows))
+	}
 	return record, nil
 }
 
-func (t *table) notes() []string {
-	if t.index == nil {
-		return nil
+func (t *table) notes() []string { return t.remarks }
+
+func (t *table) close() {
+	if t.index != nil {
+		t.index.sorter.spool.close()
 	}
-	return t.index.notes()
 }
 
-func (t *table) load() (*index, error) {
-	text, err := readTable(t.source, t.options.Size)
+// load returns io.EOF for a table without any text.
+func (t *table) load() error {
+	head, err := io.ReadAll(io.LimitReader(t.source, headSize))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	x, err := indexTable(text, &t.options)
+	if !bytes.Contains(head, []byte("\n")) {
+		t.source, head = carriageReturns{t.source}, bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+	}
+	l, err := findLayout(head, &t.options)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	slices.SortFunc(x.rows, func(a, b row) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.offset, b.offset)) })
-	return x, nil
+	if l.header == nil {
+		return io.EOF
+	}
+	preview := func() *scanner {
+		text := io.MultiReader(bytes.NewReader(head), t.previewed.section(0, t.previewed.size), io.TeeReader(t.source, &t.previewed))
+		return newScanner(text, l, &t.options)
+	}
+	format, reason, err := t.settleFormat(preview())
+	if err != nil {
+		return err
+	}
+	t.index = newIndex(&t.options, isNewestFirst(preview(), format))
+	s := newScanner(io.MultiReader(bytes.NewReader(head), t.previewed.section(0, t.previewed.size), t.source), l, &t.options)
+	s.format, s.reason = format, reason
+	if err := t.index.fill(s); err != nil {
+		return err
+	}
+	t.remarks = slices.Concat(l.header.notes, t.remarks, t.index.notes(), s.notes())
+	return nil
 }
 
-func readTable(source io.Reader, size int64) ([]byte, error) {
-	if size > MaxTableSize {
-		return nil, errTooLarge
+// settleFormat also says what chose the format.
+func (t *table) settleFormat(preview *scanner) (format TimeFormat, reason string, err error) {
+	if t.options.TimeFormat != "" {
+		return t.options.TimeFormat, "--time-format", nil
 	}
-	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	_, err := buffer.ReadFrom(io.LimitReader(source, MaxTableSize+1))
-	text := buffer.Bytes()
-	switch {
-	case err != nil:
-		return nil, err
-	case len(text) > MaxTableSize:
-		return nil, errTooLarge
-	case !utf8.Valid(text):
-		valid := bytes.IndexRune(text, utf8.RuneError)
-		return nil, fmt.Errorf("line %d: it is not UTF-8; save the file as CSV UTF-8", 1+bytes.Count(text[:valid], []byte("\n")))
-	case !bytes.Contains(text, []byte("\n")):
-		return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), nil
-	}
-	return text, nil
-}
-
-// indexTable takes the separator under which a header is followed by data.
-func indexTable(text []byte, options *CSVOptions) (*index, error) {
-	var best *index
-	var bestErr error
-	for _, separator := range ",;\t" {
-		x := newIndex(text, separator, options)
-		err := x.scan()
-		if len(x.rows) > 0 {
-			return x, err
+	search := formatSearch{hinted: preview.header.format}
+	preview.isSeeking = true
+	for {
+		r, _, err := preview.next()
+		if errors.Is(err, io.EOF) {
+			break
 		}
-		if best == nil || x.headerLine > best.headerLine {
-			best, bestErr = x, err
+		if err != nil {
+			return "", "", err
+		}
+		if !search.take(preview.header.time.text(r.cells), r.line) {
+			break
 		}
 	}
-	if best.headerLine == 0 && len(bytes.TrimSpace(text)) > 0 {
-		return nil, noHeader(options.TimeColumn)
+	format, note, err := search.result()
+	if note != "" {
+		t.remarks = append(t.remarks, note)
 	}
-	return best, bestErr
+	return format, search.reason, err
 }
 
-func noHeader(timeColumn string) error {
-	if timeColumn != "" {
-		return fmt.Errorf("no header has a column %q, which --time-column names, beside another", timeColumn)
+// isNewestFirst reports whether most of the first rows go back in time. It leaves errors to the reading proper.
+func isNewestFirst(preview *scanner, format TimeFormat) bool {
+	preview.format = format
+	var last time.Time
+	forward := 0
+	for range sampleRows {
+		_, at, err := preview.next()
+		if err != nil {
+			break
+		}
+		if !last.IsZero() {
+			forward += at.Compare(last)
+		}
+		last = at
 	}
-	return errors.New("no header has a time column (time, timestamp, _time, last_changed, date or ts) beside another; " +
-		"name it with --time-column, or add a header")
+	return forward < 0
 }

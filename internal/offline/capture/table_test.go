@@ -48,7 +48,7 @@ climate.hall,heat,2026-01-05T12:00:00.000Z,19,,idle
 12:00:01 watts {"table":0,"_time":"2026-01-05T12:00:01Z","_value":1.5,"_field":"watts"}`},
 
 		"InfluxDB 1": {"name,tags,time,value\ncpu,\"host=a,core=1\",1767614400123456789,3\n", `
-12:00:00.123 file {"name":"cpu","tags":"host=a,core=1","time":1767614400123456789,"value":3}`},
+12:00:00.123 cpu/host=a,core=1 {"name":"cpu","tags":"host=a,core=1","time":1767614400123456789,"value":3}`},
 
 		"Grafana by rows": {"sep=;\n\"Series\";\"Time\";\"Value\";\n\"CPU #1\";\"2026-01-05T12:00:00Z\";12.51 °C;\n", `
 12:00:00 CPU %231 {"Series":"CPU #1","Time":"2026-01-05T12:00:00Z","Value":12.51}`},
@@ -96,32 +96,33 @@ func TestTheTimeColumnCanBeNamed(t *testing.T) {
 
 func TestAmbiguousTablesAreRefusedWithTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"when,a\n1,2\n":      "name it with --time-column",
+		"when,a\n1,2\n":      "no column of a table holds times",
 		"time,ts,a\n1,2,3\n": `line 2: both "time" and "ts" could be the time column`,
-		"date,time,a\n2026-01-05 12:00,1767614400,3\n": `line 2: both "date" and "time" could be the time column`,
-		"time,topic,_field\n1,a,b\n":                   `both "topic" and "_field" could name the series`,
-		"time,a,a\n1,2,3\n":                            `the header has "a" twice`,
-		"time;a\n01/02/2026 12:00;1\n":                 `line 2: the time "01/02/2026 12:00" is ambiguous`,
-		"time,a\n1.76761E+12,1\n":                      "rounded by a spreadsheet",
-		"time,a\n46027.5,1\n":                          "46027.5 could be Unix seconds or dates",
-		"date,a\n20260105,1\n":                         "20260105 could be Unix seconds or dates",
-		"time,a\n1,21,5\n":                             "line 2: it has 3 cells under a header of 2",
-		"time;a;b\n1;1.234;0,5\n":                      `line 2: "1.234" is ambiguous`,
-		"time,a\n1,2\n,3\n":                            `line 3: its cell under "time" is empty`,
-		"time,a\n1,on\nsoon,off\n":                     `line 3: "soon" under "time" is no time`,
-		"time,a\n1,\"x\n2,y\n":                         "line 2: a quote opens here",
-		"time,a\n1,2 \xb0C\n":                          "line 2: it is not UTF-8",
-		"time,topic\n1,\"a\x07b\"\n":                   `line 2: the series "a\ab" cannot be a topic`,
+		"date,time,a\n2026-01-05 12:00,1767614400,3\n":                  `line 2: both "date" and "time" could be the time column`,
+		"from,to,a\n2026-01-05 12:00,2026-01-05 13:00,3\n":              `both "from" and "to" could be the time column; choose one with --time-column`,
+		"day,from,to\n2026-01-05,12:00,12:59\n2026-01-05,13:00,13:59\n": `both "from" and "to" could be the time column`,
+		"at,a\n05/05/2026,1\n06/05/2026,2\n":                            `line 3: the time "06/05/2026" is ambiguous, and no row settles it; give --time-format dmy for 6 May 2026, or --time-format mdy for 5 June 2026`,
+		"at,a\n13/05/2026,1\n05/14/2026,2\n":                            `line 3: the time "05/14/2026" does not fit the format dmy, which line 2 sets`,
+		"time,a\n2026-01-05 12:00 CST,1\n":                              "unknown or has several meanings",
+		"time GMT+5.5,a\n2026-01-05 12:00,1\n":                          `line 1: "GMT+5.5" is no offset`,
+		"at,a\n2026-01-05,1\n2026-02-30,2\n":                            `line 3: "2026-02-30" under "at" is no time`,
+		"at,a\n2026-01-05,on\nsoon,off\n2026-01-06,on\n":                `line 3: "soon" under "at" is no time`,
+		"date,time,a\n2026-01-05,00h15,1\n":                             `"2026-01-05 00h15" under "date" is no time`,
+		"at,a,b\n2026-01-05,1,2\n,3,4\n2026-01-06,5,6\n":                `line 3: its cell under "at" is empty`,
+		"time;a\n01/02/2026 12:00;1\n":                                  `line 2: the time "01/02/2026 12:00" is ambiguous`,
+		"time,a\n1.76761E+12,1\n":                                       "rounded by a spreadsheet",
+		"time,a\n46027.5,1\n":                                           "or --time-format spreadsheet for 5 January 2026",
+		"time,a\n1,21,5\n":                                              "line 2: it has 3 cells under a header of 2",
+		"time;a;b\n1;1.234;0,5\n":                                       `line 2: "1.234" is ambiguous`,
+		"time,a\n1,2\n,3\n4,5\n":                                        `line 3: its cell under "time" is empty`,
+		"time,a\n1,on\nsoon,off\n2,on\n":                                `line 3: "soon" under "time" is no time`,
+		"time,a\n1,\"x\n2,y\n":                                          "line 2: a quote opens here",
+		"time,a\n1,2 \xb0C\n":                                           "line 2: it is not UTF-8",
+		"time,topic\n1,\"a\x07b\"\n":                                    `line 2: the series "a\ab" cannot be a topic`,
 	} {
 		if got := readTable(text, ""); !strings.HasPrefix(got, "error: ") || !strings.Contains(got, want) {
 			t.Errorf("%q gives %s, want %s", text, got, want)
 		}
-	}
-}
-
-func TestATableTooLargeToSortIsRefusedUnread(t *testing.T) {
-	if got := readAll(capture.NewCSVReader(nil, capture.CSVOptions{Size: capture.MaxTableSize + 1})); !strings.Contains(got, "up to 256 MiB") {
-		t.Errorf("got %s", got)
 	}
 }
 
