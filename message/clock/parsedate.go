@@ -22,15 +22,17 @@ const (
 // or not at all if zone is nil. Only then is zone the result's location; else that is UTC.
 func ParseDate(text string, zone *time.Location, order DateOrder) (time.Time, bool) {
 	s := dateScanner{rest: trimPadding(text)}
-	if !s.isoDateTime() && !s.anyDateTime(order) {
-		return time.Time{}, false
-	}
-	if s.rest != "" && !s.zone() || s.rest != "" || !s.isValid() {
+	if !s.scan(order) {
+		if strings.ContainsAny(text, "\u00A0\u202F") {
+			return ParseDate(plainSpaces.Replace(text), zone, order)
+		}
 		return time.Time{}, false
 	}
 	t, ok := s.in(zone)
 	return t, ok && t.Unix() >= 0 && t.Unix() < latestSecond
 }
+
+var plainSpaces = strings.NewReplacer("\u00A0", " ", "\u202F", " ")
 
 // dateScanner fills its fields from the start of rest. Its methods report whether they could.
 type dateScanner struct {
@@ -42,6 +44,10 @@ type dateScanner struct {
 	hasOffset    bool
 	offset       int // seconds east of UTC
 	abbreviation string
+}
+
+func (s *dateScanner) scan(order DateOrder) bool {
+	return (s.isoDateTime() || s.anyDateTime(order)) && (s.rest == "" || s.zone()) && s.rest == "" && s.isValid()
 }
 
 // isoDateTime is the fast path, for the form that nearly every device sends.
@@ -255,11 +261,11 @@ func (s *dateScanner) fraction() {
 
 // halfOfDay takes AM or PM, also as a.m. or a, if the hour allows it.
 func (s *dateScanner) halfOfDay() bool {
-	rest := strings.TrimLeft(s.rest, " \u00A0\u202F")
+	rest := strings.TrimLeft(s.rest, " ")
 	if rest == "" || rest[0]|0x20 != 'a' && rest[0]|0x20 != 'p' {
 		return false
 	}
-	isPM, after := rest[0]|0x20 == 'p', strings.TrimLeft(rest[1:], ". \u00A0")
+	isPM, after := rest[0]|0x20 == 'p', strings.TrimLeft(rest[1:], ". ")
 	if after != "" && after[0]|0x20 != 'm' || s.hour > 12 && !isPM || s.hour > 23 {
 		return false
 	}

@@ -45,7 +45,8 @@ var months = func() map[string]int {
 func monthNamed(word string) int { return months[strings.ToLower(word)] }
 
 func isWeekday(word string) bool {
-	return len(word) >= shortestName && strings.Contains(" monday tuesday wednesday thursday friday saturday sunday", " "+strings.ToLower(word))
+	const weekdays = " monday tuesday wednesday thursday friday saturday sunday"
+	return len(word) >= shortestName && strings.Contains(weekdays, " "+strings.ToLower(word))
 }
 
 // number reads up to four digits, and returns -1 for anything else.

@@ -53,13 +53,12 @@ func (s *dateScanner) signedOffset() bool {
 	isWest := s.rest[0] == '-'
 	s.rest = s.rest[1:]
 	digits := s.digits()
-	hours, minutes := number(digits), 0
-	if len(digits) == len("0100") {
-		hours, minutes = hours/100, hours%100
-	} else {
-		minutes = max(0, s.afterSeparator(':'))
+	hours, minutes := number(digits)/100, number(digits)%100
+	if len(digits) != len("0100") {
+		hours, minutes = number(digits), max(0, s.afterSeparator(':'))
 	}
-	if s.hasOffset, s.offset = true, 3600*hours+60*minutes; isWest {
+	s.hasOffset, s.offset = true, 3600*hours+60*minutes
+	if isWest {
 		s.offset = -s.offset
 	}
 	if s.rest != "" {
