@@ -18,7 +18,7 @@ var (
 		yearFirst:  regexp.MustCompile(`(?i)\b(yy|jj|aa){1,2}[-./]?mm[-./]?(dd|tt|jj)`),
 	}
 
-	offsetPattern       = regexp.MustCompile(`(?i)(?:utc|gmt) ?[-+] ?\d[\d:.]*|[-+]\d\d:?\d\d\b`)
+	offsetPattern       = regexp.MustCompile(`(?i)(?:utc|gmt) ?(?:[-+] ?\d[\d:.]*|\d\d?:\d\d)|\B[-+]\d\d:?\d\d\b`)
 	utcPattern          = regexp.MustCompile(`(?i)(utc|gmt)($|[^a-z]|time|date)`)
 	placePattern        = regexp.MustCompile(`[A-Z][a-z]+(/[A-Z][\w-]+)+`)
 	abbreviationPattern = regexp.MustCompile(`\b[A-Z]{3,4}\b`)

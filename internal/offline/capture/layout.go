@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 )
 
 const (
@@ -59,8 +60,7 @@ func layoutWith(head []byte, separator rune, options *CSVOptions) layout {
 	first, column := findData(rows, options.TimeColumn)
 	sample := sampleOf(rows[first:], column, options.TimeColumn)
 	h, err := newHeader(rows[:first], sample, separator, options)
-	// Spaces are also in dates and titles, so they count only where a header bears them out.
-	if h == nil || separator == ' ' && (len(sample) == 0 || filled(h.row.cells) != filled(sample[0].cells)) {
+	if h == nil || separator == ' ' && !isSpaced(h, sample) {
 		return layout{err: readErr}
 	}
 	l := layout{header: h, start: h.row.line + 1, rows: len(sample), err: err}
@@ -68,6 +68,11 @@ func layoutWith(head []byte, separator rune, options *CSVOptions) layout {
 		l.start = sample[0].line
 	}
 	return l
+}
+
+// isSpaced reports whether a header bears out spaces as the separator, which are also in dates and titles.
+func isSpaced(h *header, sample []row) bool {
+	return len(sample) > 0 && filled(h.row.cells) == filled(sample[0].cells) && !strings.ContainsAny(strings.Join(h.row.cells, ""), ",;|")
 }
 
 // firstRows stops at an error, which may only mean that the separator is wrong or that head is cut short.
@@ -105,7 +110,7 @@ func findData(rows []row, given string) (first, column int) {
 			named = columns
 		}
 		for column, cell := range r.cells {
-			if filled(r.cells) > 1 && looksLikeTime(cell) {
+			if len(r.cells) > 1 && looksLikeTime(cell) {
 				counts[column] += weight(r, column)*len(rows) + i // a later row wins a tie
 			}
 		}
@@ -144,7 +149,7 @@ func firstBelowTitles(rows []row, column int) int {
 	for i, r := range rows {
 		switch {
 		case r.isComment:
-		case filled(r.cells) > 1 && looksLikeTime(cellAt(r.cells, column)):
+		case len(r.cells) > 1 && looksLikeTime(cellAt(r.cells, column)):
 			if dated++; dated == 1 || hasHeader {
 				first, dated, hasHeader = i, 1, false
 			}
@@ -152,7 +157,8 @@ func firstBelowTitles(rows []row, column int) int {
 				return first
 			}
 		case dated > 0 && r.mayBeHeader() && !slices.ContainsFunc(r.cells, isNumeral):
-			if slices.ContainsFunc(rows[:first], func(above row) bool { return above.mayBeHeader() && filled(above.cells) >= filled(r.cells) }) {
+			isAsWide := func(above row) bool { return above.mayBeHeader() && filled(above.cells) >= filled(r.cells) }
+			if filled(rows[first].cells) > 1 && slices.ContainsFunc(rows[:first], isAsWide) {
 				return first
 			}
 			hasHeader = true

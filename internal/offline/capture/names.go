@@ -14,37 +14,45 @@ import (
 var unitPattern = regexp.MustCompile(`^([\[(].*[\])]|[%°℃].*|[µumkMG]?(W|Wh|Wp|V|VA|var|VAr|A|Ah|Hz|Pa|bar|g|m|s|S|l|L)[²³23]?(/.{1,4})?|` +
 	`(?i:[CFK-]|hPa|pp[mb]|dBm?|rpm|lux|min|deg ?[CF]?|volts|avg|smp|tot|analog|counter))$`)
 
-var timeWordPattern = regexp.MustCompile(`(?i)time|dat[eu]|zeit|when|hour|day|period`)
+// timeUnitPattern matches what they write below the name of the time.
+var timeUnitPattern = regexp.MustCompile(`(?i)^([\[(].*|s|ms|(utc|gmt)[-+ \d:]*|local|.*(yy|jj|hh:mm).*)$`)
 
 // findNames returns which of the rows above the data names its columns, or none. The others
-// are titles, units and the like. Comments are tried last.
+// are titles, units and the like. Of rows that rank the same it takes the last.
 func findNames(above, sample []row, given string) int {
 	used := usedColumns(sample)
 	best, bestRank := none, []int(nil)
 	for i, r := range above {
-		cells := r.names()
-		distinct, covered := countNames(cells, used)
-		hasTime := slices.ContainsFunc(cells, func(cell string) bool { return isTimeHeader(cell, given) })
-		if !r.mayBeHeader() && !(filled(cells) == 1 && len(used) == 2 && cells[0] == "") || given != "" && !hasTime {
+		if isCampbellUnits := i > 0 && above[i-1].cells[0] == "TIMESTAMP" && r.cells[0] == "TS"; isCampbellUnits {
 			continue
 		}
-		// Campbell's loggers write TS as the unit of their TIMESTAMP.
-		isKnown := hasTime && !(cells[0] == "TS" && i > 0 && cellAt(above[i-1].cells, 0) == "TIMESTAMP")
-		rank := []int{
-			oneIf(!r.isComment || hasTime), oneIf(isKnown || !isUnits(cells)), oneIf(isKnown && 2*covered >= len(used) && !r.isComment),
-			oneIf(covered >= len(used)-1), oneIf(!r.isComment), oneIf(filled(cells) <= len(used)), distinct, oneIf(mentionsTime(cells)),
-		}
-		if (!r.isComment || hasTime || covered == len(used) && filled(cells) == covered) && slices.Compare(rank, bestRank) >= 0 {
+		if rank := rankAsNames(r, used, given); rank != nil && slices.Compare(rank, bestRank) >= 0 {
 			best, bestRank = i, rank
 		}
 	}
 	return best
 }
 
-func mentionsTime(cells []string) bool {
-	return slices.ContainsFunc(cells, func(cell string) bool {
-		return timeWordPattern.MatchString(cell) && !zoneTitlePattern.MatchString(cell) && !formatTitlePattern.MatchString(cell)
-	})
+// rankAsNames lists the signs that a row names the used columns, the weightiest first. It
+// returns nil if the row cannot.
+func rankAsNames(r row, used []int, given string) []int {
+	cells := r.names()
+	distinct, covered := countNames(cells, used)
+	namesTime := slices.ContainsFunc(cells, func(cell string) bool { return isTimeHeader(cell, given) })
+	isLoneName := filled(cells) == 1 && cells[0] == "" && len(used) == 2 // the time's column needs no name
+	fitsExactly := covered == len(used) && filled(cells) == covered
+	if !r.mayBeHeader() && !isLoneName || !namesTime && (given != "" || r.isComment && !fitsExactly) {
+		return nil
+	}
+	return []int{
+		oneIf(!r.isComment || namesTime),
+		oneIf(namesTime && !r.isComment && 2*covered >= len(used)),
+		oneIf(covered >= len(used)-1 && distinct > 0),
+		oneIf(!isUnits(cells)),
+		oneIf(!r.isComment),
+		oneIf(filled(cells) <= len(used)),
+		distinct,
+	}
 }
 
 func oneIf(condition bool) int {
@@ -88,8 +96,12 @@ func countNames(cells []string, used []int) (distinct, covered int) {
 	return len(seen), covered
 }
 
-// isUnits reports whether at least half of the cells after the first, which is mostly the time's, are units.
+// isUnits goes by the first cell, which is mostly the time's, or if that is empty by half of the others.
+// Hour,kWh is a row of names.
 func isUnits(cells []string) bool {
+	if cells[0] != "" {
+		return timeUnitPattern.MatchString(cells[0])
+	}
 	units := 0
 	for _, cell := range cells[1:] {
 		units += oneIf(unitPattern.MatchString(cell))

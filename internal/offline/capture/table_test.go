@@ -126,14 +126,17 @@ func TestAmbiguousTablesAreRefusedWithTheCause(t *testing.T) {
 	}
 }
 
-// FuzzTable checks that whatever is read is JSON, in the order of time.
+// FuzzTable checks that whatever is read is in the order of time, and JSON unless it is a log of messages.
 func FuzzTable(f *testing.F) {
 	f.Add("title\nseries;time;a\nx;2;\"1,5 W\"\ny;1;.5;\n")
+	f.Add("TOA5,x\n,A,,B\nDate,Time (UTC),a,a\ndd/mm/yy,,W,W\n13/01/26,1:00 PM,1,2\nTotal,,3,4\n#group,true\n_field,_time,_value\nf,5 Jan 2026,1")
+	f.Add("#,At,topic,payload\n1,20260105,a,b\n#,At,topic,payload\n2,20260106,a,b\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		reader := capture.NewCSVReader(strings.NewReader(text), capture.CSVOptions{Topic: "file", Zone: time.UTC})
 		var last time.Time
+		isLog := strings.Contains(strings.ToLower(text), "topic")
 		for record, err := reader.Read(); err == nil; record, err = reader.Read() {
-			if record.At.Before(last) || !json.Valid([]byte(record.Payload)) {
+			if record.At.Before(last) || !isLog && !json.Valid([]byte(record.Payload)) {
 				t.Errorf("after %v: %+v", last, record)
 			}
 			last = record.At
