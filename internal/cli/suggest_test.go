@@ -49,3 +49,12 @@ func TestFlawsOfACaptureAreTold(t *testing.T) {
 		weir(flawed, args...).expect(t, 0, "1 line (line 4) is blank", "1 line (line 5) is cut short", "weir record", "last line is cut off")
 	}
 }
+
+func TestADateIsNoStateAndNoTimeOfADaysReadings(t *testing.T) {
+	weir("", "suggest", "testdata/exports/daily-dates.csv").expect(t, 0, "(2 of 30 messages)", "ignore: Date")
+	rows := "Date,Time,Flow\n"
+	for n := range 240 {
+		rows += fmt.Sprintf("2026-01-%02d,%02d:00,%.2f\n", 1+n/24, n%24, 60+10*math.Sin(float64(n)/40))
+	}
+	weir(rows, "suggest", "--lines").expect(t, 0, "ignore: [Date, Time]", "carry no time")
+}

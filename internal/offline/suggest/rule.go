@@ -3,6 +3,7 @@ package suggest
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -82,7 +83,9 @@ func (f *family) repeatsStates(states []*field) bool {
 func (f *family) timeField() (best *field) {
 	for _, c := range f.fields {
 		runsForward := quantile(c.ticks.items, 0.05) >= 0 && c.changes > 0
-		isUsable := c.nameable && c.text != bare && !c.timeless && !c.nested && c.isClock() && !c.link && runsForward &&
+		// A date alone, beside a column for the time of day, would put a day's readings at its midnight.
+		isFine := c.changing() >= 0.5 || c.numbers > 0 || !c.allValues(func(text string) bool { return !strings.Contains(text, ":") })
+		isUsable := isFine && c.nameable && c.text != bare && !c.timeless && !c.nested && c.isClock() && !c.link && runsForward &&
 			ratio(c.times, c.followed) >= 0.9 && ratio(c.present, f.messages) >= 0.9
 		if isUsable && (best == nil || c.changes > best.changes) {
 			best = c
