@@ -45,7 +45,7 @@ func replayCommand(p Process) *cobra.Command {
 	configFlag(command, &a.config)
 	a.capture.flags(command)
 	flags := command.Flags()
-	flags.BoolVar(&a.options.Explain, "explain", false, "add a line for each discarded message, with the step and the reason")
+	flags.BoolVar(&a.options.Explain, "explain", false, "add a line for each discarded or untaken message, with the step and the reason")
 	flags.StringVar(&a.report, "report", "", "write a page with charts to this HTML `FILE`")
 	flags.StringVar(&a.summary, "summary", "", "write the summary to this JSON `FILE`")
 	flags.StringSliceVar(&a.plot, "plot", nil, "the `FIELDS` to measure and draw (default: those that the steps name, else all numbers)")

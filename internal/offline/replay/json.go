@@ -12,12 +12,14 @@ import (
 // The form of --summary. Users' scripts read it, so names are only ever added.
 type (
 	summaryJSON struct {
-		Messages  int            `json:"messages"`
-		First     time.Time      `json:"first,omitzero"`
-		Last      time.Time      `json:"last,omitzero"`
-		Pipelines []pipelineJSON `json:"pipelines"`
-		Notices   []string       `json:"notices"`
-		Notes     []string       `json:"notes"`
+		Messages      int            `json:"messages"`
+		First         time.Time      `json:"first,omitzero"`
+		Last          time.Time      `json:"last,omitzero"`
+		Pipelines     []pipelineJSON `json:"pipelines"`
+		Untaken       int            `json:"untaken"`
+		UntakenTopics []topicCount   `json:"untaken_topics"`
+		Notices       []string       `json:"notices"`
+		Notes         []string       `json:"notes"`
 	}
 	pipelineJSON struct {
 		Name                 string               `json:"name"`
@@ -47,7 +49,7 @@ type (
 // WriteJSON writes the summary for programs to read.
 func (s *Summary) WriteJSON(out io.Writer) error {
 	document := summaryJSON{
-		Messages: s.Lines, First: s.First.UTC(), Last: s.Last.UTC(),
+		Messages: s.Lines, First: s.First.UTC(), Last: s.Last.UTC(), Untaken: s.untaken.total, UntakenTopics: s.untaken.busiest(),
 		Notices: append([]string{}, s.Notices()...), Notes: append([]string{}, s.Notes()...),
 	}
 	for i := range s.Pipelines {

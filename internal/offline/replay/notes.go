@@ -70,6 +70,9 @@ func (s *Summary) Notes() []string {
 			notes = append(notes, p.Name+": "+note)
 		}
 	}
+	if s.untaken.total > 0 {
+		notes = append(notes, s.untakenNote())
+	}
 	if s.Retained > 0 {
 		notes = append(notes, fmt.Sprintf("Retained replays, which count only for gates and under retained: process: %d.", s.Retained))
 	}
@@ -77,6 +80,23 @@ func (s *Summary) Notes() []string {
 		notes = append(notes, fmt.Sprintf("Control messages that said neither open nor closed: %d.", s.UnknownControls))
 	}
 	return notes
+}
+
+func (s *Summary) untakenNote() string {
+	var parts []string
+	rest := s.untaken.total
+	for _, busy := range s.untaken.busiest() {
+		parts = append(parts, fmt.Sprintf("%d on %s", busy.Messages, Label(busy.Topic)))
+		rest -= busy.Messages
+	}
+	if rest > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", rest))
+	}
+	note := fmt.Sprintf("No pipeline took %s: %s.", count(s.untaken.total, "message"), strings.Join(parts, ", "))
+	if s.untaken.approximate {
+		note += " With so many topics, the count of each may be too low."
+	}
+	return note
 }
 
 func (p *Pipeline) errorNotes() (notes []string) {

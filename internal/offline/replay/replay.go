@@ -11,6 +11,7 @@ import (
 	"weir/internal/explain"
 	"weir/internal/offline/capture"
 	"weir/internal/offline/cost"
+	"weir/message"
 	"weir/message/clock"
 	"weir/message/jsonl"
 	"weir/message/ref"
@@ -24,11 +25,12 @@ type Source interface {
 
 // Options say what a replay gives beside the published messages.
 type Options struct {
-	// Explain adds a line for each discarded message.
+	// Explain adds a line for each message that is discarded, or that no pipeline takes.
 	Explain bool
 	// Plot names the fields to measure, in place of those that the steps name.
 	Plot []ref.Reference
-	// CountsOnly saves the time and memory of measuring. Each pipeline's Cost is then empty.
+	// CountsOnly saves the time and memory of measuring. Each pipeline's Cost is then empty,
+	// and untaken messages are not counted.
 	CountsOnly bool
 }
 
@@ -40,13 +42,16 @@ type run struct {
 	meter    cost.Meter
 	summary  *Summary
 	byName   map[string]*Pipeline
+	untaken  *untakenFilter
+	// latest is the capture's last message so far.
+	latest message.Incoming
 }
 
 // Run writes to out, unless that is nil, what the daemon would publish for the
 // capture. At a bad record it stops, having written what came before.
 func Run(cfg *config.Config, source Source, out io.Writer, options Options) (*Summary, error) {
 	r := &run{
-		Options: options, out: out, meter: cost.NewMeter(cfg.Pipelines, options.Plot),
+		Options: options, out: out, meter: cost.NewMeter(cfg.Pipelines, options.Plot), untaken: newUntakenFilter(cfg),
 		summary: &Summary{Pipelines: make([]Pipeline, len(cfg.Pipelines)), plot: options.Plot}, byName: map[string]*Pipeline{},
 	}
 	for i := range cfg.Pipelines {
@@ -80,6 +85,7 @@ func (r *run) play(chain *processor.Chain, source Source) error {
 			return err
 		}
 		r.summary.note(&record)
+		r.latest = record.Incoming
 		chain.Add(clock.At(record.At), record.Incoming)
 	}
 	return nil
@@ -88,8 +94,11 @@ func (r *run) play(chain *processor.Chain, source Source) error {
 func (r *run) handle(effects []processor.Effect) {
 	for i := range effects {
 		effect := &effects[i]
+		if effect.Kind == processor.Untaken && !r.untaken.counts(effect, &r.latest) {
+			continue
+		}
 		if !r.CountsOnly {
-			r.meter.Observe(effect)
+			r.measure(effect)
 		}
 		if effect.Kind == processor.UnknownControl {
 			r.summary.UnknownControls++
@@ -102,11 +111,22 @@ func (r *run) handle(effects []processor.Effect) {
 	}
 }
 
+func (r *run) measure(effect *processor.Effect) {
+	switch {
+	case effect.Kind == processor.Untaken:
+		r.summary.untaken.add(effect.Topic)
+	case effect.Publishes():
+		r.untaken.notePublication(effect)
+	default:
+		r.meter.Observe(effect)
+	}
+}
+
 func (r *run) write(effect *processor.Effect) {
 	switch {
 	case effect.Publishes():
 		r.line = r.line[:0].Publication(effect.At.Wall(), &effect.Outgoing).End()
-	case r.Explain && (effect.Kind == processor.Blocked || effect.Kind == processor.Failed):
+	case r.Explain && (effect.Kind == processor.Blocked || effect.Kind == processor.Failed || effect.Kind == processor.Untaken):
 		r.line = explain.Append(r.line[:0], effect)
 	default:
 		return

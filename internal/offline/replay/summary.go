@@ -20,7 +20,8 @@ type Summary struct {
 	// CaptureNotes are for the caller to fill with what the capture's reader had to say.
 	CaptureNotes []string
 
-	plot []ref.Reference
+	plot    []ref.Reference
+	untaken topicCounts
 }
 
 // Pipeline is what one pipeline did.
