@@ -19,6 +19,7 @@ type fieldFigures struct{ Held, Lines *errorFigures }
 type pipelineSummary struct {
 	In, Out, Blocked, Errors int
 	LongestGap               float64 `json:"longest_gap_seconds"`
+	WorstDelay               float64 `json:"worst_delay_seconds"`
 	BytesAMonth              int64   `json:"bytes_a_month"`
 	Fields                   map[string]fieldFigures
 	Route                    *fieldFigures `json:"route_metres"`
@@ -94,6 +95,23 @@ func TestTheLongestGapAndTheBytesAMonth(t *testing.T) {
 	// A PUBLISH has 2 bytes of header, 2 + 3 of topic, 2 of id and its payload. A PUBACK has 4.
 	if r.expect(t, 0, "23.8 h", "870 B of 1.41 kB"); summary.LongestGap != 85800 || summary.BytesAMonth != 30*(14+15) {
 		t.Errorf("the summary is %+v", summary)
+	}
+}
+
+func TestTheWorstDelayRunsFromASurvivorsArrivalUntilItLeaves(t *testing.T) {
+	const timeline = `0 in/a {"ts":1000000000,"v":9}` + "\n" + `1 in/b {"ts":1000000000,"v":1}` + "\n" + `4 in/a {"ts":1000000900,"v":2}`
+	for pipeline, want := range map[string]float64{
+		"steps: [deadband: {}]":                                                            0,
+		"group_by: []\nsteps: [window: {time: 10s}]":                                       6,
+		"steps: [window: {time: 10s, select: first}]":                                      10,
+		"steps: [{throttle: {interval: 10s, mode: queue}}, {delay: 1s}]":                   7,
+		"steps: [{delay: 2s}, {repeat: {count: 3, pause: 5s}}]":                            2,
+		"time: ts\nsteps: [window: {length: 2, select: first, timeout: 1h}]\nexcept: in/b": 4,
+	} {
+		summary, r := summarise(t, pipeline, timeline)
+		if r.expect(t, 0, "worst delay\n", fmt.Sprintf("  %g s\n", want)); summary.WorstDelay != want {
+			t.Errorf("%s: the worst delay is %g s, want %g", pipeline, summary.WorstDelay, want)
+		}
 	}
 }
 

@@ -16,9 +16,11 @@ type Group struct {
 	Input uint64
 
 	count int
-	// arrivals and times have an item for each message, and passed the arrival of each survivor.
-	arrivals, times, passed integers
-	series                  []*Series
+	// arrivals and times have an item for each message. So has received, where times are the device's.
+	arrivals, times, received integers
+	// passed has the arrival of each survivor, and passedAt the time at which it left.
+	passed, passedAt integers
+	series           []*Series
 }
 
 // Series is the readings of one field in one group.
@@ -37,15 +39,21 @@ var inputSeed = maphash.MakeSeed()
 func (g *Group) receive(effect *processor.Effect) {
 	g.count++
 	g.arrivals.add(int64(effect.Arrival))
-	at := effect.Time
-	if at.IsZero() {
-		at = effect.At.Wall()
+	if now := effect.At.Wall().UnixNano(); effect.Time.IsZero() {
+		g.times.add(now)
+	} else {
+		g.times.add(effect.Time.UnixNano())
+		g.received.add(now)
 	}
-	g.times.add(at.UnixNano())
 	g.Input = maphash.Comparable(inputSeed, struct {
 		before         uint64
 		topic, payload string
 	}{g.Input, effect.Topic, effect.Payload})
+}
+
+func (g *Group) pass(effect *processor.Effect) {
+	g.passed.add(int64(effect.Arrival))
+	g.passedAt.add(effect.At.Wall().UnixNano())
 }
 
 // record adds to the latest message its number in the field, or its two on a route.
@@ -112,4 +120,27 @@ func longestGap(messages []Reading) (gap time.Duration) {
 		}
 	}
 	return gap
+}
+
+// worstDelay returns the longest time from a survivor's arrival until it left. Of its copies, the first counts.
+func (g *Group) worstDelay() (worst time.Duration) {
+	received := g.received
+	if len(received.differences) == 0 {
+		received = g.times
+	}
+	type departure struct{ arrival, at int64 }
+	var departures []departure
+	for arrival, at := range pairs(g.passed, g.passedAt) {
+		departures = append(departures, departure{arrival, at})
+	}
+	slices.SortFunc(departures, func(a, b departure) int { return cmp.Or(cmp.Compare(a.arrival, b.arrival), cmp.Compare(a.at, b.at)) })
+	for arrival, at := range pairs(g.arrivals, received) {
+		for len(departures) > 0 && departures[0].arrival < arrival {
+			departures = departures[1:]
+		}
+		if len(departures) > 0 && departures[0].arrival == arrival {
+			worst = max(worst, time.Duration(departures[0].at-at))
+		}
+	}
+	return worst
 }

@@ -32,6 +32,8 @@ type Pipeline struct {
 	Fields []*Field
 	// LongestGap is the longest time for which a group had no survivor.
 	LongestGap time.Duration
+	// WorstDelay is the longest time for which the steps held a survivor.
+	WorstDelay time.Duration
 	// Messages counts those that reached the steps.
 	Messages int
 	// Missing names the fields that were asked for and had no number. Numbers then
@@ -121,7 +123,7 @@ func (m Meter) Observe(effect *processor.Effect) {
 		m[effect.Pipeline].receive(effect)
 	case processor.Passed:
 		if g := m[effect.Pipeline].groups[effect.Group]; g != nil {
-			g.passed.add(int64(effect.Arrival))
+			g.pass(effect)
 		}
 	default:
 	}
@@ -231,6 +233,7 @@ func (m Meter) Measure(name string) *Pipeline {
 	for _, g := range p.groups {
 		buffer = g.messages(buffer)
 		p.LongestGap = max(p.LongestGap, longestGap(buffer))
+		p.WorstDelay = max(p.WorstDelay, g.worstDelay())
 	}
 	return p
 }

@@ -28,6 +28,20 @@ func (l *integers) all() iter.Seq[int64] {
 	}
 }
 
+// pairs yields the items of two lists of equal length, side by side.
+func pairs(first, second integers) iter.Seq2[int64, int64] {
+	return func(yield func(int64, int64) bool) {
+		b, rest := int64(0), second.differences
+		for a := range first.all() {
+			difference, size := binary.Varint(rest)
+			b, rest = b+difference, rest[size:]
+			if !yield(a, b) {
+				return
+			}
+		}
+	}
+}
+
 // numbers is a queue that takes two or three bytes for an item with few digits. An
 // item is its count of decimals and its digits, or allBits and its 64 bits.
 type numbers []byte

@@ -29,6 +29,7 @@ type (
 		Errors               uint64               `json:"errors"`
 		Held                 int                  `json:"held"`
 		LongestGap           float64              `json:"longest_gap_seconds"`
+		WorstDelay           float64              `json:"worst_delay_seconds"`
 		BytesAMonth          int64                `json:"bytes_a_month"`
 		UnthinnedBytesAMonth int64                `json:"unthinned_bytes_a_month"`
 		Fields               map[string]fieldJSON `json:"fields"`
@@ -64,7 +65,7 @@ func (s *Summary) WriteJSON(out io.Writer) error {
 func newPipelineJSON(p *Pipeline) pipelineJSON {
 	pipeline := pipelineJSON{
 		Name: p.Name, In: p.Received, Out: p.Out(), Blocked: p.Blocked, Errors: p.ErrorCount(), Held: p.Held,
-		LongestGap:  p.Cost.LongestGap.Seconds(),
+		LongestGap: p.Cost.LongestGap.Seconds(), WorstDelay: p.Cost.WorstDelay.Seconds(),
 		BytesAMonth: int64(p.BytesAMonth), UnthinnedBytesAMonth: int64(p.UnthinnedBytesAMonth), Fields: map[string]fieldJSON{},
 	}
 	for _, field := range p.Cost.Fields {

@@ -14,19 +14,22 @@ import (
 
 // Counts returns the headings, then a row for each pipeline.
 func (s *Summary) Counts() [][]string {
-	rows := [][]string{{"pipeline", "in", "out", "blocked", "errors", "held", "messages saved", "bytes saved", "longest gap", "MQTT bytes a month"}}
+	rows := [][]string{{"pipeline", "in", "out", "blocked", "errors", "held", "messages saved", "bytes saved", "longest gap", "MQTT bytes a month", "worst delay"}}
 	for i := range s.Pipelines {
 		p := &s.Pipelines[i]
-		gap, bytes := "-", "-"
+		gap, bytes, delay := "-", "-", "-"
 		if p.Cost.Messages > 0 {
-			gap = roughly(p.Cost.LongestGap)
+			gap = Roughly(p.Cost.LongestGap)
+		}
+		if p.Passed > 0 {
+			delay = Roughly(p.Cost.WorstDelay)
 		}
 		if p.UnthinnedBytesAMonth > 0 {
 			bytes = Size(p.BytesAMonth) + " of " + Size(p.UnthinnedBytesAMonth)
 		}
 		rows = append(rows, []string{
 			p.Name, fmt.Sprint(p.Received), fmt.Sprint(p.Out()), fmt.Sprint(p.Blocked), fmt.Sprint(p.ErrorCount()),
-			fmt.Sprint(p.Held), p.MessagesSaved(), p.BytesSaved(), gap, bytes,
+			fmt.Sprint(p.Held), p.MessagesSaved(), p.BytesSaved(), gap, bytes, delay,
 		})
 	}
 	return rows
@@ -129,8 +132,8 @@ func Size(bytes float64) string {
 	return Amount(bytes) + " " + units[0]
 }
 
-// roughly returns a duration in the largest unit that it has two of.
-func roughly(d time.Duration) string {
+// Roughly returns a duration in the largest unit that it has two of.
+func Roughly(d time.Duration) string {
 	for _, unit := range []struct {
 		size time.Duration
 		name string
