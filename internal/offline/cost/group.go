@@ -29,7 +29,8 @@ type Series struct {
 	Figures
 
 	field *Field
-	// messages says which of the group's messages had the field, counting from 1.
+	// messages says which of the group's messages had a number or a blank in the field, counting from 1, and count how many.
+	count    int
 	messages integers
 	values   numbers
 }
@@ -58,16 +59,36 @@ func (g *Group) pass(effect *processor.Effect) {
 
 // record adds to the latest message its number in the field, or its two on a route.
 func (g *Group) record(field *Field, values ...float64) {
-	i, found := slices.BinarySearchFunc(g.series, field.index, func(s *Series, index int) int { return s.field.index - index })
+	i, found := g.find(field)
 	if !found {
 		g.series = slices.Insert(g.series, i, &Series{Group: g, field: field})
 		field.Series = append(field.Series, g.series[i])
 	}
-	s := g.series[i]
-	if s.messages.last == int64(g.count) {
-		return // a payload that names a member twice
+	g.series[i].add(values...)
+}
+
+// recordBlank does nothing for a field that is nil, or has had no number in the group.
+func (g *Group) recordBlank(field *Field) {
+	if field == nil {
+		return
 	}
-	s.messages.add(int64(g.count))
+	if i, found := g.find(field); found {
+		g.series[i].recordBlank()
+	}
+}
+
+func (g *Group) find(field *Field) (position int, found bool) {
+	return slices.BinarySearchFunc(g.series, field.index, func(s *Series, index int) int { return s.field.index - index })
+}
+
+// add takes only the first word on each message, whose payload may name a member twice.
+func (s *Series) add(values ...float64) {
+	latest := int64(s.Group.count)
+	if s.messages.last == latest {
+		return
+	}
+	s.count++
+	s.messages.add(latest)
 	for _, value := range values {
 		s.values.add(value)
 	}
@@ -91,6 +112,10 @@ func (g *Group) messages(buffer []Reading) []Reading {
 
 // Unpack returns the readings, in order of time and then of arrival. It reuses the buffer if that has room.
 func (s *Series) Unpack(buffer []Reading) []Reading {
+	return slices.DeleteFunc(s.unpackWithBlanks(buffer), isBlank)
+}
+
+func (s *Series) unpackWithBlanks(buffer []Reading) []Reading {
 	messages, values := s.Group.messages(buffer), s.values
 	readings := messages[:0]
 	for number := range s.messages.all() {

@@ -142,43 +142,57 @@ func (p *Pipeline) receive(effect *processor.Effect) {
 	}
 	g.receive(effect)
 	if p.route != nil {
-		p.route.record(g, &effect.Message)
+		p.recordPosition(g, &effect.Message)
 	}
 	for i := range p.wanted {
 		p.recordWanted(g, &p.wanted[i], &effect.Message)
+	}
+	if !ref.PayloadValue(effect.Payload).Nested() { // such as offline, which speaks for all fields
+		for _, s := range g.series {
+			s.recordBlank()
+		}
 	}
 	if slices.ContainsFunc(p.wanted, func(field wantedField) bool { return !field.found }) {
 		p.noteNumbers(effect.Payload)
 	}
 }
 
-func (r *route) record(g *Group, m *message.Message) {
-	latitude, noLatitude := r.latitude.Number(m)
-	longitude, noLongitude := r.longitude.Number(m)
-	if !noLatitude.Failed() && !noLongitude.Failed() && math.Abs(latitude.Float()) <= 90 && math.Abs(longitude.Float()) <= 180 {
-		g.record(r.Field, latitude.Float(), longitude.Float())
+func (p *Pipeline) recordPosition(g *Group, m *message.Message) {
+	north, east := p.reader.Value(&p.route.latitude, m), p.reader.Value(&p.route.longitude, m)
+	latitude, hasLatitude := north.Number()
+	longitude, hasLongitude := east.Number()
+	switch {
+	case hasLatitude && hasLongitude && math.Abs(latitude.Float()) <= 90 && math.Abs(longitude.Float()) <= 180:
+		g.record(p.route.Field, latitude.Float(), longitude.Float())
+	case north.Kind != ref.Absent && east.Kind != ref.Absent:
+		g.recordBlank(p.route.Field)
 	}
 }
 
-// recordWanted takes a field's number, or all the numbers within it.
+// recordWanted takes a field's value, or all the values within it.
 func (p *Pipeline) recordWanted(g *Group, field *wantedField, m *message.Message) {
-	value := p.reader.Value(&field.Reference, m)
-	if number, isNumber := value.Number(); isNumber {
-		field.found = true
-		p.record(g, field.String(), number.Float())
-	}
-	if !value.Nested() {
-		return
-	}
-	eachNumber(value.Text, func(name string, number float64) {
-		if parent := field.String(); parent != "payload" {
-			name = parent + "." + strings.TrimPrefix(name, "payload.")
-		}
-		if name != p.timeField {
+	take := func(name string, value ref.Value) {
+		if number, isNumber := value.Number(); isNumber {
 			field.found = true
-			p.record(g, name, number)
+			p.record(g, name, number.Float())
+		} else {
+			g.recordBlank(p.byName[name])
 		}
-	})
+	}
+	switch value := p.reader.Value(&field.Reference, m); {
+	case value.Nested():
+		ref.Leaves(value.Text, func(name string, member ref.Value) bool {
+			if parent := field.String(); parent != "payload" {
+				name = parent + "." + strings.TrimPrefix(name, "payload.")
+			}
+			if name != p.timeField {
+				take(name, member)
+			}
+			return true
+		})
+	case value.Kind != ref.Absent:
+		take(field.String(), value)
+	}
 }
 
 func (p *Pipeline) record(g *Group, name string, number float64) {
@@ -196,17 +210,9 @@ func (p *Pipeline) record(g *Group, name string, number float64) {
 
 // noteNumbers collects names to offer in place of a field that is missing.
 func (p *Pipeline) noteNumbers(payload string) {
-	eachNumber(payload, func(name string, _ float64) {
-		if len(p.Numbers) < MaxFields && !slices.Contains(p.Numbers, name) {
-			p.Numbers = append(p.Numbers, strings.Clone(name))
-		}
-	})
-}
-
-func eachNumber(payload string, visit func(name string, value float64)) {
 	ref.Leaves(payload, func(name string, value ref.Value) bool {
-		if number, isNumber := value.Number(); isNumber {
-			visit(name, number.Float())
+		if _, isNumber := value.Number(); isNumber && len(p.Numbers) < MaxFields && !slices.Contains(p.Numbers, name) {
+			p.Numbers = append(p.Numbers, strings.Clone(name))
 		}
 		return true
 	})

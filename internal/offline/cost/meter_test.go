@@ -118,6 +118,30 @@ func TestARouteIsMeasuredInMetresAcrossTheDateLine(t *testing.T) {
 	}
 }
 
+func TestAnOutageRunsFromABlankToTheNextNumber(t *testing.T) {
+	const both, neither = "[{1 2}] [{1 4}]", "[] []"
+	for blank, want := range map[string]string{
+		"unavailable": both, "": both, `{"v":null,"lat":null,"lon":null}`: both, `{"v":"unknown","lat":91,"lon":0}`: both, `{"other":1}`: neither,
+	} {
+		for _, steps := range []string{"", "deadband: {field: v, change: 1}", "track: {lat: lat, lon: lon, metres: 20}"} {
+			const numbers = `{"v":1,"lat":1,"lon":1}`
+			s := measured(t, steps, []sample{
+				{payload: numbers, second: 100, kept: true}, {payload: blank, second: 101, kept: true}, {payload: numbers, second: 102},
+				{payload: numbers, second: 104, kept: true},
+			}).Fields[0].Series[0]
+			input, output := s.Outages()
+			for _, outages := range [][]cost.Outage{input, output} {
+				for i, o := range outages {
+					outages[i] = cost.Outage{Start: o.Start/1e9 - 100, End: o.End/1e9 - 100}
+				}
+			}
+			if got := fmt.Sprint(input, output); got != want || s.Readings != 3 {
+				t.Errorf("%q under %q: %d readings and the outages %s, want %s", blank, steps, s.Readings, got, want)
+			}
+		}
+	}
+}
+
 func TestOnlySoManyFieldsAreMeasured(t *testing.T) {
 	var samples []sample
 	for n := range cost.MaxFields + 1 {
