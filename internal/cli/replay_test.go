@@ -175,7 +175,7 @@ func TestReplayWritesAReportAndOverwritesNoInput(t *testing.T) {
 	if r := weir(threeReadings, "replay", "-c", config, "--report", page).expect(t, 0, page); r.out != survivor {
 		t.Errorf("printed %s", r.out)
 	}
-	if html := read(t, page); !strings.Contains(html, "<td>p</td><td>v</td><td>1.5</td>") {
+	if html := read(t, page); !strings.Contains(html, `<td data-heading="field">v</td><td data-heading="held: worst error">1.5</td>`) {
 		t.Errorf("the report is\n%s", html)
 	}
 	weir(threeReadings, "replay", "-c", config, "--report", page+"/below").expect(t, 1, "cannot write the report")

@@ -3,9 +3,12 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // What a user does on a page, with real events.
@@ -59,6 +62,15 @@ func (p *page) typeInto(selector, keys string) {
 	check(p.t, chromedp.Do(p.ctx, chromedp.KeyEvent(keys)))
 }
 
+// choose picks a list's option with the arrow keys, which pass through those on the way.
+func (p *page) choose(selector, option string) {
+	p.t.Helper()
+	steps, err := strconv.Atoi(p.evaluate(fmt.Sprintf("((list) => [...list.options].findIndex(({text}) => text === %q) - list.selectedIndex)(%s)", option, query(selector))))
+	check(p.t, err)
+	p.typeInto(selector, strings.Repeat(kb.ArrowDown, max(steps, 0))+strings.Repeat(kb.ArrowUp, max(-steps, 0)))
+	p.await(query(selector)+".selectedOptions[0].text", option)
+}
+
 // pointAt moves the mouse to a spot, or taps it.
 func (p *page) pointAt(at *input.TouchPoint) {
 	p.t.Helper()
@@ -74,7 +86,10 @@ func (p *page) drag(from, to *input.TouchPoint) {
 	p.t.Helper()
 	if p.touch {
 		p.finger(input.DispatchTouchEventTypeTouchStart, from)
-		p.finger(input.DispatchTouchEventTypeTouchMove, to)
+		// A browser takes a drag for scrolling only if it comes in steps.
+		for _, share := range []float64{0.25, 0.5, 0.75, 1} {
+			p.finger(input.DispatchTouchEventTypeTouchMove, &input.TouchPoint{X: from.X + share*(to.X-from.X), Y: from.Y + share*(to.Y-from.Y)})
+		}
 		p.finger(input.DispatchTouchEventTypeTouchEnd)
 		return
 	}

@@ -8,14 +8,21 @@ import (
 	"testing"
 )
 
-// openReport replays a capture, and visits its report.
-func openReport(t *testing.T, config, capture string, args ...string) *page {
+// writeReport replays a capture, and returns the path of its report.
+func writeReport(t *testing.T, config, capture string) string {
 	t.Helper()
 	w := newWeir(t, config)
-	command := w.command(append([]string{"replay", "--report", "report.html"}, args...)...)
+	command := w.command("replay", "--report", "report.html")
 	command.Stdin = strings.NewReader(capture)
-	check(t, command.Run())
-	page := visit(t, "file://"+filepath.Join(w.dir, "report.html"))
+	if output, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, tail(string(output)))
+	}
+	return filepath.Join(w.dir, "report.html")
+}
+
+func openReport(t *testing.T, config, capture string) *page {
+	t.Helper()
+	page := visit(t, "file://"+writeReport(t, config, capture))
 	page.await(query("main")+".hidden", "false")
 	return page
 }
@@ -52,7 +59,7 @@ func TestTheReportLeadsToTheOneFreezerWithAnAnomaly(t *testing.T) {
 		page.awaitIn("#groups tbody tr", markup)
 		page.click("#groups tbody td:last-child button")
 		page.awaitOnScreen(".tooltip")
-		page.awaitIn(".tooltip", "2026-01-05 05:01:00 UTC 7.25, discarded The consumer sees -17.07 The worst error: 24.3")
+		page.awaitIn(".tooltip", "2026-01-05 05:01:00 UTC 7.25, discarded window: -17.07 The worst error: 24.3")
 		page.awaitIn("#in-view", "61 readings in view")
 		page.drag(page.spot("#chart", 0.45, 0.5), page.spot("#chart", 0.62, 0.5))
 		page.await(`parseInt(`+query("#in-view")+`.innerText) < 15`, "true")
@@ -63,10 +70,10 @@ func TestTheReportLeadsToTheOneFreezerWithAnAnomaly(t *testing.T) {
 	}
 
 	page.resize(desk)
-	page.awaitIn("#layers", "window 30 (5%) 24.3")
+	page.awaitIn("#layers", "window 30 (5%) 0 s 24.3")
 	page.click("#layers tr:nth-child(2) input")
 	page.await(isSteps("window"), "true")
-	page.await(isSteps("trend"), "false")
+	page.await(isSteps("trend"), "true")
 	page.checkLooks("report")
 
 	page.typeInto("#search", "FREEZER-29")
@@ -93,7 +100,22 @@ func TestTheReportDrawsARouteAcrossTheDateLine(t *testing.T) {
 	page.drag(page.spot("#chart", 0.4, 0.2), page.spot("#chart", 0.6, 0.8))
 	page.await(`parseInt(`+query("#in-view")+`.innerText) < 400`, "true")
 	page.click("#worst")
-	page.await(`/discarded\s+The worst error: 1\d(\.\d)? m/.test(`+query(".tooltip")+".innerText)", "true")
+	page.await(`/discarded\s+p: (1\d(\.\d)? m) off.*\s+The worst error: \1/.test(`+query(".tooltip")+".innerText)", "true")
+}
+
+func TestASteepDragZoomsARouteOnAPhone(t *testing.T) {
+	var capture strings.Builder
+	for n := range 400 {
+		fmt.Fprintf(&capture, `{"tst":%d,"topic":"in/bus","payload":{"ts":%[1]d,"lat":%.4f,"lon":8}}`+"\n", 1767571200+n, 50+float64(n)/10000)
+	}
+	page := openReport(t, "pipelines: [{name: p, from: in/+, time: ts, steps: [track: {lat: lat, lon: lon, metres: 20}], to: out}]", capture.String())
+	page.resize(phone)
+	for _, sideways := range []float64{0.05, 0} {
+		page.awaitIn("#in-view", "400 readings in view")
+		page.drag(page.spot("#chart", 0.55, 0.3), page.spot("#chart", 0.55+sideways, 0.7))
+		page.awaitMatch("#in-view", `^1\d\d readings in view`)
+		page.click("#reset")
+	}
 }
 
 func TestTheReportSaysWhereItReducedASeries(t *testing.T) {

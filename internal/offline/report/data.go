@@ -9,21 +9,25 @@ import (
 
 	"weir/internal/offline/cost"
 	"weir/internal/offline/replay"
+	"weir/processor"
 )
 
 // What the page's script reads.
 type (
 	pipelineData struct {
-		Name        string      `json:"name"`
-		Description string      `json:"description"`
-		From        string      `json:"from"`
-		DrawsLines  bool        `json:"drawsLines"`
-		Unmeasured  string      `json:"unmeasured"`
-		Fields      []fieldData `json:"fields"`
+		Name        string `json:"name"`
+		Description string `json:"description"`
+		From        string `json:"from"`
+		DrawsLines  bool   `json:"drawsLines"`
+		// WorstDelay is in words, or empty if nothing is delayed.
+		WorstDelay string      `json:"worstDelay"`
+		Unmeasured string      `json:"unmeasured"`
+		Fields     []fieldData `json:"fields"`
 	}
 	fieldData struct {
-		Name  string `json:"name"`
-		Route bool   `json:"route"`
+		Name      string    `json:"name"`
+		Route     bool      `json:"route"`
+		Attention attention `json:"attention"`
 		// Groups also counts those for which the page has no room.
 		Groups int          `json:"groups"`
 		Series []seriesData `json:"series"`
@@ -37,6 +41,9 @@ type (
 		Held     errorData `json:"held"`
 		Lines    errorData `json:"lines"`
 		Points   points    `json:"points"`
+		// Outages are those of the input, and KeptOutages those that the survivors tell of.
+		Outages     column `json:"outages,omitzero"`
+		KeptOutages column `json:"keptOutages,omitzero"`
 	}
 	errorData struct {
 		Max float64 `json:"max"`
@@ -72,8 +79,11 @@ func newData(summary *replay.Summary, budget int) (pipelines []pipelineData, use
 			Name: pipeline.Name, Description: strings.Join(pipeline.Spec.Describe(summary.First), " "), From: strings.Join(pipeline.Spec.From, ", "),
 			DrawsLines: pipeline.Spec.DrawsLines(), Unmeasured: pipeline.WhyUnmeasured(), Fields: []fieldData{},
 		}
+		if delay := pipeline.Cost.WorstDelay; delay > 0 {
+			data.WorstDelay = replay.Roughly(delay)
+		}
 		for _, field := range pipeline.Cost.Fields {
-			data.Fields = append(data.Fields, p.fieldData(field))
+			data.Fields = append(data.Fields, p.fieldData(field, pipeline.Spec))
 		}
 		pipelines = append(pipelines, data)
 	}
@@ -121,17 +131,20 @@ func allowance(rank, detail int) int {
 	return max(leastDetail, detail)
 }
 
-func (p *plan) fieldData(field *cost.Field) fieldData {
-	data := fieldData{Name: replay.Label(field.Name), Route: field.Route, Groups: len(field.Series)}
+func (p *plan) fieldData(field *cost.Field, spec *processor.Spec) fieldData {
+	data := fieldData{Name: replay.Label(field.Name), Route: field.Route, Attention: attentionTo(field, spec), Groups: len(field.Series)}
 	for rank, s := range p.ranked[field] {
 		if p.inputs[s.Group.Input] == 0 {
 			p.inputs[s.Group.Input] = len(p.inputs) + 1
 		}
 		p.buffer = s.Unpack(p.buffer)
-		chosen := reduce(p.buffer, allowance(rank, p.detail), &s.Figures)
+		room, tick := allowance(rank, p.detail), tickOf(p.buffer)
+		chosen := reduce(p.buffer, room, &s.Figures)
+		outages, keptOutages := s.Outages()
 		data.Series = append(data.Series, seriesData{
 			Group: replay.Label(s.Group.Name), Input: p.inputs[s.Group.Input], Readings: s.Readings, Kept: s.Kept,
 			Held: newErrorData(s.Held, chosen), Lines: newErrorData(s.Lines, chosen), Points: newPoints(p.buffer, chosen, field.Route),
+			Outages: outageColumn(longest(outages, room), tick), KeptOutages: outageColumn(longest(keptOutages, room), tick),
 		})
 	}
 	return data

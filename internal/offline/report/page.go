@@ -44,7 +44,7 @@ func Write(out io.Writer, summary *replay.Summary) error {
 	if err != nil {
 		return err
 	}
-	script := theme.Script + joined("series.js", "axes.js", "chart.js", "timechart.js", "routechart.js", "explorer.js")
+	script := theme.Script + joined("series.js", "axes.js", "chart.js", "timechart.js", "routechart.js", "pipelines.js", "tables.js", "grouplist.js", "explorer.js")
 	hash := sha256.Sum256([]byte(script))
 	p := page{
 		Summary: summary, First: summary.First.UTC().Format(time.DateTime), Last: summary.Last.UTC().Format(time.DateTime),

@@ -39,7 +39,7 @@ func newPoints(readings []cost.Reading, chosen []int, route bool) points {
 	}
 	tick := tickOf(readings)
 	p := points{
-		Times:  each(func(r *cost.Reading) float64 { return float64(r.At/int64(tick)) / float64(time.Millisecond/tick) }),
+		Times:  each(func(r *cost.Reading) float64 { return milliseconds(r.At, tick) }),
 		Values: each(func(r *cost.Reading) float64 { return r.Value }),
 	}
 	if route {
@@ -57,6 +57,22 @@ func newPoints(readings []cost.Reading, chosen []int, route bool) points {
 	}
 	p.Marks = string(marks)
 	return p
+}
+
+// outageColumn has each outage's start and then its end, as Times has them.
+func outageColumn(outages []cost.Outage, tick time.Duration) column {
+	if len(outages) == 0 {
+		return column{}
+	}
+	var times []float64
+	for _, outage := range outages {
+		times = append(times, milliseconds(outage.Start, tick), milliseconds(outage.End, tick))
+	}
+	return newColumn(times)
+}
+
+func milliseconds(nanoseconds int64, tick time.Duration) float64 {
+	return float64(nanoseconds/int64(tick)) / float64(time.Millisecond/tick)
 }
 
 // tickOf returns the precision of times. Finer digits are noise that would fill the page.

@@ -1,6 +1,11 @@
 package report
 
-import "weir/internal/offline/cost"
+import (
+	"cmp"
+	"slices"
+
+	"weir/internal/offline/cost"
+)
 
 // selection marks the readings of a series that go into the page.
 type selection struct {
@@ -81,4 +86,14 @@ func (s *selection) indexes() (indexes []int) {
 		}
 	}
 	return indexes
+}
+
+// longest reduces outages to so many at most, still in order of time.
+func longest(outages []cost.Outage, count int) []cost.Outage {
+	if len(outages) <= count {
+		return outages
+	}
+	slices.SortStableFunc(outages, func(a, b cost.Outage) int { return cmp.Compare(b.End-b.Start, a.End-a.Start) })
+	slices.SortFunc(outages[:count], func(a, b cost.Outage) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.End, b.End)) })
+	return outages[:count]
 }

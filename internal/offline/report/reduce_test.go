@@ -37,6 +37,14 @@ func TestAReducedSeriesKeepsItsPeaksEndsAndWorstErrors(t *testing.T) {
 	}
 }
 
+func TestTheLongestOutagesAreKeptInOrderOfTime(t *testing.T) {
+	outages := []cost.Outage{{Start: 0, End: 1}, {Start: 2, End: 5}, {Start: 6, End: 7}, {Start: 8, End: 20}}
+	want := []cost.Outage{outages[1], outages[3]}
+	if got := longest(outages, 2); !slices.Equal(got, want) {
+		t.Errorf("kept %v", got)
+	}
+}
+
 func TestAPlanForManyGroupsKeepsTheWorstWithinItsBudget(t *testing.T) {
 	const groups, budget = 1000, 200 * leastDetail
 	field := &cost.Field{}

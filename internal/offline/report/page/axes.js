@@ -39,5 +39,8 @@ function timeTicks(low, high, count) {
 
 const timeText = (time) => new Date(time).toISOString().replace("T", " ").replace(/(\.000)?Z/, "");
 
-/** Gives three significant digits, or all of the whole part, as the summary does. */
-const amount = (value) => String(Math.abs(value) >= 100 && Math.abs(value) < 1e9 ? Math.round(value) : Number(value.toPrecision(3)));
+/** Gives so many significant digits, or all of the whole part, as the summary does. */
+function amount(value, digits = 3) {
+  const size = Math.abs(value);
+  return String(size >= 10 ** (digits - 1) && size < 10 ** (digits + 6) ? Math.round(value) : Number(value.toPrecision(digits)));
+}

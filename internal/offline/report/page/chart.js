@@ -1,6 +1,7 @@
 // What the chart over time and the route have in common: the frame, the pointer and zooming.
 
 const margin = { top: 8, right: 8, bottom: 22 };
+const leastSize = 50;
 const leastDrag = 6;
 /** Readings get dots once they have this many pixels each. */
 const pixelsPerDot = 5;
@@ -28,7 +29,7 @@ function extent(values) {
 }
 
 /**
- * Draws layers, each {name, series, consumer, colour}: the first one's readings, and everyone's survivors.
+ * Draws layers, each {pipeline, series}: the first one's readings, and everyone's survivors as one consumer sees them.
  * A box is {left, right, bottom, top} in the data's units. A subclass gives each layer its xs and ys, and has:
  *
  *   whole()         the box around everything
@@ -36,16 +37,16 @@ function extent(values) {
  *   frame(box)      the box to show, for one that is asked for
  *   ticks()         {x, y}: lists of [value, label]
  *   visible(layer)  the indexes of its readings in view
- *   traces(layer)   {readings, survivors}: paths
- *   distance(dx, dy), describe(i) and caption(), for the pointer and the text below
+ *   traces(layer)   {readings, survivors, reduced, outages}: paths, of which the last two may be left out
+ *   distance(dx, dy), readingText(i), seenText(layer, seen, i) and caption(), for the pointer and the text below
  */
 class Chart {
   /** The box that the user zoomed to, or null for the whole. */
   zoom = null;
   left = 48;
 
-  constructor(container, layers, onDraw) {
-    Object.assign(this, { container, layers, onDraw, main: layers[0] });
+  constructor(container, layers, consumer, onDraw) {
+    Object.assign(this, { container, layers, consumer, onDraw, main: layers[0] });
     this.svg = shape("svg", { role: "img", "aria-label": "The readings and their survivors" });
     this.tooltip = element("div", { className: "tooltip", hidden: true });
     container.replaceChildren(this.svg, this.tooltip);
@@ -57,12 +58,15 @@ class Chart {
     this.svg.ondblclick = () => this.zoomTo(null);
   }
 
-  get width() {
-    return this.container.clientWidth - this.left - margin.right;
+  /** Returns the size of the plot. Even a hidden one has some, since scales and counts of ticks divide by it. */
+  measure() {
+    const { clientWidth, clientHeight } = this.container;
+    return { width: Math.max(clientWidth - this.left - margin.right, leastSize), height: Math.max(clientHeight - margin.top - margin.bottom, leastSize) };
   }
 
-  get height() {
-    return this.container.clientHeight - margin.top - margin.bottom;
+  followSize() {
+    const { width, height } = this.measure();
+    if (width !== this.size.width || height !== this.size.height) this.draw();
   }
 
   /** Returns a point's place in pixels from the corner of the plot. */
@@ -92,17 +96,17 @@ class Chart {
   }
 
   showWorst() {
-    const { worst } = this.main.series.figures[this.main.consumer];
+    const { worst } = this.main.series.figures[this.consumer];
     this.zoomTo(this.around(worst));
     this.point(worst);
   }
 
   draw() {
-    this.size = { width: this.width, height: this.height };
+    this.size = this.measure();
     this.view = this.frame(this.zoom ?? this.whole());
     const pixelsPerDigit = 7.5;
     this.left = 10 + pixelsPerDigit * Math.max(3, ...this.ticks().y.map(([, label]) => label.length));
-    this.size.width = this.width;
+    this.size = this.measure();
     this.view = this.frame(this.zoom ?? this.whole());
     this.inView = this.visible(this.main);
     this.marks = shape("g", {});
@@ -110,7 +114,7 @@ class Chart {
     const plot = shape("svg", this.size, ...layers.map((layer) => layer.readings), ...layers.map((layer) => layer.survivors), ...this.drawWorst(), this.marks);
     this.svg.replaceChildren(shape("g", { transform: `translate(${this.left} ${margin.top})` }, ...this.drawAxes(), plot));
     this.tooltip.hidden = true;
-    this.onDraw(this);
+    this.onDraw();
   }
 
   drawAxes() {
@@ -138,10 +142,11 @@ class Chart {
     const ownReadings = layer === this.main || layer.xs[0] !== this.main.xs[0];
     return {
       readings: !ownReadings ? "" : shape("g", {},
+        shape("path", { class: "outages", d: traces.outages ?? "" }),
         shape("path", { class: "readings", d: traces.readings }),
         shape("path", { class: "readings dots", d: dots(visible) }),
         shape("path", { class: "reduced", d: traces.reduced ?? "" })),
-      survivors: shape("g", { style: `color: ${layer.colour}`, "data-pipeline": layer.name },
+      survivors: shape("g", { style: `color: ${layer.pipeline.colour}`, "data-pipeline": layer.pipeline.name },
         shape("path", { class: "survivors", d: traces.survivors }),
         shape("path", { class: "dots", d: dots(visible.filter((i) => layer.series.kept(i))) })),
     };
@@ -149,7 +154,7 @@ class Chart {
 
   /** Rings the worst reading, and joins it to what the consumer took it to be. */
   drawWorst() {
-    const { series, consumer, xs, ys } = this.main;
+    const { consumer, main: { series, xs, ys } } = this;
     const { max, worst } = series.figures[consumer];
     if (max === 0) return [];
     const [cx, cy] = this.placeOf(this.main, worst);
@@ -167,7 +172,7 @@ class Chart {
   dragged(event) {
     if (!this.dragStart) return null;
     const [[x0, y0], [x1, y1]] = [this.dragStart, this.locate(event)];
-    if (Math.abs(x1 - x0) < leastDrag) return null;
+    if (this.distance(x1 - x0, y1 - y0) < leastDrag) return null;
     return { x: Math.min(x0, x1), y: Math.min(y0, y1), width: Math.abs(x1 - x0), height: Math.abs(y1 - y0) };
   }
 
@@ -203,15 +208,30 @@ class Chart {
   }
 
   point(i) {
-    const { series, consumer } = this.main;
+    const { series } = this.main;
     const [cx, cy] = this.placeOf(this.main, i);
-    const { max, worst } = series.figures[consumer];
-    const lines = [`${timeText(series.times[i])} UTC`, ...this.describe(i)];
-    if (i === worst && max > 0) lines.push(`The worst error: ${errorText(max, series.figures)}`);
+    const { max, worst } = series.figures[this.consumer];
+    const line = (text, colour = "inherit") => element("div", { style: `color: ${colour}` }, text);
     this.marks.replaceChildren(shape("circle", { class: "pointed", cx, cy, r: 4 }));
-    this.tooltip.replaceChildren(...lines.map((line) => element("div", {}, line)));
+    this.tooltip.replaceChildren(
+      line(`${timeText(series.times[i])} UTC`),
+      line(`${this.readingText(i)}, ${series.kept(i) ? "kept" : "discarded"}`),
+      ...this.layers.map((layer) => line(`${layer.pipeline.name}: ${this.layerText(layer, i)}`, layer.pipeline.colour)),
+      i === worst && max > 0 ? line(`The worst error: ${errorText(max, series.figures)}`) : "");
     this.tooltip.hidden = false;
     this.placeTooltip(this.left + cx, margin.top + cy);
+  }
+
+  /** Says what a layer's consumer has for the time of one of the main layer's readings. */
+  layerText(layer, reading) {
+    const { series, pipeline } = layer;
+    if (!series.survivors.length) return "none survived";
+    const time = this.main.series.times[reading];
+    const i = series.indexAt(time, reading);
+    const seen = (column) => series.seen(i, this.consumer, column, time);
+    const text = (series.survivors.length < series.figures.kept ? "about " : "") + this.seenText(layer, seen, reading);
+    if (series.unavailable(i, time)) return `no number (errors count it as ${text})`;
+    return pipeline.worstDelay ? `${text} (worst delay ${pipeline.worstDelay})` : text;
   }
 
   /** Puts it beside a point, on the side with more room, and within the chart. */

@@ -2,6 +2,9 @@
 
 const metresPerDegree = 111195;
 
+/** Returns the length of a degree of longitude, as a share of that at the equator. */
+const narrowingAt = (latitude) => Math.max(Math.cos((latitude * Math.PI) / 180), 0.01);
+
 /** Returns longitudes that run on across the date line instead of jumping. */
 function unwrapped(longitudes) {
   let before = longitudes[0];
@@ -9,8 +12,8 @@ function unwrapped(longitudes) {
 }
 
 class RouteChart extends Chart {
-  constructor(container, layers, onDraw) {
-    super(container, layers.map((layer) => ({ ...layer, xs: unwrapped(layer.series.longitudes), ys: layer.series.values })), onDraw);
+  constructor(container, layers, consumer, onDraw) {
+    super(container, layers.map((layer) => ({ ...layer, xs: unwrapped(layer.series.longitudes), ys: layer.series.values })), consumer, onDraw);
   }
 
   /** Returns the box around some places, with room to spare. */
@@ -25,15 +28,15 @@ class RouteChart extends Chart {
   }
 
   around(i) {
-    const { series, consumer, xs, ys } = this.main;
-    const near = (column) => [...column.subarray(Math.max(i - 5, 0), i + 6), series.seen(i, consumer, column)];
+    const { series, xs, ys } = this.main;
+    const near = (column) => [...column.subarray(Math.max(i - 5, 0), i + 6), series.seen(i, this.consumer, column)];
     return this.boxOf(near(xs), near(ys), 0.3);
   }
 
   frame(box) {
     const { width, height } = this.size;
     const [x, y] = [(box.left + box.right) / 2, (box.bottom + box.top) / 2];
-    const narrowing = Math.max(Math.cos((y * Math.PI) / 180), 0.01);
+    const narrowing = narrowingAt(y);
     const leastMetres = 5;
     const degreesPerPixel = Math.max(((box.right - box.left) * narrowing) / width, (box.top - box.bottom) / height, leastMetres / metresPerDegree / width);
     const [across, up] = [(degreesPerPixel * width) / narrowing / 2, (degreesPerPixel * height) / 2];
@@ -60,7 +63,13 @@ class RouteChart extends Chart {
   }
 
   traces(layer) {
-    return { readings: this.path(layer, layer.xs.keys()), survivors: this.path(layer, layer.series.survivors) };
+    const { series } = layer;
+    const indexes = Uint32Array.from(layer.xs.keys());
+    const runs = (outages) => series.runs(0, series.length - 1, outages);
+    return {
+      readings: runs(series.outages).map(({ first, last }) => this.path(layer, indexes.subarray(first, last + 1))).join(""),
+      survivors: runs(series.keptOutages).map(({ first, last }) => this.path(layer, series.survivorsBetween(first, last))).join(""),
+    };
   }
 
   /** Leaves out legs that lie to one side of the view, and moves of less than a pixel. */
@@ -83,9 +92,16 @@ class RouteChart extends Chart {
     return Math.hypot(dx, dy);
   }
 
-  describe(i) {
-    const { series } = this.main;
-    return [`${series.values[i]}, ${series.longitudes[i]}, ${series.kept(i) ? "kept" : "discarded"}`];
+  readingText(i) {
+    const { values, longitudes } = this.main.series;
+    return `${values[i]}, ${longitudes[i]}`;
+  }
+
+  /** Says how far the consumer's position is from reading i. */
+  seenText(layer, seen, i) {
+    const { xs, ys } = this.main;
+    const degrees = Math.hypot((seen(layer.xs) - xs[i]) * narrowingAt(ys[i]), seen(layer.ys) - ys[i]);
+    return `${amount(degrees * metresPerDegree)} m off`;
   }
 
   caption() {

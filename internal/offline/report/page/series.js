@@ -14,6 +14,11 @@ function unpackColumn({ scale, items }) {
   return Float64Array.from(items, (item) => (scale ? (sum += item) / scale : item));
 }
 
+function unpackOutages(column) {
+  const times = column ? unpackColumn(column) : [];
+  return Array.from({ length: times.length / 2 }, (_, n) => ({ start: times[2 * n], end: times[2 * n + 1] }));
+}
+
 /** Returns the first index up to length for which test is true, given that it stays true. */
 function firstWhere(length, test) {
   let [low, high] = [0, length];
@@ -35,6 +40,9 @@ class Series {
     this.length = this.times.length;
     /** The indexes of the survivors. */
     this.survivors = Uint32Array.from(this.times.keys()).filter((i) => this.kept(i));
+    /** The times without a number, each {start, end}: in the input, and for a consumer of the survivors. */
+    this.outages = unpackOutages(data.outages);
+    this.keptOutages = unpackOutages(data.keptOutages);
   }
 
   kept(i) {
@@ -51,11 +59,38 @@ class Series {
     return [this.survivors[Math.max(next - 1, 0)], this.survivors[Math.min(next, this.survivors.length - 1)]];
   }
 
-  /** Returns what a consumer takes reading i to be, in a column with an item for each reading. */
-  seen(i, consumer, column) {
+  survivorsBetween(first, last) {
+    const { survivors } = this;
+    return survivors.subarray(firstWhere(survivors.length, (n) => survivors[n] >= first), firstWhere(survivors.length, (n) => survivors[n] > last));
+  }
+
+  /** Returns the last reading up to a time, or else the first. Among several at that time it prefers likely. */
+  indexAt(time, likely) {
+    return this.times[likely] === time ? likely : Math.max(firstWhere(this.length, (i) => this.times[i] > time) - 1, 0);
+  }
+
+  /** Returns what a consumer takes a column's item to be at reading i, or at a time before the next. */
+  seen(i, consumer, column, time = this.times[i]) {
     const [from, to] = this.survivorsAround(i);
     const span = this.times[to] - this.times[from];
-    const share = consumer === "lines" && span > 0 ? (this.times[i] - this.times[from]) / span : 0;
+    const share = consumer === "lines" && span > 0 ? within(time - this.times[from], span) / span : 0;
     return column[from] * (1 - share) + column[to] * share;
+  }
+
+  /** Says whether, at reading i or at a time before the next, the last survivor had no number. */
+  unavailable(i, time) {
+    const survives = this.kept(i) && this.times[i] === time;
+    return !survives && this.keptOutages.some(({ start, end }) => start < time && time <= end);
+  }
+
+  /** Splits the readings from first to last at outages. Each run is {first, last, until}, with the time at which it ends. */
+  runs(first, last, outages) {
+    const runs = [];
+    for (const { start, end } of outages) {
+      if (end <= this.times[first] || start >= this.times[last]) continue;
+      if (start >= this.times[first]) runs.push({ first, last: this.indexAt(start), until: start });
+      first = firstWhere(this.length, (i) => this.times[i] >= end);
+    }
+    return first > last ? runs : [...runs, { first, last, until: this.times[last] }];
   }
 }

@@ -1,8 +1,8 @@
 // Draws values over time.
 
 class TimeChart extends Chart {
-  constructor(container, layers, onDraw) {
-    super(container, layers.map((layer) => ({ ...layer, xs: layer.series.times, ys: layer.series.values })), onDraw);
+  constructor(container, layers, consumer, onDraw) {
+    super(container, layers.map((layer) => ({ ...layer, xs: layer.series.times, ys: layer.series.values })), consumer, onDraw);
   }
 
   whole() {
@@ -30,10 +30,10 @@ class TimeChart extends Chart {
   }
 
   valuesBetween(layer, left, right) {
-    const { series, consumer, ys } = layer;
+    const { series, ys } = layer;
     const [start, end] = this.range(layer, left, right);
     const edges = [Math.max(start - 1, 0), Math.min(end, ys.length - 1)];
-    const seen = series.survivors.length ? edges.map((i) => series.seen(i, consumer, ys)) : [];
+    const seen = series.survivors.length ? edges.map((i) => series.seen(i, this.consumer, ys)) : [];
     return [...extent(ys.subarray(edges[0], edges[1] + 1)), ...seen];
   }
 
@@ -54,38 +54,58 @@ class TimeChart extends Chart {
 
   dragged(event) {
     const box = super.dragged(event);
-    return box && { ...box, y: 0, height: this.size.height };
+    return box?.width >= leastDrag ? { ...box, y: 0, height: this.size.height } : null;
   }
 
   traces(layer) {
     const [start, end] = this.range(layer, this.view.left, this.view.right);
     const [first, last] = [Math.max(start - 1, 0), Math.min(end, layer.xs.length - 1)];
-    const readings = new Trace(this.size.width);
-    for (let i = first; i <= last; i++) readings.add(this.placeOf(layer, i));
-    return { readings: readings.path(), survivors: this.survivorsPath(layer, first, last), reduced: this.reducedPath(layer, first, last) };
+    const { series } = layer;
+    const [outages, keptOutages] = [series.outages, series.keptOutages].map((all) => all.filter((outage) => this.canShow(outage)));
+    return {
+      readings: series.runs(first, last, outages).map((run) => this.readingsPath(layer, run)).join(""),
+      survivors: series.runs(first, last, keptOutages).map((run) => this.survivorsPath(layer, run)).join(""),
+      reduced: this.reducedPath(layer, first, last),
+      outages: outages.map(({ start, end }) => `M${this.across(start)} 0V${this.size.height}H${this.across(end)}V0Z`).join(""),
+    };
   }
 
-  /** Draws what the consumer sees from one reading to another: steps, or lines. */
-  survivorsPath(layer, first, last) {
-    const { series, consumer, xs, ys } = layer;
+  /** Returns a time's place in pixels, or the plot's edge if it is out of view. */
+  across(time) {
+    return within(this.place(time, this.view.top)[0], this.size.width);
+  }
+
+  canShow({ start, end }) {
+    return this.across(end) - this.across(start) >= 1;
+  }
+
+  readingsPath(layer, { first, last }) {
+    const trace = new Trace(this.size.width);
+    for (let i = first; i <= last; i++) trace.add(this.placeOf(layer, i));
+    return trace.path();
+  }
+
+  /** Draws what the consumer sees during a run of readings: steps, or lines. */
+  survivorsPath(layer, { first, last, until }) {
+    const { series, xs, ys } = layer;
+    const { consumer } = this;
     if (!series.survivors.length) return "";
     const trace = new Trace(this.size.width);
     let held = series.seen(first, consumer, ys);
     trace.add(this.place(xs[first], held));
-    for (const i of series.survivors) {
-      if (i <= first || i > last) continue;
+    for (const i of series.survivorsBetween(first + 1, last)) {
       if (consumer === "held") trace.add(this.place(xs[i], held));
       trace.add(this.placeOf(layer, i));
       held = ys[i];
     }
-    trace.add(this.place(xs[last], series.seen(last, consumer, ys)));
+    trace.add(this.place(until, series.seen(last, consumer, ys, until)));
     return trace.path();
   }
 
   /** Underlines the stretches in which the page lacks readings. */
   reducedPath(layer, first, last) {
-    const { width, height } = this.size;
-    const x = (i) => within(this.placeOf(layer, i)[0], width);
+    const { height } = this.size;
+    const x = (i) => this.across(layer.xs[i]);
     const stretches = [];
     for (let i = first + 1; i <= last; i++) {
       if (!layer.series.afterGap(i)) continue;
@@ -100,11 +120,14 @@ class TimeChart extends Chart {
     return Math.abs(dx) + Math.abs(dy) / 30;
   }
 
-  describe(i) {
-    const { series, consumer, ys } = this.main;
-    if (series.kept(i)) return [`${ys[i]}, kept`];
-    const seen = series.survivors.length ? [`The consumer sees ${Number(series.seen(i, consumer, ys).toPrecision(7))}`] : [];
-    return [`${ys[i]}, discarded`, ...seen];
+  readingText(i) {
+    return String(this.main.ys[i]);
+  }
+
+  /** Seen gives what the consumer has for one of the layer's columns. */
+  seenText(layer, seen) {
+    const value = seen(layer.ys);
+    return String(this.consumer === "held" ? value : amount(value, 7));
   }
 
   caption() {
