@@ -20,7 +20,11 @@ type Group struct {
 	arrivals, times, received integers
 	// passed has the arrival of each survivor, and passedAt the time at which it left.
 	passed, passedAt integers
-	series           []*Series
+	// delays says that not every survivor left as it came.
+	delays bool
+	// series is in order of its fields' indexes. Those are also in fields, which is much faster to search.
+	series []*Series
+	fields []int
 }
 
 // Series is the readings of one field in one group.
@@ -46,22 +50,29 @@ func (g *Group) receive(effect *processor.Effect) {
 		g.times.add(effect.Time.UnixNano())
 		g.received.add(now)
 	}
-	g.Input = maphash.Comparable(inputSeed, struct {
-		before         uint64
-		topic, payload string
-	}{g.Input, effect.Topic, effect.Payload})
+	const mixer = 0x9E3779B97F4A7C15 // a large odd number, so that order counts
+	g.Input = (g.Input*mixer+maphash.String(inputSeed, effect.Topic))*mixer + maphash.String(inputSeed, effect.Payload)
 }
 
 func (g *Group) pass(effect *processor.Effect) {
 	g.passed.add(int64(effect.Arrival))
 	g.passedAt.add(effect.At.Wall().UnixNano())
+	g.delays = g.delays || g.passed.last != g.arrivals.last || g.passedAt.last != g.arrivalTimes().last
+}
+
+func (g *Group) arrivalTimes() *integers {
+	if len(g.received.differences) > 0 {
+		return &g.received
+	}
+	return &g.times
 }
 
 // record adds to the latest message its number in the field, or its two on a route.
 func (g *Group) record(field *Field, values ...float64) {
-	i, found := g.find(field)
+	i, found := slices.BinarySearch(g.fields, field.index)
 	if !found {
 		g.series = slices.Insert(g.series, i, &Series{Group: g, field: field})
+		g.fields = slices.Insert(g.fields, i, field.index)
 		field.Series = append(field.Series, g.series[i])
 	}
 	g.series[i].add(values...)
@@ -72,13 +83,9 @@ func (g *Group) recordBlank(field *Field) {
 	if field == nil {
 		return
 	}
-	if i, found := g.find(field); found {
+	if i, found := slices.BinarySearch(g.fields, field.index); found {
 		g.series[i].recordBlank()
 	}
-}
-
-func (g *Group) find(field *Field) (position int, found bool) {
-	return slices.BinarySearchFunc(g.series, field.index, func(s *Series, index int) int { return s.field.index - index })
 }
 
 // add takes only the first word on each message, whose payload may name a member twice.
@@ -94,41 +101,39 @@ func (s *Series) add(values ...float64) {
 	}
 }
 
-// messages returns a reading without a value for each message, in order of arrival.
-func (g *Group) messages(buffer []Reading) []Reading {
-	readings := slices.Grow(buffer[:0], g.count)
-	for at := range g.times.all() {
-		readings = append(readings, Reading{At: at})
-	}
-	passed, i := slices.Sorted(g.passed.all()), 0
-	for arrival := range g.arrivals.all() {
+// moment is a message's own time, and whether it survived.
+type moment struct {
+	at   int64
+	kept bool
+}
+
+// moments returns one for each message, in order of arrival. It reuses the buffer if that has room.
+func (g *Group) moments(buffer []moment) []moment {
+	moments, passed := slices.Grow(buffer[:0], g.count), slices.Sorted(g.passed.all())
+	for arrival, at := range pairs(g.arrivals, g.times) {
+		m := moment{at: at}
 		for len(passed) > 0 && passed[0] <= arrival {
-			readings[i].Kept, passed = passed[0] == arrival, passed[1:]
+			m.kept, passed = passed[0] == arrival, passed[1:]
 		}
-		i++
+		moments = append(moments, m)
 	}
-	return readings
+	return moments
 }
 
 // Unpack returns the readings, in order of time and then of arrival. It reuses the buffer if that has room.
 func (s *Series) Unpack(buffer []Reading) []Reading {
-	return slices.DeleteFunc(s.unpackWithBlanks(buffer), isBlank)
+	return withoutBlanks(s.unpackWithBlanks(s.Group.moments(nil), buffer))
 }
 
-func (s *Series) unpackWithBlanks(buffer []Reading) []Reading {
-	messages, values := s.Group.messages(buffer), s.values
-	readings := messages[:0]
+func (s *Series) unpackWithBlanks(moments []moment, buffer []Reading) []Reading {
+	readings, values := slices.Grow(buffer[:0], s.count), s.values
 	for number := range s.messages.all() {
-		r := messages[number-1]
-		if r.Value = values.take(); s.field.Route {
+		r := Reading{At: moments[number-1].at, Kept: moments[number-1].kept, Value: values.take()}
+		if s.field.Route {
 			r.Longitude = values.take()
 		}
 		readings = append(readings, r)
 	}
-	return inOrderOfTime(readings)
-}
-
-func inOrderOfTime(readings []Reading) []Reading {
 	earlier := func(a, b Reading) int { return cmp.Compare(a.At, b.At) }
 	if !slices.IsSortedFunc(readings, earlier) {
 		slices.SortStableFunc(readings, earlier)
@@ -136,12 +141,13 @@ func inOrderOfTime(readings []Reading) []Reading {
 	return readings
 }
 
-// longestGap returns the longest time without a survivor, from the first message to the last.
-func longestGap(messages []Reading) (gap time.Duration) {
-	since := inOrderOfTime(messages)[0].At
-	for _, m := range messages {
-		if gap = max(gap, time.Duration(m.At-since)); m.Kept {
-			since = m.At
+// longestGap returns the longest time without a survivor, from the first message to the last. It sorts them.
+func longestGap(moments []moment) (gap time.Duration) {
+	slices.SortFunc(moments, func(a, b moment) int { return cmp.Compare(a.at, b.at) })
+	since := moments[0].at
+	for _, m := range moments {
+		if gap = max(gap, time.Duration(m.at-since)); m.kept {
+			since = m.at
 		}
 	}
 	return gap
@@ -149,9 +155,8 @@ func longestGap(messages []Reading) (gap time.Duration) {
 
 // worstDelay returns the longest time from a survivor's arrival until it left. Of its copies, the first counts.
 func (g *Group) worstDelay() (worst time.Duration) {
-	received := g.received
-	if len(received.differences) == 0 {
-		received = g.times
+	if !g.delays {
+		return 0
 	}
 	type departure struct{ arrival, at int64 }
 	var departures []departure
@@ -159,7 +164,7 @@ func (g *Group) worstDelay() (worst time.Duration) {
 		departures = append(departures, departure{arrival, at})
 	}
 	slices.SortFunc(departures, func(a, b departure) int { return cmp.Or(cmp.Compare(a.arrival, b.arrival), cmp.Compare(a.at, b.at)) })
-	for arrival, at := range pairs(g.arrivals, received) {
+	for arrival, at := range pairs(g.arrivals, *g.arrivalTimes()) {
 		for len(departures) > 0 && departures[0].arrival < arrival {
 			departures = departures[1:]
 		}

@@ -227,19 +227,21 @@ func (m Meter) Measure(name string) *Pipeline {
 		}
 	}
 	p.Fields = slices.DeleteFunc(p.Fields, func(field *Field) bool { return len(field.Series) == 0 })
-	var buffer []Reading
+	var moments []moment
+	var readings []Reading
+	for _, g := range p.groups {
+		moments = g.moments(moments)
+		for _, s := range g.series {
+			readings = withoutBlanks(s.unpackWithBlanks(moments, readings))
+			s.Figures = measure(readings, p.distanceIn(s.field))
+		}
+		p.LongestGap = max(p.LongestGap, longestGap(moments))
+		p.WorstDelay = max(p.WorstDelay, g.worstDelay())
+	}
 	for _, field := range p.Fields {
-		apart := p.distanceIn(field)
 		for _, s := range field.Series {
-			buffer = s.Unpack(buffer)
-			s.Figures = measure(buffer, apart)
 			field.include(s.Figures)
 		}
-	}
-	for _, g := range p.groups {
-		buffer = g.messages(buffer)
-		p.LongestGap = max(p.LongestGap, longestGap(buffer))
-		p.WorstDelay = max(p.WorstDelay, g.worstDelay())
 	}
 	return p
 }

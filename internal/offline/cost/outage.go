@@ -1,6 +1,9 @@
 package cost
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Outage is a time in which a field had no number, in Unix nanoseconds. It starts with a blank: a
 // message that has something else in the number's place, such as unavailable or null. An object
@@ -18,12 +21,14 @@ func (s *Series) recordBlank() {
 
 func isBlank(r Reading) bool { return math.IsNaN(r.Value) }
 
+func withoutBlanks(readings []Reading) []Reading { return slices.DeleteFunc(readings, isBlank) }
+
 // Outages returns those of the input, and those that a consumer of the survivors sees, in order of time.
 func (s *Series) Outages() (input, output []Outage) {
 	if s.count == s.Readings {
 		return nil, nil
 	}
-	all := s.unpackWithBlanks(nil)
+	all := s.unpackWithBlanks(s.Group.moments(nil), nil)
 	return outagesAmong(all, func(Reading) bool { return true }), outagesAmong(all, func(r Reading) bool { return r.Kept })
 }
 
