@@ -84,7 +84,7 @@ const cutOff = `[...document.querySelectorAll(".scrolls td")].filter((cell) => {
 
 func TestTheReportsFiguresFitEveryScreen(t *testing.T) {
 	page := openReport(t, busPipelines+"\n  - {name: "+strings.Repeat("long", 10)+", from: in/+, to: d}", busCapture(""))
-	for _, width := range []int64{320, phone, 769, 900, desk} {
+	for _, width := range []int64{320, phone, 769, 1000, desk} {
 		page.resize(width)
 		if got := page.evaluate(cutOff); got != "" {
 			t.Errorf("at %d pixels these are cut off: %s", width, got)
