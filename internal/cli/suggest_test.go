@@ -58,3 +58,11 @@ func TestADateIsNoStateAndNoTimeOfADaysReadings(t *testing.T) {
 	}
 	weir(rows, "suggest", "--lines").expect(t, 0, "ignore: [Date, Time]", "carry no time")
 }
+
+func TestRetainedReplaysTakeNothingFromABudget(t *testing.T) {
+	capture := fmt.Sprintf(`{"tst":1767571200,"topic":"bridge/devices","payload":%q,"retain":1}`+"\n", strings.Repeat("x", 100_000))
+	for n := range 100 {
+		capture += fmt.Sprintf(`{"tst":%d,"topic":"hall/temperature","payload":"20.%d"}`+"\n", 1767571200+60*n, n*n%7)
+	}
+	weir(capture, "suggest", "--budget", "100kB/month").expect(t, 0, "Retained replays pass once")
+}

@@ -103,7 +103,7 @@ func (r *run) handle(effects []processor.Effect) {
 		if effect.Kind == processor.UnknownControl {
 			r.summary.UnknownControls++
 		} else if p := r.byName[effect.Pipeline]; p != nil {
-			p.note(effect)
+			p.note(effect, &r.latest)
 		}
 		if r.out != nil && r.writeErr == nil {
 			r.write(effect)

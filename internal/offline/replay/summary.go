@@ -48,8 +48,11 @@ func (s *Summary) note(record *capture.Record) {
 	}
 }
 
-func (p *Pipeline) note(effect *processor.Effect) {
+// note takes an effect, and the capture's latest message.
+func (p *Pipeline) note(effect *processor.Effect, latest *message.Incoming) {
 	switch {
+	case effect.Kind != processor.Failed && latest.Retained && effect.Payload == latest.Payload:
+		// A retained replay comes once, and has no part in a rate.
 	case effect.Kind == processor.Received:
 		p.unthinnedBytes += mqttBytes(&effect.Message, p.Spec.QoS)
 	case effect.Publishes() && effect.Kind != processor.PublishSide:
