@@ -59,10 +59,14 @@ func TestADateIsNoStateAndNoTimeOfADaysReadings(t *testing.T) {
 	weir(rows, "suggest", "--lines").expect(t, 0, "ignore: [Date, Time]", "carry no time")
 }
 
-func TestRetainedReplaysTakeNothingFromABudget(t *testing.T) {
+func TestRetainedReplaysTakeNothingFromATarget(t *testing.T) {
 	capture := fmt.Sprintf(`{"tst":1767571200,"topic":"bridge/devices","payload":%q,"retain":1}`+"\n", strings.Repeat("x", 100_000))
+	for n := range 50 {
+		capture += fmt.Sprintf(`{"tst":1767571200,"topic":"device/%d/name","payload":"x","retain":1}`+"\n", n)
+	}
 	for n := range 100 {
 		capture += fmt.Sprintf(`{"tst":%d,"topic":"hall/temperature","payload":"20.%d"}`+"\n", 1767571200+60*n, n*n%7)
 	}
 	weir(capture, "suggest", "--budget", "100kB/month").expect(t, 0, "Retained replays pass once")
+	weir(capture, "suggest", "--keep", "10%").expect(t, 0, " of 100 messages), or ")
 }

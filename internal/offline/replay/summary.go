@@ -34,6 +34,9 @@ type Pipeline struct {
 	// capture spans no time.
 	BytesAMonth, UnthinnedBytesAMonth float64
 
+	// ReplaysIn and ReplaysOut count the retained replays that it took, and published at once. CountsOnly leaves ReplaysIn zero.
+	ReplaysIn, ReplaysOut int
+
 	sentBytes, unthinnedBytes int64
 	// firstErrors holds an example for the label of each cause.
 	firstErrors map[string]string
@@ -53,6 +56,11 @@ func (p *Pipeline) note(effect *processor.Effect, latest *message.Incoming) {
 	switch {
 	case effect.Kind != processor.Failed && latest.Retained && effect.Payload == latest.Payload:
 		// A retained replay comes once, and has no part in a rate.
+		if effect.Kind == processor.Received {
+			p.ReplaysIn++
+		} else if effect.Publishes() {
+			p.ReplaysOut++
+		}
 	case effect.Kind == processor.Received:
 		p.unthinnedBytes += mqttBytes(&effect.Message, p.Spec.QoS)
 	case effect.Publishes() && effect.Kind != processor.PublishSide:

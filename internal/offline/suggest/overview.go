@@ -86,7 +86,7 @@ func (s *survey) remarks() (sentences []string) {
 		}
 	}
 	if s.replays > 0 {
-		sentences = append(sentences, fmt.Sprintf("Retained replays pass once, at the first start (%s).", counted(s.replays)))
+		sentences = append(sentences, fmt.Sprintf("Retained replays pass once, at the first start, and the total leaves them out (%s).", counted(s.replays)))
 	}
 	return sentences
 }

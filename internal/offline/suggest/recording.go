@@ -40,13 +40,23 @@ func (c *recording) seal() {
 type player struct {
 	blocks [][]byte
 	report func(done float64)
-	played int
-	buffer []byte
-	block  wire.Decoder
+	// liveOnly skips the retained replays.
+	liveOnly bool
+	played   int
+	buffer   []byte
+	block    wire.Decoder
 }
 
 // Read returns the next record, or io.EOF.
-func (p *player) Read() (r capture.Record, err error) {
+func (p *player) Read() (capture.Record, error) {
+	for {
+		if r, err := p.next(); err != nil || !r.Retained || !p.liveOnly {
+			return r, err
+		}
+	}
+}
+
+func (p *player) next() (r capture.Record, err error) {
 	for !p.block.More() {
 		if p.played == len(p.blocks) {
 			return r, io.EOF

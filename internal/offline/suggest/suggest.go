@@ -58,7 +58,9 @@ func Run(records replay.Source, options Options) (*Suggestion, error) {
 	if err != nil {
 		return nil, err
 	}
-	replayed, err := p.replay(s, p.play("Measuring errors"), replay.Options{})
+	whole := p.play("Measuring errors")
+	whole.liveOnly = false
+	replayed, err := p.replay(s, whole, replay.Options{})
 	if err != nil {
 		return nil, err
 	}

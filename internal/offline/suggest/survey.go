@@ -103,8 +103,9 @@ func (s *survey) choosePrefix() {
 	}
 }
 
+// play gives the live messages.
 func (s *survey) play(activity string) *player {
-	return &player{blocks: s.recording.blocks, report: func(done float64) {
+	return &player{blocks: s.recording.blocks, liveOnly: true, report: func(done float64) {
 		if s.progress != nil {
 			s.progress(activity, done)
 		}
@@ -114,7 +115,7 @@ func (s *survey) play(activity string) *player {
 // pass shows each live message to its family, unless that is known to pass whole.
 func (s *survey) pass(activity string, take func(*family, *capture.Record)) error {
 	return eachRecord(s.play(activity), func(r *capture.Record) {
-		if f := s.byTopic[r.Topic].family; !r.Retained && f != nil && f.kind != events {
+		if f := s.byTopic[r.Topic].family; f != nil && f.kind != events {
 			take(f, r)
 		}
 	})

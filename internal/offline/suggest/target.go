@@ -23,13 +23,13 @@ const (
 
 // Target is the most that a configuration may let through. The zero Target sets no limit.
 type Target struct {
-	// Share is of the messages that the pipelines take, from 0 to 1.
+	// Share is of the live messages that the pipelines take, from 0 to 1.
 	Share float64
 	// BytesAMonth counts as replay does.
 	BytesAMonth float64
 }
 
-// outcome sums up a replay.
+// outcome sums up a replay, but for the retained messages that the broker replayed, which come only once.
 type outcome struct {
 	in, out     int
 	bytesAMonth float64
@@ -38,7 +38,7 @@ type outcome struct {
 func outcomeOf(replayed *replay.Summary) (o outcome) {
 	for i := range replayed.Pipelines {
 		p := &replayed.Pipelines[i]
-		o.in, o.out, o.bytesAMonth = o.in+int(p.Received), o.out+int(p.Out()), o.bytesAMonth+p.BytesAMonth
+		o.in, o.out, o.bytesAMonth = o.in+int(p.Received)-p.ReplaysIn, o.out+int(p.Out())-p.ReplaysOut, o.bytesAMonth+p.BytesAMonth
 	}
 	return o
 }
