@@ -8,7 +8,7 @@ pipelines:
       # t is what set off a fix. Only timers, pings, corners and mileage are routine.
       when: (payload.t ?? "t") not in ["t", "T", "p", "o", "M"] || payload.poi != nil
       crosses: len(payload.inregions ?? []) > 0
-      changed: bs # plugged in, or not
+      changed: [inregions, bs] # bs says whether it is plugged in
     steps:
       - track: {lat: lat, lon: lon, metres: 25, max_wait: 5m}
     to: "fleet/{topic.1:}"

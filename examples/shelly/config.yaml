@@ -22,7 +22,9 @@ pipelines:
             params.em1:1.act_power, params.em1:1.current, params.em1:1.voltage,
             params.em1:2.act_power, params.em1:2.current, params.em1:2.voltage,
             params.em:0.a_act_power, params.em:0.b_act_power, params.em:0.c_act_power,
-            params.em:0.a_voltage, params.em:0.b_voltage, params.em:0.c_voltage]
+            params.em:0.a_voltage, params.em:0.b_voltage, params.em:0.c_voltage, params.em:0.n_current,
+            params.em:0.a_freq, params.em1:0.freq, params.pm1:0.freq, params.switch:0.freq,
+            params.pm1:0.ret_aenergy.minute_ts, params.switch:0.ret_aenergy.minute_ts]
           # Energy is counted by the minute, so each new minute_ts passes.
           change: {
             params: 10%,
@@ -32,7 +34,9 @@ pipelines:
             params.switch:3.voltage: 5, params.switch:3.aenergy.minute_ts: 0,
             params.pm1:0.voltage: 5, params.pm1:0.aenergy.minute_ts: 0,
             params.em1:0.voltage: 5, params.em1:1.voltage: 5, params.em1:2.voltage: 5,
-            params.em:0.a_voltage: 5, params.em:0.b_voltage: 5, params.em:0.c_voltage: 5}
+            params.em:0.a_voltage: 5, params.em:0.b_voltage: 5, params.em:0.c_voltage: 5,
+            params.em:0.a_freq: 0.2, params.em1:0.freq: 0.2, params.pm1:0.freq: 0.2, params.switch:0.freq: 0.2,
+            params.pm1:0.ret_aenergy.minute_ts: 0, params.switch:0.ret_aenergy.minute_ts: 0}
     to: "calm/{topic}"
 
   # If status_ntf is on, each component also sends its whole status.

@@ -4,7 +4,9 @@ pipelines:
   - name: sensors
     from: tele/+/SENSOR
     # Tags, gestures and Zigbee presses come here too, and may repeat. They have neither field.
-    urgent: {when: payload.ENERGY == nil && payload.TempUnit == nil}
+    urgent:
+      when: payload.ENERGY == nil && payload.TempUnit == nil
+      crosses: payload.ENERGY.Power == 0 # a small load starts or stops
     steps:
       - deadband: &moved
           heartbeat: 10m

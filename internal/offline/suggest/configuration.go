@@ -46,12 +46,9 @@ func (p *proposal) configuration(s setting, replayed *replay.Summary) (string, e
 
 func (p *pipeline) yaml(st *step, prefix string) pipelineYAML {
 	y := pipelineYAML{
-		Name: p.name, From: p.from, Except: p.except, Fallback: p.overlapsEarlier,
+		Name: p.name, From: p.from, Except: p.except, Fallback: p.overlapsEarlier, Retained: "process",
 		Urgent: urgentYAML{When: strings.Join(p.urgent, " || "), Crosses: st.stops, Changed: stepYAML{Ignore: st.unwatched}},
 		Steps:  []map[string]stepYAML{{st.kind: st.keys}}, To: prefix + "/{topic}",
-	}
-	if p.retained {
-		y.Retained = "process"
 	}
 	if len(p.key) > 0 {
 		y.GroupBy = []yaml.Node{plain("topic")}

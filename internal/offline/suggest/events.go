@@ -31,9 +31,17 @@ func (f *family) eventConditions(states []*field) (conditions []string) {
 			conditions = append(conditions, fmt.Sprintf("%s in [%s]", operand(c), strings.Join(presses, ", ")))
 		}
 	}
-	// Under zigbee2mqtt, a wildcard also takes the buttons that nobody pressed during the capture.
-	if f.byName["linkquality"] != nil && f.byName["action"] == nil {
-		conditions = append(conditions, `(payload.action ?? "") not in [""]`)
+	for _, c := range f.key {
+		// Where the key names what a value is, some may be settings or amounts per interval.
+		if needed := c.literals(namesNeededValues); len(needed) > 0 && f.has(func(value *field) bool { return value.generic }) {
+			conditions = append(conditions, fmt.Sprintf("%s in [%s]", operand(c), strings.Join(needed, ", ")))
+		}
+	}
+	// A button that nobody pressed during the capture may also send the usual readings.
+	for _, name := range []string{"action", "event"} {
+		if f.byName[name] == nil && f.byName[bare] == nil {
+			conditions = append(conditions, "payload."+name+" != nil")
+		}
 	}
 	return conditions
 }
@@ -49,6 +57,11 @@ func (f *family) isIdle(v *valueCount) bool {
 // isPress reports whether a value, in a field of any name, marks a press or a device that is pressed.
 func isPress(v *valueCount) bool {
 	return v.Kind == ref.Text && v.measured == 0 && (pressValues[strings.ToLower(v.Text)] || split(v.Text).have(eventTopicWords))
+}
+
+func namesNeededValues(v *valueCount) bool {
+	m := meaningOf(split(v.Text), split(v.Text))
+	return m.adds || m.setting
 }
 
 // literals spells some of the field's values for a condition.

@@ -16,13 +16,17 @@ func findFamilies(sources []*source) (families []*family) {
 	kin := kinship{holders: map[string]*source{}, parents: map[*source]*source{}}
 	for _, s := range sources {
 		s.kind = s.findKind()
+		scope := fmt.Sprint(s.kind, " ", strings.Count(s.topic, "/"), " ")
+		if s.value.readings > 0 && !s.named {
+			scope += fmt.Sprint(s.meaning)
+		}
 		for _, tie := range s.ties(endings) {
-			kin.link(s, fmt.Sprint(s.kind, " ", strings.Count(s.topic, "/"), " ", tie))
+			kin.link(s, scope+tie)
 		}
 	}
 	for _, related := range partition(sources, func(s *source) string { return kin.root(s).topic }) {
 		for _, system := range splitByRoot(related) {
-			for _, members := range splitByStep(system, system[0].subject(endings) != "") {
+			for _, members := range splitByStep(system) {
 				families = append(families, newFamily(members))
 			}
 		}
@@ -77,10 +81,10 @@ func splitByRoot(members []*source) [][]*source {
 	return systems
 }
 
-// splitByStep lets amounts share a tolerance while their usual steps are alike: within a ratio of the
-// next smaller, where names say that they measure the same, and else within a closer one of the smallest.
-func splitByStep(members []*source, named bool) (sets [][]*source) {
-	const namedRatio, unnamedRatio = 30, 6
+// splitByStep lets amounts share a tolerance while their usual steps are near that of the smallest. Loads
+// differ far more, but can share a tolerance in percent: each need only be near the next smaller.
+func splitByStep(members []*source) (sets [][]*source) {
+	const loadRatio, otherRatio = 30, 5
 	if members[0].kind != amounts {
 		return [][]*source{members}
 	}
@@ -91,10 +95,10 @@ func splitByStep(members []*source, named bool) (sets [][]*source) {
 		if limit > 0 && step > limit {
 			sets, start, limit = append(sets, members[start:i]), i, 0
 		}
-		if named {
-			limit = step * namedRatio
+		if s.meaning.stoppable {
+			limit = step * loadRatio
 		} else if limit == 0 {
-			limit = step * unnamedRatio
+			limit = step * otherRatio
 		}
 	}
 	return append(sets, members[start:])

@@ -43,10 +43,9 @@ type field struct {
 	// present counts values other than null.
 	present, numbers int
 	fractional       bool
-	// smallest is the least size of a number other than zero.
-	lowest, highest, smallest float64
-	units                     []string
-	values                    map[string]*valueCount
+	lowest, highest  float64
+	units            []string
+	values           map[string]*valueCount
 
 	course
 }
@@ -58,7 +57,7 @@ type valueCount struct {
 }
 
 func newField(n *name, index int, m *message.Message, first ref.Value) *field {
-	f := &field{name: n, index: index, lowest: math.Inf(1), highest: math.Inf(-1), smallest: math.MaxFloat64, values: map[string]*valueCount{}}
+	f := &field{name: n, index: index, lowest: math.Inf(1), highest: math.Inf(-1), values: map[string]*valueCount{}}
 	f.showsTime = first.Kind == ref.Text && timePattern.MatchString(first.Text) && (n.clock || wordlessPattern.MatchString(first.Text))
 	const maxLength = 200
 	var err error
@@ -84,9 +83,6 @@ func (f *field) count(value ref.Value, measured bool) {
 		f.numbers++
 		f.fractional = f.fractional || x != math.Trunc(x)
 		f.lowest, f.highest = min(f.lowest, x), max(f.highest, x)
-		if x != 0 {
-			f.smallest = min(f.smallest, math.Abs(x))
-		}
 		if len(f.units) <= maxUnits && !slices.Contains(f.units, number.Unit()) {
 			f.units = append(f.units, number.Unit())
 		}
@@ -114,7 +110,7 @@ func (f *field) isAmount() bool {
 		return false
 	case f.fractional:
 		return true
-	case f.label || f.device || f.isSwitch() || (f.lowest == 0 && len(f.values) == 2 && !f.quantity):
+	case f.label || f.device || f.words.have(faultWords) || f.isSwitch() || (f.lowest == 0 && len(f.values) == 2 && !f.quantity):
 		return false
 	case f.state || (f.event && !f.words.are(feedWords)):
 		return len(f.values) > fewCodes && !f.event

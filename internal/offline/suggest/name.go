@@ -29,8 +29,8 @@ func meaningOf(own, all words) meaning {
 	return meaning{
 		quantity:  own.have(quantityWords),
 		settable:  settableWords[own.last(quantityWords)],
-		setting:   all.have(settingWords) && !own.have(lightWords),
-		adds:      own.have(addingWords) && !own.have(gaugeWords),
+		setting:   all.have(settingWords) && !own.have(sensorWords),
+		adds:      own.have(incrementWords) || own.have(energyUnits) || (own.have(addingWords) && !own.have(gaugeWords)),
 		counter:   own.have(counterWords),
 		stoppable: own.have(stoppableWords) && !own.have(counterWords),
 	}

@@ -17,8 +17,6 @@ type pipeline struct {
 	*rule
 	name         string
 	from, except []string
-	// retained says that the broker retains some of its topics.
-	retained bool
 	// overlapsEarlier says that a pipeline above may take the same topic, of those that the capture did not show.
 	overlapsEarlier bool
 	families        []*family
@@ -76,7 +74,6 @@ func (p *pipeline) selectTopics(s *survey) {
 	if slices.ContainsFunc(p.from, func(filter string) bool { return strings.HasPrefix(filter, "+/") }) {
 		p.except = distinct(append(p.except, s.prefix+"/#"))
 	}
-	p.retained = slices.ContainsFunc(s.sources, func(each *source) bool { return each.retained && topic.MatchAny(p.from, each.topic) })
 }
 
 func distinct(texts []string) []string {

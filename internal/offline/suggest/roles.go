@@ -2,14 +2,20 @@ package suggest
 
 import "slices"
 
-// minIncrements is the share of its steps in which a count of messages goes up by one.
-const minIncrements = 0.9
+const (
+	// minIncrements is the share of its steps in which a count of messages goes up by one.
+	minIncrements = 0.9
+	// fewRises do not yet show a running total.
+	fewRises = 3
+)
 
 func (f *family) isIgnorable(c *field, besideMeasurements bool) bool {
 	if !c.nameable || c.text == bare || ((c.isSwitch() || c.nested) && c.radio == "") {
 		return false
 	}
-	return c.isClock() || f.isLinkQuality(c) || f.isSequence(c, besideMeasurements)
+	// A time that stands still may be one that somebody has set, and a signal that is 0 or 1 a state.
+	runs, isFlag := c.changing() >= minChanging || c.pairs < minNumbers, c.numbers > 0 && c.lowest >= 0 && c.highest <= 1 && c.radio == ""
+	return (c.isClock() && runs) || (f.isLinkQuality(c) && !isFlag) || f.isSequence(c, besideMeasurements)
 }
 
 // isMeasurement reports whether c shows that its messages are readings.
@@ -26,23 +32,24 @@ func (f *family) isMeasurement(c *field) bool {
 // isAmountPerInterval reports whether c holds what was added since the message before, so that
 // its sum needs every message. A running total has the same names, but hardly ever falls.
 func (f *family) isAmountPerInterval(c *field) bool {
-	if !c.adds || c.numbers == 0 || (c.lowest == 0 && c.highest == 0) {
+	if !c.adds || c.numbers == 0 || c.highest == 0 && c.lowest == 0 {
 		return false
 	}
-	if c.changes == 0 {
+	if c.changes < fewRises {
 		// A rain gauge may send the same amount at each tip of its bucket, and nothing else.
-		return c.words.have(incrementWords) || (!f.isRegular() && !f.has(func(other *field) bool { return other != c && f.isMeasurement(other) && !other.supply }))
+		isOther := func(other *field) bool { return other != c && f.isMeasurement(other) && !other.supply }
+		return c.falls > 0 || c.words.have(incrementWords) || (!f.isRegular() && !f.has(isOther))
 	}
 	return slices.ContainsFunc(c.series, func(s *series) bool { return ratio(s.falls, s.changes) >= 0.2 })
 }
 
-// sumConditions hold for a message with an amount per interval. One that stayed at zero,
-// as rain does on a dry day, may yet prove to be one.
+// sumConditions hold for a message with an amount per interval. One that has hardly left zero,
+// as rain on a dry day, may yet prove to be one.
 func (f *family) sumConditions() (conditions []string) {
 	for _, c := range f.fields {
 		if f.isAmountPerInterval(c) {
 			conditions = append(conditions, operand(c)+" != nil")
-		} else if c.adds && c.nameable && c.lowest == 0 && c.highest == 0 && !c.words.have(tallyWords) {
+		} else if c.adds && c.nameable && c.lowest == 0 && c.changes < fewRises {
 			conditions = append(conditions, operand(c)+" > 0")
 		}
 	}

@@ -80,9 +80,17 @@ func (s sample) isRestless() bool { return s.before != 0 && s.after != 0 }
 
 func (s *series) isSwitch() bool { return s.zero && s.one && !s.other }
 
-// isStepwise reports whether the number jumps and then stays, as one that somebody sets does.
-func (s *series) isStepwise() bool {
-	return s.changes > 0 && ratio(s.restless, s.changes) < 0.3 && ratio(s.flickers, s.changes) < 0.6
+// isSet reports whether the number moves as one that somebody sets: it jumps, and then stays. A sensor's last digit
+// flickers instead. One that is known to be a sensor's may only be repeated a few times, and so must stay for longer.
+func (s *series) isSet(m meaning) bool {
+	restless := ratio(s.restless, s.changes)
+	switch {
+	case s.changes == 0 || m.counter:
+		return false
+	case restless < 0.05 && ratio(s.changes, s.readings) < 0.15 && !m.stoppable:
+		return true
+	}
+	return !m.sensed() && restless < 0.3 && ratio(s.flickers, s.changes) < 0.6
 }
 
 // behaviour sums up a series, in its own unit.

@@ -33,10 +33,15 @@ func (f *family) unusualConditions(compared []*field) (conditions []string) {
 	if f.byName[bare] != nil {
 		return conditions
 	}
+	// Beside readings, only a state marks a routine report. A model's name is on a doorbell's message too.
+	measures := slices.ContainsFunc(compared, f.isMeasurement)
+	isMark := func(c *field) bool {
+		return c.nameable && !c.event && (!measures || f.isMeasurement(c) || c.looksLikeState())
+	}
 	var marks []*field
 	var lacks []string
 	for _, s := range f.usualShapes() {
-		held := slices.DeleteFunc(slices.Clone(compared), func(c *field) bool { return !s.has(c) || !c.nameable || c.event })
+		held := slices.DeleteFunc(slices.Clone(compared), func(c *field) bool { return !s.has(c) || !isMark(c) })
 		if len(held) > 0 && !slices.ContainsFunc(marks, s.has) {
 			mark := held[max(0, slices.IndexFunc(held, f.isMeasurement))]
 			marks, lacks = append(marks, mark), append(lacks, operand(mark)+" == nil")

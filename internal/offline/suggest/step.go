@@ -24,8 +24,7 @@ type setting struct {
 	lines bool
 	// factor scales all tolerances.
 	factor float64
-	// searched says that factor was found for a target. Numbers then have more digits,
-	// and no message is spent on heartbeats.
+	// searched says that factor was found for a target. Numbers then have more digits.
 	searched bool
 }
 
@@ -40,7 +39,7 @@ type step struct {
 }
 
 func (p *pipeline) step(s setting) step {
-	// A target that needs wide tolerances has few messages to spend on max_wait either.
+	// A target that needs wide tolerances has few messages to spend on heartbeats or max_wait either.
 	wait := roundUp(usualWait * max(1, s.factor) * float64(p.interval))
 	s.factor *= p.ease
 	// A line would end wherever a field comes or goes.
@@ -58,12 +57,9 @@ func (p *pipeline) step(s setting) step {
 func (r *rule) deadband(s setting, heartbeat string) step {
 	// Any stop is a large change in percent.
 	st := step{kind: "deadband", bounded: r.numbers, stops: stopsOf(slices.DeleteFunc(slices.Clone(r.numbers), s.isRelative))}
-	st.keys = stepYAML{Ignore: slices.Concat(r.ignored, r.inTurn), Change: tolerances(r.numbers, s.held)}
+	st.keys = stepYAML{Ignore: slices.Concat(r.ignored, r.inTurn), Change: tolerances(r.numbers, s.held), Heartbeat: heartbeat}
 	if len(r.inTurn) > 0 {
 		st.keys.Field = append([]string{bare}, r.inTurn...)
-	}
-	if !s.searched {
-		st.keys.Heartbeat = heartbeat
 	}
 	return st
 }

@@ -40,16 +40,13 @@ func (b *bounces) add(before, reading, after float64) {
 func (t *tolerance) stops() (alarms []string) {
 	const maxLevels, spacing, maxBouncing = 3, 2, 0.005
 	isQuiet := func(level int) bool { return t.bounces[level] <= 1+int(maxBouncing*float64(t.numbers)) }
-	comesNearZero := !t.quantity && t.lowest >= 0 && t.lowest < t.held
+	comesNearZero := t.lowest >= 0 && t.lowest < 2*t.held
 	if t.stoppable || (comesNearZero && !t.isCounter() && !t.isPosition()) {
 		for level := levelsBelow(max(t.held, min(2*t.held, t.level))) - 1; level > 0 && len(alarms) < maxLevels; level-- {
 			if !isQuiet(level) {
 				continue
 			}
 			alarms = append(alarms, t.below(math.Ldexp(1, level-levelOfOne)))
-			if level < levelsBelow(t.smallest) {
-				break // the capture shows nothing under it but zero
-			}
 			level -= spacing - 1
 		}
 	}

@@ -72,7 +72,6 @@ func (s *survey) add(r *capture.Record) {
 	}
 	if r.Retained {
 		s.replays++
-		from.retained = true
 		return
 	}
 	from.add(r, s.names)

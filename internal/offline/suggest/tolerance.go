@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// A number has noise if it changes in this share of its readings or, unless it may be set, so many times.
+	// A number has noise if it changes in this share of its readings or so many times.
 	minChanging, manyChanges = 0.05, 20
 	// pooledShare of a family's changes come from devices whose noise the tolerance covers.
 	pooledShare = 0.7
@@ -60,9 +60,9 @@ func (f *family) tolerance(c *field) (t tolerance, isMeasured bool) {
 			continue
 		}
 		moving++
-		if s.isStepwise() && !c.sensed() && !c.isCounter() {
+		if s.isSet(c.meaning) && !c.isCounter() {
 			stepwise++
-		} else if s.changes > 1 && (ratio(s.changes, s.readings) >= minChanging || (s.changes >= manyChanges && !c.settable)) {
+		} else if s.changes > 1 && (ratio(s.changes, s.readings) >= minChanging || s.changes >= manyChanges) {
 			estimates = append(estimates, newEstimate(s, c.isCounter() && s.changes >= manyChanges))
 		}
 	}
@@ -85,6 +85,16 @@ func newTolerance(f *field, estimates []estimate) tolerance {
 	t.noisy = t.noise > pooled(estimates, func(e *estimate) float64 { return e.span })/10
 	if f.lowest >= 0 && !f.isCounter() && !f.isPosition() {
 		t.relative = relativeTolerance(estimates, t.held)
+	}
+	// A freezer must not get an oven's tolerance. A small load has the alarms for stops instead.
+	if !f.stoppable && !f.isCounter() && !f.isPosition() {
+		const quietShare, maxExcess = 0.1, 4
+		var own []float64
+		for i := range estimates {
+			own = append(own, estimates[i].held)
+		}
+		limit := maxExcess * quantile(own, quietShare)
+		t.held, t.lined = min(t.held, limit), min(t.lined, limit)
 	}
 	return t
 }

@@ -30,13 +30,14 @@ const maxShape, shapeMessages = 64, 16
 // source is one topic of the capture, with enough of its traffic to tell its family.
 type source struct {
 	topic string
-	// messages and bytes leave out replays. Retained says that there was one.
+	// messages and bytes leave out retained replays.
 	messages, bytes int
-	retained        bool
 	// omission is why no pipeline takes the topic, or "".
 	omission string
 	kind     kind
-	family   *family
+	// meaning is what the topic tells of a value without a name of its own.
+	meaning meaning
+	family  *family
 
 	shape []*name
 	// named says that the payload names what it measures, and described that it has
@@ -49,7 +50,7 @@ type source struct {
 }
 
 func newSource(name string) *source {
-	s := &source{topic: name}
+	s := &source{topic: name, meaning: genericName.explainedBy(name).meaning}
 	if strings.HasPrefix(name, "$") {
 		s.omission = systemTopics
 	} else if topic.MatchAny(commandFilters, name) {
@@ -108,7 +109,7 @@ const (
 
 func (s *source) findKind() kind {
 	all, last := split(s.topic), split(lastLevel(s.topic))
-	subject := genericName.explainedBy(s.topic)
+	subject := s.meaning
 	isNumber := s.value.readings > 0 && !s.value.isSwitch() && (s.value.other || subject.quantity)
 	switch {
 	case topic.MatchAny(unthinnableFilters, s.topic):
@@ -117,7 +118,7 @@ func (s *source) findKind() kind {
 		return documents
 	case s.tellsEvents(all, last):
 		return events
-	case isNumber && !s.named && !subject.setting && (subject.sensed() || !s.value.isStepwise()):
+	case isNumber && !s.named && !subject.setting && !s.value.isSet(subject):
 		return amounts
 	case s.described:
 		return documents
@@ -131,7 +132,7 @@ func (s *source) tellsEvents(all, last words) bool {
 		return true
 	case last.endIn(quantityWords) || last.endIn(linkWords):
 		return false
-	case last.endIn(eventTopicWords):
+	case last.endIn(eventTopicWords), all.have(alarmWords) && !last.are(availabilityWords):
 		return true
 	case last.are(availabilityWords):
 		return false

@@ -39,6 +39,7 @@ func TestWhatTheCaptureDidNotShowPassesUnderEveryOption(t *testing.T) {
 		`cellar/leak true`, `plugs/p1/availability offline`, `plugs/p1/telemetry offline`, `home/hall/doorbell 1`, `rooms/doorbell 1`,
 		`factory/telemetry {"event":"emergency_stop"}`, `factory/telemetry {"m":"mill","stop":true}`, `factory/telemetry {"temp":40,"stop":true}`,
 		`zigbee2mqtt/new_remote {"click":"left"}`, `zigbee2mqtt/door {"contact":true,"action":"tamper"}`, `wallbox/1/get/power 7`,
+		`factory/telemetry {"m":"mill","temp":60,"event":"jam"}`, `rtl_433/events {"model":"Doorbell","id":77,"battery_ok":1}`,
 	} {
 		lines = append(lines, unknown, unknown, unknown)
 	}
@@ -101,6 +102,7 @@ func TestEachSettingThatAPersonChosePasses(t *testing.T) {
 		"by how it comes":        {"knob", `{"x":%d}`, 1},
 		"by how it stays":        {"hall/x", `{"x":%d.5}`, 4},
 		"a bare one that stays":  {"rooms/stage", `%d`, 4},
+		"with a sensor's name":   {"rooms/trv/temperature", `%d`, 12},
 		"among devices of a key": {"plc", `{"sensor":"dial","value":%d}`, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,6 +131,8 @@ func TestAmountsPerIntervalAreLeftAloneAndTotalsAreNot(t *testing.T) {
 			tr.event(tr.reading(at, "export", `{"Active energy Wh (A)":%.1f}`, wh))
 			tr.event(tr.reading(at, "water/pulses", "%d", tr.IntN(3)))
 			tr.event(tr.reading(at, "steady", `{"energy_delta":5}`))
+			tr.event(tr.reading(at, "line", `{"parts":12,"temperature":20}`))
+			tr.reading(at, "water/noise", "%d", 50+tr.IntN(3))
 			tr.reading(at, "meter", `{"energy":%.1f}`, total)
 			tr.reading(at, "weather", `{"temperature":%.1f,"rain":0}`, temperature())
 		}
@@ -144,7 +148,34 @@ func TestAmountsPerIntervalAreLeftAloneAndTotalsAreNot(t *testing.T) {
 		}
 	}
 	const shower = `weather {"temperature":10,"rain":0.2}`
-	if tr.afterwards(t, o, shower, shower, shower); len(o.cfg.Pipelines) != 3 {
-		t.Errorf("there are %d pipelines, want one each for the meter, the weather and the rest", len(o.cfg.Pipelines))
+	if tr.afterwards(t, o, shower, shower, shower); len(o.cfg.Pipelines) != 4 {
+		t.Errorf("there are %d pipelines, want one each for the meter, the noise, the weather and the rest", len(o.cfg.Pipelines))
 	}
+}
+
+func TestWhatOnlyLooksLikeNoiseOrAClockPasses(t *testing.T) {
+	newTraffic(func(tr *traffic) {
+		temperature, wakeUp, signal := tr.sensor(20, 0.1), tr.selector("06:30", "07:15"), tr.selector("0", "1")
+		for _, at := range tr.every(10 * time.Second) {
+			w, s, faults := wakeUp(), signal(), tr.IntN(40)
+			tr.state(tr.reading(at, "heater", `{"temperature":%.2f,"time":%q,"rssi_alarm":%s}`, temperature(), w, s), "", w+s)
+			tr.state(tr.reading(at, "plc", `{"pressure":%.2f,"fault_bits":%d}`, temperature(), faults), "", fmt.Sprint(faults))
+			tr.event(tr.reading(at, "plant/m1/alarms/overheat", `{"celsius":%.2f}`, temperature()))
+			tr.reading(at, "tags", `{"name":"temperature","value":%.2f}`, temperature())
+			tr.event(tr.reading(at, "tags", `{"name":"energy_delta","value":%.1f}`, 5+tr.Float64()))
+		}
+	}).suggest(t, suggest.Options{})
+}
+
+func TestAFreezerDoesNotGetAnOvensTolerance(t *testing.T) {
+	tr := newTraffic(func(tr *traffic) {
+		for _, at := range tr.every(10 * time.Second) {
+			for i, device := range []string{"freezer", "oven", "kiln"} {
+				noise := 0.05 + float64(i)
+				tr.reading(at, "bare/"+device+"/temperature", "%.2f", -18+noise*tr.NormFloat64())
+				tr.reading(at, "json/"+device, `{"temperature":%.2f}`, -18+noise*tr.NormFloat64())
+			}
+		}
+	})
+	tr.afterwards(t, tr.suggest(t, suggest.Options{}), "bare/freezer/temperature -15", `json/freezer {"temperature":-15}`)
 }

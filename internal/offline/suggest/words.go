@@ -44,6 +44,9 @@ var (
 	codeWords    = wordSet(`code badge card order batch lot version firmware fw`)
 	stateWords   = wordSet(`state status mode availability available lwt online connected contact occupancy presence
 		error fault alarm step gear program flags`)
+	// faultWords make a whole number a code, and alarmWords a topic one of events, wherever they stand.
+	faultWords        = wordSet(`error errors fault faults alarm alarms warning warnings flags bits word dtc`)
+	alarmWords        = wordSet(`alarm alarms alert alerts`)
 	availabilityWords = wordSet(`availability available lwt online connected status`)
 
 	quantityWords = wordSet(`temperature temp celsius fahrenheit dewpoint humidity hum moisture pressure power apower watts watt
@@ -51,19 +54,20 @@ var (
 		distance vibration torque load cpu memory battery batt rssi uptime`)
 	// counterWords are quantities that add up.
 	counterWords = wordSet(`energy kwh total rain uptime`)
-	// addingWords name what is summed, unless beside one of the gaugeWords. Of those, incrementWords are
-	// never a running total, and tallyWords mostly are.
-	addingWords = wordSet(`energy wh kwh mwh consumption consumed yield rain rainfall precipitation precip pulses impulses tips
-		litres liters gallons count parts pieces delta increment`)
-	gaugeWords     = wordSet(`power w kw watts rate intensity flow level tank battery remaining stored capacity price probability`)
-	incrementWords = wordSet(`delta increment interval`)
-	tallyWords     = wordSet(`count total`)
+	// addingWords name what is summed, unless beside one of the gaugeWords. So do incrementWords,
+	// which are a running total only where the capture shows it.
+	addingWords = wordSet(`energy consumption consumed yield rain rainfall precipitation precip litres liters gallons
+		waterl waterm gasm volume usage count steps qty quantity`)
+	gaugeWords = wordSet(`power w kw watts rate intensity flow level tank battery remaining stored capacity price probability particle radar
+		cpu memory mem ram disk`)
+	energyUnits    = wordSet(`wh kwh mwh`)
+	incrementWords = wordSet(`delta increment pulses impulses tips parts pieces`)
 	// stoppableWords are quantities that fall to nothing, or nearly, when a machine stops.
 	stoppableWords = wordSet(`power apower watts watt w kw current amps speed vel velocity rpm flow vibration torque load`)
-	// settingWords name what a person chooses, unless beside one of the lightWords.
+	// settingWords name what a person chooses, unless beside one of the sensorWords.
 	settingWords = wordSet(`brightness bri dim dimmer setpoint set sp target desired setting settings preset volume color colour ct
 		hue saturation position pos tilt percentage threshold limit`)
-	lightWords = wordSet(`lux illuminance lat latitude lon lng longitude`)
+	sensorWords = wordSet(`lux illuminance lat latitude lon lng longitude x y z`)
 	// settableWords are quantities that are settings on a device with one of the adjustableWords.
 	settableWords   = wordSet(`level speed`)
 	adjustableWords = wordSet(`dimmer light lights lamp lamps bulb blind blinds shutter shutters cover fan`)
@@ -86,7 +90,7 @@ var (
 	eventObjects = wordSet(`rfreceived irreceived events`)
 	// eventTopicWords name a source of events. Press is missing, since it is also a machine.
 	eventTopicWords = wordSet(`button buttons btn doorbell bell click action actions scene remote keypad keyfob scan scanner
-		barcode rfid trigger gesture alarm alarms alert alerts cmd command commands`)
+		barcode rfid trigger gesture cmd command commands`)
 	// feedWords name a topic of events, unless its messages hold measurements.
 	feedWords = wordSet(`event events log logs logging press notification notifications`)
 )
