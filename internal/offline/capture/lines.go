@@ -82,19 +82,11 @@ func (j *jsonLines) notes() []string {
 
 func (j *jsonLines) close() {}
 
-// nextLine skips blank lines. A bufio.Scanner would search a long line anew after each read.
-func (j *jsonLines) nextLine() ([]byte, error) {
+// nextLine skips blank lines.
+func (j *jsonLines) nextLine() (_ []byte, err error) {
 	for {
 		j.number++
-		j.line = j.line[:0]
-		err := bufio.ErrBufferFull
-		for errors.Is(err, bufio.ErrBufferFull) {
-			var piece []byte
-			piece, err = j.source.ReadSlice('\n')
-			if j.line = append(j.line, piece...); len(j.line) > MaxLine {
-				return nil, fmt.Errorf("it is longer than %d MiB", MaxLine>>20)
-			}
-		}
+		j.line, err = appendLine(j.line[:0], j.source)
 		// Captures that were joined have a byte order mark each, and a power cut leaves NULs.
 		line := bytes.Trim(j.line, " \t\r\n\x00\uFEFF")
 		if len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -17,6 +18,8 @@ import (
 )
 
 const cutOffNote = "The last line is cut off, and was left out."
+
+var errTooLong = fmt.Errorf("it is longer than %d MiB", MaxLine>>20)
 
 // Record is one message of a capture.
 type Record struct {
@@ -94,6 +97,21 @@ func (h hookedSource) Read(p []byte) (int, error) {
 		}
 	}
 	return h.source.Read(p)
+}
+
+// appendLine appends the next line with its end, or with io.EOF the rest of source. A bufio.Scanner
+// would search a long line anew after each read.
+func appendLine(text []byte, source *bufio.Reader) ([]byte, error) {
+	for {
+		piece, err := source.ReadSlice('\n')
+		text = append(text, piece...)
+		if len(text) > MaxLine {
+			return nil, errTooLong
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return text, err
+		}
+	}
 }
 
 // tally counts the lines that have some flaw.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -23,119 +22,108 @@ type row struct {
 	isUnended, isInQuote bool
 }
 
-// rowReader cuts text into rows of trimmed cells, and skips the empty ones.
+var errOpenQuote = errors.New("a quote opens here and is not closed")
+
+// rowReader cuts text into rows of trimmed cells, and skips the empty ones. It gives the csv.Reader
+// one row at a time, so that a stray quote cannot swallow the lines after it.
 type rowReader struct {
-	text   *recorder
-	buffer *bufio.Reader
-	csv    *csv.Reader
-	line   int
+	source *bufio.Reader
+	lines  int
+	// text is the row being read. It has a line end even if the source had none, which isUnended tells.
+	text      []byte
+	isUnended bool
+
+	csv      *csv.Reader
+	csvInput bytes.Reader
 }
 
 func newRowReader(text io.Reader, separator rune) *rowReader {
-	r := &rowReader{text: &recorder{source: text}, line: 1}
-	r.buffer = bufio.NewReaderSize(r.text, 64<<10)
-	r.csv = newCSV(r.buffer, separator) // it shares the buffer, and takes no more from it than a record
-	return r
-}
-
-func newCSV(text io.Reader, separator rune) *csv.Reader {
-	r := csv.NewReader(text)
-	r.Comma, r.FieldsPerRecord = separator, -1
-	r.LazyQuotes, r.TrimLeadingSpace = true, separator != '\t'
+	r := &rowReader{source: bufio.NewReaderSize(text, 64<<10)}
+	r.csv = csv.NewReader(&r.csvInput)
+	r.csv.Comma, r.csv.FieldsPerRecord, r.csv.TrimLeadingSpace = separator, -1, separator != '\t'
 	return r
 }
 
 // next returns a row, or io.EOF. Any other error names its line.
 func (r *rowReader) next() (row, error) {
 	for {
-		next := row{line: r.line}
-		cells, err := r.readCells()
-		if errors.Is(err, io.EOF) {
+		next := row{line: r.lines + 1}
+		err := r.read(&next)
+		switch {
+		case errors.Is(err, io.EOF):
 			return next, io.EOF
-		}
-		raw := r.text.take(r.buffer.Buffered())
-		r.line += bytes.Count(raw, []byte("\n"))
-		if err == nil {
-			err = r.fill(&next, cells, raw)
-		}
-		if err != nil {
+		case err != nil:
 			return next, fmt.Errorf("line %d: %w", next.line, err)
-		}
-		if filled(next.cells) > 0 {
+		case filled(next.cells) > 0:
 			return next, nil
 		}
 	}
 }
 
-// readCells takes a comment by itself, so that a quote in it cannot reach into the next
-// line, and a blank line too, so that it is counted.
-func (r *rowReader) readCells() ([]string, error) {
-	start, err := r.buffer.Peek(1)
-	if err != nil {
-		return nil, err
+func (r *rowReader) read(next *row) error {
+	r.text = r.text[:0]
+	if err := r.addLine(); err != nil {
+		return err
 	}
-	if strings.IndexByte("#\r\n", start[0]) < 0 {
-		return r.csv.Read()
-	}
-	line, err := r.buffer.ReadString('\n')
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if line = strings.TrimSpace(line); line == "" {
-		return nil, nil
-	}
-	return newCSV(strings.NewReader(line), r.csv.Comma).Read()
-}
-
-func (r *rowReader) fill(next *row, cells []string, raw []byte) error {
-	if !utf8.Valid(raw) {
-		return errors.New("it is not UTF-8; save the file as CSV UTF-8")
-	}
-	next.isUnended = !bytes.HasSuffix(raw, []byte("\n"))
-	// A stray quote is taken as text, unless it swallows the lines after it.
-	hasLineEnds := slices.ContainsFunc(cells, func(cell string) bool { return strings.Contains(cell, "\n") })
-	if next.isUnended || hasLineEnds {
-		strict := newCSV(bytes.NewReader(raw), r.csv.Comma)
-		strict.LazyQuotes = false
-		_, err := strict.Read()
-		if next.isInQuote = errors.Is(err, csv.ErrQuote); err != nil && hasLineEnds {
-			return errors.New("a quote opens here and is not closed")
+	cells, _ := r.split(true) // it fails only for a blank line, which has no cells
+	next.isInQuote = strings.HasSuffix(cellAt(cells, len(cells)-1), "\n") && r.text[0] != '#'
+	if next.isInQuote && !r.isUnended {
+		var err error
+		if cells, err = r.readToClosingQuote(); err != nil {
+			return err
 		}
+		next.isInQuote = false
+	}
+	if !utf8.Valid(r.text) {
+		return errors.New("it is not UTF-8; save the file as CSV UTF-8")
 	}
 	for i, cell := range cells {
 		cells[i] = strings.TrimFunc(cell, isPadding)
 	}
-	next.cells = cells
+	next.cells, next.isUnended = cells, r.isUnended
 	// A lone # heads a column of row numbers.
 	next.isComment = strings.HasPrefix(cellAt(cells, 0), "#") && (cells[0] != "#" || filled(cells) == 1 || r.csv.Comma == ' ')
 	return nil
 }
 
-func isPadding(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\uFEFF' }
-
-// recorder keeps the text that has passed through it, since a csv.Reader does not show it.
-type recorder struct {
-	source io.Reader
-	kept   []byte
-	taken  int
-}
-
-func (r *recorder) Read(p []byte) (int, error) {
-	r.kept, r.taken = slices.Delete(r.kept, 0, r.taken), 0
-	if len(r.kept) > MaxLine {
-		return 0, fmt.Errorf("it is longer than %d MiB, or a quote opens here and is not closed", MaxLine>>20)
+// readToClosingQuote returns the cells of a row that goes on past its first line. Such a row may have no stray quote.
+func (r *rowReader) readToClosingQuote() ([]string, error) {
+	quote := []byte(`"`)
+	for quotes := bytes.Count(r.text, quote); quotes%2 == 1; {
+		start := len(r.text)
+		if err := r.addLine(); errors.Is(err, io.EOF) || errors.Is(err, errTooLong) {
+			return nil, errOpenQuote
+		} else if err != nil {
+			return nil, err
+		}
+		quotes += bytes.Count(r.text[start:], quote)
 	}
-	n, err := r.source.Read(p)
-	r.kept = append(r.kept, p[:n]...)
-	return n, err
+	cells, err := r.split(false)
+	if err != nil {
+		return nil, errOpenQuote
+	}
+	return cells, nil
 }
 
-// take returns the text since the last call, except for its unread end. It lasts until the next Read.
-func (r *recorder) take(unread int) []byte {
-	text := r.kept[r.taken : len(r.kept)-unread]
-	r.taken += len(text)
-	return text
+// addLine returns io.EOF only if no text is left.
+func (r *rowReader) addLine() (err error) {
+	start := len(r.text)
+	r.text, err = appendLine(r.text, r.source)
+	r.lines++
+	r.isUnended = errors.Is(err, io.EOF) && len(r.text) > start
+	if r.isUnended {
+		r.text, err = append(r.text, '\n'), nil
+	}
+	return err
 }
+
+func (r *rowReader) split(allowStrayQuotes bool) ([]string, error) {
+	r.csvInput.Reset(r.text)
+	r.csv.LazyQuotes = allowStrayQuotes
+	return r.csv.Read()
+}
+
+func isPadding(r rune) bool { return unicode.IsSpace(r) || r == 0 || r == '\uFEFF' }
 
 // carriageReturns mends the line ends of old Macs.
 type carriageReturns struct{ io.Reader }
