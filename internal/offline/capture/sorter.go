@@ -3,7 +3,6 @@ package capture
 import (
 	"bufio"
 	"cmp"
-	"container/heap"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -21,9 +20,8 @@ type sorter struct {
 	entries []entry
 
 	spool spool
-	// ends holds where each sorted run ends in the spool.
-	ends []int64
-	runs runHeap
+	// runs are those with rows left, in the order of their next rows.
+	runs []*run
 	body []byte
 }
 
@@ -41,36 +39,26 @@ func (s *sorter) add(at int64, body []byte) error {
 	return s.writeRun()
 }
 
+func (s *sorter) finish() error {
+	err := s.writeRun()
+	s.bodies, s.entries = nil, nil
+	return err
+}
+
 func (s *sorter) writeRun() error {
 	slices.SortFunc(s.entries, func(a, b entry) int { return cmp.Or(cmp.Compare(a.at, b.at), a.start-b.start) })
+	start := s.spool.size
 	out := bufio.NewWriterSize(&s.spool, 64<<10)
 	for _, e := range s.entries {
 		prefix := binary.AppendUvarint(binary.AppendVarint(out.AvailableBuffer(), e.at), uint64(e.end-e.start))
 		_, _ = out.Write(prefix) // Flush tells of any failure
 		_, _ = out.Write(s.bodies[e.start:e.end])
 	}
-	err := out.Flush()
-	s.bodies, s.entries, s.ends = s.bodies[:0], s.entries[:0], append(s.ends, s.spool.size)
-	return err
-}
-
-func (s *sorter) finish() error {
-	if len(s.entries) > 0 {
-		if err := s.writeRun(); err != nil {
-			return err
-		}
+	s.bodies, s.entries = s.bodies[:0], s.entries[:0]
+	if err := out.Flush(); err != nil {
+		return err
 	}
-	s.bodies, s.entries = nil, nil
-	var start int64
-	for _, end := range s.ends {
-		r := &run{source: bufio.NewReaderSize(s.spool.section(start, end), 16<<10), start: start}
-		if err := r.readTime(); err != nil {
-			return err
-		}
-		heap.Push(&s.runs, r)
-		start = end
-	}
-	return nil
+	return s.enqueue(&run{source: bufio.NewReaderSize(s.spool.since(start), 16<<10), start: start})
 }
 
 // next returns the earliest row that is left, or io.EOF. Its body lasts until the next call.
@@ -79,6 +67,7 @@ func (s *sorter) next() (at int64, body []byte, err error) {
 		return 0, nil, io.EOF
 	}
 	r := s.runs[0]
+	s.runs = slices.Delete(s.runs, 0, 1)
 	length, err := binary.ReadUvarint(r.source)
 	if err != nil {
 		return 0, nil, err
@@ -87,35 +76,22 @@ func (s *sorter) next() (at int64, body []byte, err error) {
 	if _, err := io.ReadFull(r.source, s.body); err != nil {
 		return 0, nil, err
 	}
-	if err = r.readTime(); errors.Is(err, io.EOF) {
-		heap.Pop(&s.runs)
-		return at, s.body, nil
+	return at, s.body, s.enqueue(r)
+}
+
+// enqueue puts a run in its place among the others, unless it has no row left.
+func (s *sorter) enqueue(r *run) (err error) {
+	r.at, err = binary.ReadVarint(r.source)
+	if errors.Is(err, io.EOF) {
+		return nil
 	}
-	heap.Fix(&s.runs, 0)
-	return at, s.body, err
+	place, _ := slices.BinarySearchFunc(s.runs, r, func(a, b *run) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.start, b.start)) })
+	s.runs = slices.Insert(s.runs, place, r)
+	return err
 }
 
 // run is a sorted stretch of the spool, read up to the time of its next row.
 type run struct {
 	source    *bufio.Reader
 	start, at int64
-}
-
-func (r *run) readTime() (err error) {
-	r.at, err = binary.ReadVarint(r.source)
-	return err
-}
-
-type runHeap []*run
-
-func (h runHeap) Len() int      { return len(h) }
-func (h runHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h runHeap) Less(i, j int) bool {
-	return h[i].at < h[j].at || h[i].at == h[j].at && h[i].start < h[j].start
-}
-func (h *runHeap) Push(r any) { *h = append(*h, r.(*run)) }
-func (h *runHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

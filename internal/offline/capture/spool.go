@@ -36,13 +36,15 @@ func (s *spool) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// section reads back what was written between two sizes.
-func (s *spool) section(from, to int64) io.Reader {
+func (s *spool) ReadAt(p []byte, offset int64) (int, error) {
 	if s.file == nil {
-		return bytes.NewReader(s.memory[from:to])
+		return bytes.NewReader(s.memory).ReadAt(p, offset)
 	}
-	return io.NewSectionReader(s.file, from, to-from)
+	return s.file.ReadAt(p, offset)
 }
+
+// since reads back what has been written from an earlier size until now. Later writes do not disturb it.
+func (s *spool) since(start int64) io.Reader { return io.NewSectionReader(s, start, s.size-start) }
 
 func (s *spool) close() {
 	if s.file != nil {

@@ -96,7 +96,7 @@ func (t *table) load() error {
 		return io.EOF
 	}
 	preview := func() *scanner {
-		text := io.MultiReader(bytes.NewReader(head), t.previewed.section(0, t.previewed.size), io.TeeReader(t.source, &t.previewed))
+		text := io.MultiReader(bytes.NewReader(head), t.previewed.since(0), io.TeeReader(t.source, &t.previewed))
 		return newScanner(text, l, &t.options)
 	}
 	format, reason, err := t.settleFormat(preview())
@@ -104,7 +104,7 @@ func (t *table) load() error {
 		return err
 	}
 	t.index = newIndex(&t.options, isNewestFirst(preview(), format))
-	s := newScanner(io.MultiReader(bytes.NewReader(head), t.previewed.section(0, t.previewed.size), t.source), l, &t.options)
+	s := newScanner(io.MultiReader(bytes.NewReader(head), t.previewed.since(0), t.source), l, &t.options)
 	s.format, s.reason = format, reason
 	if err := t.index.fill(s); err != nil {
 		return err
