@@ -116,8 +116,8 @@ func (h *header) checkWidth(cells []string) error {
 
 var abbreviatedPattern = regexp.MustCompile(`^(.*\d.*) ([A-Za-z]{3,5})$`)
 
-// whyNoTime explains a row whose time cannot be read. Reason says what chose the format.
-func (h *header) whyNoTime(cells []string, format TimeFormat, reason string) error {
+// whyNoTime explains a row whose time cannot be read.
+func (h *header) whyNoTime(cells []string, choice formatChoice) error {
 	text, name := h.time.text(cells), h.key(h.time.main)
 	abbreviated := abbreviatedPattern.FindStringSubmatch(text)
 	switch {
@@ -128,10 +128,10 @@ func (h *header) whyNoTime(cells []string, format TimeFormat, reason string) err
 		return fmt.Errorf("its cell under %.60q is empty; each row needs a time", name)
 	case roundedPattern.MatchString(text):
 		return fmt.Errorf("the time %.60q was rounded by a spreadsheet; export it with all its digits", text)
-	case isTime(text) && format == "":
+	case isTime(text) && choice.format == "":
 		return fmt.Errorf("the time %.60q is ambiguous; give --time-format dmy, mdy or ymd", text)
 	case isTime(text):
-		return fmt.Errorf("the time %.60q does not fit the format %s, which %s sets; write all times in one format", text, format, reason)
+		return fmt.Errorf("the time %.60q does not fit the format %s, which %s sets; write all times in one format", text, choice.format, choice.reason)
 	case abbreviated != nil && isDate(abbreviated[1]):
 		return fmt.Errorf("the zone in %.60q is unknown or has several meanings; set timezone to a zone that uses it, or write an offset", text)
 	default:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -25,9 +26,9 @@ type layout struct {
 	header *header // nil if no column holds times
 	// start is the first line below the titles and the names.
 	start int
-	// rows counts the data in the sample.
-	rows int
-	err  error
+	// sample holds the first rows of data.
+	sample []row
+	err    error
 }
 
 // findLayout returns the reading of head with the most data below a header.
@@ -52,7 +53,21 @@ func (l layout) rank() []int {
 	if l.header == nil {
 		return nil
 	}
-	return []int{oneIf(l.rows > 0), oneIf(l.header.row.line > 0), l.rows, l.start}
+	return []int{oneIf(len(l.sample) > 0), oneIf(l.header.row.line > 0), len(l.sample), l.start}
+}
+
+// isNewestFirst reports whether most of the sample goes back in time.
+func (l layout) isNewestFirst(format TimeFormat) bool {
+	var last time.Time
+	forward := 0
+	for _, r := range l.sample {
+		at, ok := format.parse(l.header.time.text(r.cells), l.header.zone)
+		if ok && !last.IsZero() {
+			forward += at.Compare(last)
+		}
+		last = at
+	}
+	return forward < 0
 }
 
 func layoutWith(head []byte, separator rune, options *CSVOptions) layout {
@@ -63,7 +78,7 @@ func layoutWith(head []byte, separator rune, options *CSVOptions) layout {
 	if h == nil || separator == ' ' && !isSpaced(h, sample) {
 		return layout{err: readErr}
 	}
-	l := layout{header: h, start: h.row.line + 1, rows: len(sample), err: err}
+	l := layout{header: h, start: h.row.line + 1, sample: sample, err: err}
 	if h.row.line == 0 {
 		l.start = sample[0].line
 	}

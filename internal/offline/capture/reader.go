@@ -47,7 +47,7 @@ func NewAnyReader(source io.Reader, options CSVOptions) *Reader {
 	if startsLikeJSON(text) {
 		r.form = &jsonLines{source: text}
 	} else {
-		r.form = newTable(text, options)
+		r.form = &table{options: options, source: text}
 	}
 	return r
 }

@@ -24,9 +24,8 @@ type scanner struct {
 	rows    *rowReader
 	options *CSVOptions
 	start   int
-	// format reads the times, and reason says what chose it. While it is being sought, any format will do.
-	format    TimeFormat
-	reason    string
+	// choice says how to read the times. While it is being sought, any format will do.
+	choice    formatChoice
 	isSeeking bool
 
 	header *header
@@ -92,7 +91,7 @@ func (s *scanner) timeOf(r row) (time.Time, bool) {
 	if s.isSeeking {
 		return likelyTime(s.header.time.text(r.cells), s.header.zone)
 	}
-	return s.format.parse(s.header.time.text(r.cells), s.header.zone)
+	return s.choice.format.parse(s.header.time.text(r.cells), s.header.zone)
 }
 
 // isCutOff tells a last line that ends before its time or its last cell does.
@@ -183,7 +182,7 @@ func (s *scanner) skipPending(count int, endTable bool) error {
 		case isTotal(r), endTable && count-i <= maxFooter && !isBadTime(text):
 			s.totals.add(r.line)
 		default:
-			return fmt.Errorf("line %d: %w", r.line, s.header.whyNoTime(r.cells, s.format, s.reason))
+			return fmt.Errorf("line %d: %w", r.line, s.header.whyNoTime(r.cells, s.choice))
 		}
 	}
 	s.pending = s.pending[count:]

@@ -1,11 +1,40 @@
 package capture
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
 )
+
+// formatChoice is how a table's times are read.
+type formatChoice struct {
+	format TimeFormat
+	// reason says what chose the format, for the error of a row that does not fit it.
+	reason string
+	// notes tell of a format that is only the likely one.
+	notes []string
+}
+
+// settleFormat reads no more of the preview than it needs.
+func settleFormat(preview *scanner) (formatChoice, error) {
+	if given := preview.options.TimeFormat; given != "" {
+		return formatChoice{format: given, reason: "--time-format"}, nil
+	}
+	search := formatSearch{hinted: preview.header.format}
+	preview.isSeeking = true
+	for {
+		r, _, err := preview.next()
+		if err != nil && !errors.Is(err, io.EOF) {
+			return formatChoice{}, err
+		}
+		if err != nil || !search.take(preview.header.time.text(r.cells), r.line) {
+			return search.result()
+		}
+	}
+}
 
 // formatSearch finds a table's time format, by ruling out each one that cannot read some row.
 type formatSearch struct {
@@ -21,7 +50,7 @@ type formatSearch struct {
 	// doubt is the first row that the formats left read differently.
 	doubt     string
 	doubtLine int
-	// reason says how the choice was narrowed, for the error of a row that does not fit it.
+	// reason names the line that last ruled out a format.
 	reason string
 	// yearIsSettled says that the dates have shown where a year of two digits stands.
 	yearIsSettled bool
@@ -76,33 +105,34 @@ func (s *formatSearch) placeShortYear(text string) {
 	s.previous = text
 }
 
-// result returns the format, with a note if it is only the likely one.
-func (s *formatSearch) result() (format TimeFormat, note string, err error) {
+func (s *formatSearch) result() (formatChoice, error) {
 	switch {
 	case s.left == nil:
-		return "", "", nil
+		return formatChoice{}, nil
 	case slices.Contains(s.left, s.hinted):
-		return s.hinted, "", nil
+		return formatChoice{format: s.hinted, reason: s.reason}, nil
 	case len(s.left) == 1 || s.doubt == "":
-		return s.left[0], "", nil
+		return formatChoice{format: s.left[0], reason: s.reason}, nil
 	case slices.Equal(s.left, []TimeFormat{unixNumber, yearFirst}):
-		return yearFirst, s.note(yearFirst, unixNumber), nil
+		return s.guess(yearFirst, unixNumber), nil
 	case len(s.left) == 2 && s.left[1] == yearFirst:
-		return s.left[0], s.note(s.left[0], yearFirst), nil // a year of two digits nearly always comes last
+		return s.guess(s.left[0], yearFirst), nil // a year of two digits nearly always comes last
 	}
 	var choices []string
 	for _, f := range s.left {
 		at, _ := f.parse(s.doubt, time.UTC)
 		choices = append(choices, fmt.Sprintf("--time-format %s for %s", f, at.Format(dateInWords)))
 	}
-	return "", "", fmt.Errorf("line %d: the time %.60q is ambiguous, and no row settles it; give %s", s.doubtLine, s.doubt, strings.Join(choices, ", or "))
+	return formatChoice{}, fmt.Errorf("line %d: the time %.60q is ambiguous, and no row settles it; give %s", s.doubtLine, s.doubt, strings.Join(choices, ", or "))
 }
 
 const dateInWords = "2 January 2006"
 
-func (s *formatSearch) note(chosen, other TimeFormat) string {
+// guess takes the likelier of two formats that both read the table, and tells how to get the other.
+func (s *formatSearch) guess(chosen, other TimeFormat) formatChoice {
 	at, _ := chosen.parse(s.first, time.UTC)
 	otherwise, _ := other.parse(s.first, time.UTC)
-	return fmt.Sprintf("The time %.60q is taken to be on %s. For %s, give --time-format %s.",
+	note := fmt.Sprintf("The time %.60q is taken to be on %s. For %s, give --time-format %s.",
 		s.first, at.Format(dateInWords), otherwise.Format(dateInWords), other)
+	return formatChoice{chosen, s.reason, []string{note}}
 }

@@ -2,7 +2,6 @@ package capture
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"slices"
 	"time"
@@ -25,15 +24,13 @@ type CSVOptions struct {
 	Progress func(done float64)
 }
 
-// table reads CSV in three steps. Its head shows the layout. A preview reads on until the
-// format of its times is settled. Then all rows are read from the start, and sorted.
+// table reads CSV in three steps. Its head shows the layout (layout.go). A preview reads on until the format
+// of its times is settled (settle.go). Then all rows are read from the start (scanner.go), and sorted (store.go).
 type table struct {
 	options CSVOptions
 	source  io.Reader
-	// previewed holds what the first two steps have taken from the source.
-	previewed spool
 
-	index   *index // nil until the first read
+	store   *store // nil until the first read
 	err     error  // why no more can be read
 	remarks []string
 	taken   int
@@ -42,31 +39,24 @@ type table struct {
 // NewCSVReader makes a message of each row of source, in the order of their times.
 func NewCSVReader(source io.Reader, options CSVOptions) *Reader {
 	r := &Reader{source: source}
-	r.form = newTable(r.text(), options)
+	r.form = &table{options: options, source: r.text()}
 	return r
 }
 
-func newTable(text io.Reader, options CSVOptions) *table {
-	if options.Progress == nil {
-		options.Progress = func(float64) {}
-	}
-	return &table{options: options, source: text}
-}
-
 func (t *table) next() (record Record, err error) {
-	if t.index == nil && t.err == nil {
+	if t.store == nil && t.err == nil {
 		t.err = t.load()
-		t.previewed.close()
 	}
 	if t.err == nil {
-		record, t.err = t.index.next()
+		record, t.err = t.store.next()
 	}
 	if t.err != nil {
 		t.close()
 		return record, t.err
 	}
-	if t.taken++; t.taken%progressRows == 0 {
-		t.options.Progress(float64(t.taken) / float64(t.index.rows))
+	t.taken++
+	if t.taken%progressRows == 0 && t.options.Progress != nil {
+		t.options.Progress(float64(t.taken) / float64(t.store.rows))
 	}
 	return record, nil
 }
@@ -74,8 +64,8 @@ func (t *table) next() (record Record, err error) {
 func (t *table) notes() []string { return t.remarks }
 
 func (t *table) close() {
-	if t.index != nil {
-		t.index.sorter.spool.close()
+	if t.store != nil {
+		t.store.sorter.spool.close()
 	}
 }
 
@@ -85,8 +75,9 @@ func (t *table) load() error {
 	if err != nil {
 		return err
 	}
+	rest := t.source
 	if !bytes.Contains(head, []byte("\n")) {
-		t.source, head = carriageReturns{t.source}, bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+		head, rest = bytes.ReplaceAll(head, []byte("\r"), []byte("\n")), carriageReturns{rest}
 	}
 	l, err := findLayout(head, &t.options)
 	if err != nil {
@@ -95,64 +86,21 @@ func (t *table) load() error {
 	if l.header == nil {
 		return io.EOF
 	}
-	preview := func() *scanner {
-		text := io.MultiReader(bytes.NewReader(head), t.previewed.since(0), io.TeeReader(t.source, &t.previewed))
-		return newScanner(text, l, &t.options)
-	}
-	format, reason, err := t.settleFormat(preview())
+
+	// The source may be a pipe, so what the preview takes from it is kept.
+	var previewed spool
+	defer previewed.close()
+	choice, err := settleFormat(newScanner(io.MultiReader(bytes.NewReader(head), io.TeeReader(rest, &previewed)), l, &t.options))
 	if err != nil {
 		return err
 	}
-	t.index = newIndex(&t.options, isNewestFirst(preview(), format))
-	s := newScanner(io.MultiReader(bytes.NewReader(head), t.previewed.since(0), t.source), l, &t.options)
-	s.format, s.reason = format, reason
-	if err := t.index.fill(s); err != nil {
+
+	s := newScanner(io.MultiReader(bytes.NewReader(head), previewed.since(0), rest), l, &t.options)
+	s.choice = choice
+	t.store = newStore(&t.options, l.isNewestFirst(choice.format))
+	if err := t.store.fill(s); err != nil {
 		return err
 	}
-	t.remarks = slices.Concat(l.header.notes, t.remarks, t.index.notes(), s.notes())
+	t.remarks = slices.Concat(l.header.notes, choice.notes, t.store.notes(), s.notes())
 	return nil
-}
-
-// settleFormat also says what chose the format.
-func (t *table) settleFormat(preview *scanner) (format TimeFormat, reason string, err error) {
-	if t.options.TimeFormat != "" {
-		return t.options.TimeFormat, "--time-format", nil
-	}
-	search := formatSearch{hinted: preview.header.format}
-	preview.isSeeking = true
-	for {
-		r, _, err := preview.next()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return "", "", err
-		}
-		if !search.take(preview.header.time.text(r.cells), r.line) {
-			break
-		}
-	}
-	format, note, err := search.result()
-	if note != "" {
-		t.remarks = append(t.remarks, note)
-	}
-	return format, search.reason, err
-}
-
-// isNewestFirst reports whether most of the first rows go back in time. It leaves errors to the reading proper.
-func isNewestFirst(preview *scanner, format TimeFormat) bool {
-	preview.format = format
-	var last time.Time
-	forward := 0
-	for range sampleRows {
-		_, at, err := preview.next()
-		if err != nil {
-			break
-		}
-		if !last.IsZero() {
-			forward += at.Compare(last)
-		}
-		last = at
-	}
-	return forward < 0
 }

@@ -14,8 +14,8 @@ import (
 // cellMark stands before each cell of a stored row. UTF-8 never has this byte.
 const cellMark = "\xff"
 
-// index takes a table's rows of data, and gives them back as messages in the order of their times.
-type index struct {
+// store takes a table's rows of data, and gives them back as messages in the order of their times.
+type store struct {
 	options *CSVOptions
 	sorter  sorter
 	// A stored row has the places of its header and its series in these.
@@ -30,21 +30,21 @@ type index struct {
 	sameDays tally
 }
 
-func newIndex(options *CSVOptions, isNewestFirst bool) *index {
-	return &index{
+func newStore(options *CSVOptions, isNewestFirst bool) *store {
+	return &store{
 		options: options, seriesByName: map[string]int{},
 		numbers: numberStyle{decimalPoints: map[string]bool{}}, autumn: repeatedHour{isNewestFirst: isNewestFirst},
 	}
 }
 
-func (x *index) notes() []string {
+func (x *store) notes() []string {
 	notes := x.numbers.thousands.describe(nil, "unclear: a value such as 1,234 could be thousands, and so is text. Save the file with ; or with decimal points.")
 	notes = x.autumn.lines.describe(notes, "in the hour that comes twice when summer time ends, and placed by the order of the rows.")
 	return x.sameDays.describe(notes, "at the same midnight as the row before, since no column with a time of day was found.")
 }
 
 // fill takes all that the scanner has.
-func (x *index) fill(s *scanner) error {
+func (x *store) fill(s *scanner) error {
 	for {
 		r, at, err := s.next()
 		if errors.Is(err, io.EOF) {
@@ -63,7 +63,7 @@ func (x *index) fill(s *scanner) error {
 	return x.sorter.finish()
 }
 
-func (x *index) add(h *header, r row, at time.Time) error {
+func (x *store) add(h *header, r row, at time.Time) error {
 	if len(x.headers) == 0 || x.headers[len(x.headers)-1] != h {
 		x.headers = append(x.headers, h)
 	}
@@ -90,7 +90,7 @@ func (x *index) add(h *header, r row, at time.Time) error {
 	return x.sorter.add(at.UnixNano(), x.buffer)
 }
 
-func (x *index) placeOf(name string) (int, error) {
+func (x *store) placeOf(name string) (int, error) {
 	if place, known := x.seriesByName[name]; known {
 		return place, nil
 	}
@@ -104,7 +104,7 @@ func (x *index) placeOf(name string) (int, error) {
 
 // spellOutTime rewrites a cell that only the rest of the table makes clear, so that a pipeline's
 // time setting reads the row's time from it.
-func (x *index) spellOutTime(h *header, cells []string, at time.Time) {
+func (x *store) spellOutTime(h *header, cells []string, at time.Time) {
 	if h.time.timeOfDay != none {
 		return
 	}
@@ -118,7 +118,7 @@ func (x *index) spellOutTime(h *header, cells []string, at time.Time) {
 }
 
 // next returns a message, or io.EOF.
-func (x *index) next() (record Record, err error) {
+func (x *store) next() (record Record, err error) {
 	at, body, err := x.sorter.next()
 	if err != nil {
 		return record, err
