@@ -52,8 +52,8 @@ type formatSearch struct {
 	doubtLine int
 	// reason names the line that last ruled out a format.
 	reason string
-	// yearIsSettled says that the dates have shown where a year of two digits stands.
-	yearIsSettled bool
+	// unlikely is a format that placeShortYear has dropped, though it reads the rows.
+	unlikely TimeFormat
 }
 
 // take reports whether more rows are needed.
@@ -90,7 +90,7 @@ func (s *formatSearch) readDifferently(text string) bool {
 // one reading, and by a year or more under the other.
 func (s *formatSearch) placeShortYear(text string) {
 	const fewDays, aboutAYear = 7 * 24 * time.Hour, 300 * 24 * time.Hour
-	if s.yearIsSettled || isNumeral(text) || !slices.Contains(s.left, yearFirst) {
+	if s.unlikely != "" || isNumeral(text) || !slices.Contains(s.left, yearFirst) {
 		return
 	}
 	step := func(f TimeFormat) time.Duration {
@@ -100,7 +100,8 @@ func (s *formatSearch) placeShortYear(text string) {
 	}
 	leaps := func(f TimeFormat) bool { return step(f) > aboutAYear }
 	if slices.ContainsFunc(s.left, leaps) && slices.ContainsFunc(s.left, func(f TimeFormat) bool { return step(f) <= fewDays }) {
-		s.left, s.yearIsSettled = slices.DeleteFunc(s.left, leaps), true
+		s.unlikely = s.left[slices.IndexFunc(s.left, leaps)]
+		s.left = slices.DeleteFunc(s.left, leaps)
 	}
 	s.previous = text
 }
@@ -111,6 +112,8 @@ func (s *formatSearch) result() (formatChoice, error) {
 		return formatChoice{}, nil
 	case slices.Contains(s.left, s.hinted):
 		return formatChoice{format: s.hinted, reason: s.reason}, nil
+	case s.left[0] == yearFirst && s.unlikely != "":
+		return s.guess(yearFirst, s.unlikely), nil // yearly readings look the same: 31/12/20, 31/12/21
 	case len(s.left) == 1 || s.doubt == "":
 		return formatChoice{format: s.left[0], reason: s.reason}, nil
 	case slices.Equal(s.left, []TimeFormat{unixNumber, yearFirst}):
