@@ -10,10 +10,7 @@ const maxShift = 3 * time.Hour
 type repeatedHour struct {
 	// isNewestFirst says that the table runs backwards.
 	isNewestFirst bool
-	// No time of zone between from and to comes twice.
-	zone     *time.Location
-	from, to time.Time
-	lines    tally
+	lines         tally
 }
 
 // pace is what the earlier rows of a series show.
@@ -54,15 +51,11 @@ func (h *repeatedHour) hasPassed(first, second time.Time, p *pace) bool {
 
 // instants returns the two meanings of at's wall time in the table's order, or at twice.
 func (h *repeatedHour) instants(at time.Time) (first, second time.Time) {
-	if at.Location() == time.UTC || at.Location() == h.zone && at.After(h.from) && (h.to.IsZero() || at.Before(h.to)) {
-		return at, at
-	}
-	start, end := at.ZoneBounds()
-	if h.zone, h.from, h.to = at.Location(), start.Add(maxShift), end; !end.IsZero() {
-		h.to = end.Add(-maxShift)
-	}
 	_, before := at.Add(-maxShift).Zone()
 	_, after := at.Add(maxShift).Zone()
+	if before <= after {
+		return at, at // no clock is put back near this time
+	}
 	_, offset := at.Zone()
 	early, late := at.Add(time.Duration(offset-before)*time.Second), at.Add(time.Duration(offset-after)*time.Second)
 	switch {
