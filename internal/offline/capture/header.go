@@ -47,9 +47,6 @@ func newHeader(above, sample []row, separator rune, options *CSVOptions) (*heade
 			h.names = append(h.names, columnName(nil, column))
 		}
 	}
-	if options.TimeColumn != "" && !slices.ContainsFunc(h.names, func(name string) bool { return isTimeHeader(name, options.TimeColumn) }) {
-		return nil, nil
-	}
 	var err error
 	if h.time, err = (columnSearch{h.names, sample, options.Zone}).find(options.TimeColumn); h.time.main == none {
 		return nil, nil

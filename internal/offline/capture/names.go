@@ -14,8 +14,8 @@ import (
 var unitPattern = regexp.MustCompile(`^([\[(].*[\])]|[%°℃].*|[µumkMG]?(W|Wh|Wp|V|VA|var|VAr|A|Ah|Hz|Pa|bar|g|m|s|S|l|L)[²³23]?(/.{1,4})?|` +
 	`(?i:[CFK-]|hPa|pp[mb]|dBm?|rpm|lux|min|deg ?[CF]?|volts|avg|smp|tot|analog|counter))$`)
 
-// timeUnitPattern matches what they write below the name of the time.
-var timeUnitPattern = regexp.MustCompile(`(?i)^([\[(].*|s|ms|(utc|gmt)[-+ \d:]*|local|.*(yy|jj|hh:mm).*)$`)
+// timeUnitPattern matches what they write below the name of the time. TS is Campbell's.
+var timeUnitPattern = regexp.MustCompile(`(?i)^([\[(].*|s|ms|(?-i:TS)|(utc|gmt)[-+ \d:]*|local|.*(yy|jj|hh:mm).*)$`)
 
 // findNames returns which of the rows above the data names its columns, or none. The others
 // are titles, units and the like. Of rows that rank the same it takes the last.
@@ -23,9 +23,6 @@ func findNames(above, sample []row, given string) int {
 	used := usedColumns(sample)
 	best, bestRank := none, []int(nil)
 	for i, r := range above {
-		if isCampbellUnits := i > 0 && above[i-1].cells[0] == "TIMESTAMP" && r.cells[0] == "TS"; isCampbellUnits {
-			continue
-		}
 		if rank := rankAsNames(r, used, given); rank != nil && slices.Compare(rank, bestRank) >= 0 {
 			best, bestRank = i, rank
 		}

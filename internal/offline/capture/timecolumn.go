@@ -99,27 +99,21 @@ type columnSearch struct {
 	zone   *time.Location
 }
 
-// find takes the given header, if it is not empty.
+// find takes the given header, if it is not empty. The main column is none if nothing suits.
 func (s columnSearch) find(given string) (timeColumns, error) {
-	chosen := slices.Index(s.names, given)
-	if given == "" || chosen == none {
-		chosen = slices.IndexFunc(s.names, func(name string) bool { return given != "" && isTimeHeader(name, given) })
-	}
-	switch {
-	case chosen == none:
+	if given == "" {
 		return s.choose(s.candidates())
-	case s.holds(chosen, isTimeOfDay):
-		found, err := s.choose(s.columns(isDateAlone))
-		if found.main == none {
-			return timeColumns{chosen, none}, err
-		}
-		if len(s.columns(isDateAlone)) == 1 {
-			err = nil // the doubt was about the time of day
-		}
-		return timeColumns{found.main, chosen}, err
-	default:
+	}
+	chosen := slices.Index(s.names, given)
+	if chosen == none {
+		chosen = slices.IndexFunc(s.names, func(name string) bool { return isTimeHeader(name, given) })
+	}
+	dates := s.columns(isDateAlone)
+	if len(dates) == 0 || !s.holds(chosen, isTimeOfDay) {
 		return s.choose([]int{chosen})
 	}
+	date, err := s.oneOf(dates)
+	return timeColumns{date, chosen}, err
 }
 
 // candidates returns the best of the columns that hold times.
@@ -138,21 +132,24 @@ func (s columnSearch) candidates() []int {
 	return []int{slices.IndexFunc(s.names, func(name string) bool { return isAmong(name, timeHeaders) })}
 }
 
-// choose refuses candidates that give different times.
+// choose takes one or more candidates, and finds a time of day for a date.
 func (s columnSearch) choose(candidates []int) (timeColumns, error) {
-	if len(candidates) == 0 {
-		return timeColumns{none, none}, nil
+	best, err := s.oneOf(candidates)
+	if err != nil || !s.holds(best, isDateAlone) {
+		return timeColumns{best, none}, err
 	}
+	return s.withTimeOfDay(best)
+}
+
+// oneOf prefers a whole time to a date alone, and refuses candidates that give different times.
+func (s columnSearch) oneOf(candidates []int) (int, error) {
 	best := candidates[max(0, slices.IndexFunc(candidates, func(column int) bool { return !s.holds(column, isDateAlone) }))]
 	for _, other := range candidates {
 		if other != best && !s.agree(best, other) {
-			return timeColumns{best, none}, s.twoTimes(candidates[0], max(best, other))
+			return best, s.twoTimes(candidates[0], max(best, other))
 		}
 	}
-	if !s.holds(best, isDateAlone) {
-		return timeColumns{best, none}, nil
-	}
-	return s.withTimeOfDay(best)
+	return best, nil
 }
 
 // withTimeOfDay joins a column to the date by its name, or because the date does not tell the rows apart.
