@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -60,10 +59,8 @@ func newHeader(above, sample []row, separator rune, options *CSVOptions) (*heade
 	}
 	h.series, h.payload = seriesColumns(h.names, above, sample), payloadColumn(h.names, h.time)
 	h.format = hintedFormat(hintsIn(above, namesAt, h.time, formatTitlePattern))
-	zone, line, err := hintedZone(hintsIn(above, namesAt, h.time, zoneTitlePattern))
-	if h.zone = cmp.Or(zone, options.Zone); h.zone.String() != options.Zone.String() {
-		h.notes = append(h.notes, fmt.Sprintf("Times without an offset are read in %s, as line %d says.", zone, line))
-	}
+	zone, notes, err := hintedZone(hintsIn(above, namesAt, h.time, zoneTitlePattern), options.Zone)
+	h.zone, h.notes = zone, append(h.notes, notes...)
 	return h, err
 }
 

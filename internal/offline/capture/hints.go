@@ -22,6 +22,7 @@ var (
 	utcPattern          = regexp.MustCompile(`(?i)(utc|gmt)($|[^a-z]|time|date)`)
 	placePattern        = regexp.MustCompile(`[A-Z][a-z]+(/[A-Z][\w-]+)+`)
 	abbreviationPattern = regexp.MustCompile(`\b[A-Z]{3,4}\b`)
+	likeZonePattern     = regexp.MustCompile(`\b[A-Z]{1,2}[SD]T\b`)
 	zoneTitlePattern    = regexp.MustCompile(`(?i)time[ _]?zone|zeitzone|\btimes? (are )?in\b`)
 	formatTitlePattern  = regexp.MustCompile(`(?i)format`)
 )
@@ -64,32 +65,50 @@ func hintedFormat(hints []hint) TimeFormat {
 	return ""
 }
 
-// hintedZone returns nil if no hint names a zone.
-func hintedZone(hints []hint) (_ *time.Location, line int, _ error) {
+// hintedZone returns the first zone that a hint names, or otherwise. Notes tell of one that differs
+// from otherwise, or that cannot be used.
+func hintedZone(hints []hint, otherwise *time.Location) (_ *time.Location, notes []string, _ error) {
 	for _, h := range hints {
-		text := strings.ReplaceAll(h.text, "\u2212", "-")
-		if place := placePattern.FindString(text); place != "" {
-			if zone, err := time.LoadLocation(place); err == nil {
-				return zone, h.line, nil
+		zone, err := zoneIn(strings.ReplaceAll(h.text, "\u2212", "-"))
+		switch {
+		case err != nil:
+			return otherwise, nil, fmt.Errorf("line %d: %w", h.line, err)
+		case zone == nil:
+			if name := likeZonePattern.FindString(h.text); name != "" {
+				notes = []string{fmt.Sprintf("The zone %s on line %d is unknown or has several meanings, so times without an offset are read in %s.", name, h.line, otherwise)}
 			}
-		}
-		if name := offsetPattern.FindString(text); name != "" {
-			offset, ok := clock.ParseOffset(strings.ReplaceAll(strings.TrimRight(name, ".:"), " ", ""))
-			if !ok {
-				return nil, 0, fmt.Errorf("line %d: %q is no offset; write it as GMT+05:30", h.line, name)
-			}
-			return time.FixedZone(name, offset), h.line, nil
-		}
-		if utcPattern.MatchString(text) {
-			return time.UTC, h.line, nil
-		}
-		for _, name := range abbreviationPattern.FindAllString(text, -1) {
-			if offset, ok := clock.ParseOffset(name); ok {
-				// The zone files know a few by name, and give CET its summer time.
-				zone, _ := time.LoadLocation(name)
-				return cmp.Or(zone, time.FixedZone(name, offset)), h.line, nil
-			}
+		case zone.String() == otherwise.String():
+			return zone, nil, nil
+		default:
+			return zone, []string{fmt.Sprintf("Times without an offset are read in %s, as line %d says.", zone, h.line)}, nil
 		}
 	}
-	return nil, 0, nil
+	return otherwise, notes, nil
+}
+
+// zoneIn returns nil if text names no zone.
+func zoneIn(text string) (*time.Location, error) {
+	if place := placePattern.FindString(text); place != "" {
+		if zone, err := time.LoadLocation(place); err == nil {
+			return zone, nil
+		}
+	}
+	if name := offsetPattern.FindString(text); name != "" {
+		offset, ok := clock.ParseOffset(strings.ReplaceAll(strings.TrimRight(name, ".:"), " ", ""))
+		if !ok {
+			return nil, fmt.Errorf("%q is no offset; write it as GMT+05:30", name)
+		}
+		return time.FixedZone(name, offset), nil
+	}
+	if utcPattern.MatchString(text) {
+		return time.UTC, nil
+	}
+	for _, name := range abbreviationPattern.FindAllString(text, -1) {
+		if offset, ok := clock.ParseOffset(name); ok {
+			// The zone files know a few by name, and give CET its summer time.
+			zone, _ := time.LoadLocation(name)
+			return cmp.Or(zone, time.FixedZone(name, offset)), nil
+		}
+	}
+	return nil, nil
 }

@@ -77,6 +77,7 @@ func TestTheTimeIsFoundAndSettled(t *testing.T) {
 		{text: "Date/Time 2025-2026,v\n2026-01-05 13:00,1\n", first: "2026-01-05 12:00"},
 		{text: "Time (EDT),v\n2026-07-05 08:00,1\n", first: "2026-07-05 12:00"},
 		{text: "Time (CET),v\n2026-07-05 14:00,1\n", first: "2026-07-05 12:00"},
+		{text: "Time (CST),v\n2026-01-05 13:00,1\n", first: "2026-01-05 12:00", note: "The zone CST on line 1 is unknown or has several meanings"},
 		{text: "Time zone: America/New_York\nat,v\n2026-01-05 07:00,1\n", first: "2026-01-05 12:00"},
 		{text: "lat,lon,timezone\n52,13,GMT\ntime,v\n2026-01-05T12:00,1\n", first: "2026-01-05 12:00"},
 		{text: "Time (UTC),v\n2026-01-05 14:00+02:00,1\n", first: "2026-01-05 12:00"},
