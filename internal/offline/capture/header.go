@@ -23,8 +23,8 @@ type header struct {
 	zone *time.Location
 	// format is the one that the header gives, if any.
 	format TimeFormat
-	// isDaily says that the times are dates alone.
-	isDaily bool
+	// hasDates says that the times are no plain numbers, and isDaily that they are dates alone.
+	hasDates, isDaily bool
 	// notes tell how the times are read, where a reader might expect otherwise.
 	notes []string
 
@@ -83,7 +83,12 @@ func (h *header) judgeTimes(cells []string, given string) {
 	if given == "" && isNumeral(text) && isDoubtful {
 		h.notes = append(h.notes, fmt.Sprintf("The numbers under %.60q are taken for the times; --time-column names another column.", name))
 	}
-	h.isDaily = isDateAlone(text)
+	h.hasDates, h.isDaily = isDate(text), isDateAlone(text)
+}
+
+// isStrayNumber tells a number such as a year or a sum among dates, which as a Unix time would be in 1970.
+func (h *header) isStrayNumber(text string) bool {
+	return h.hasDates && isNumeral(text) && !looksLikeTime(text)
 }
 
 func (h *header) key(column int) string { return columnName(h.keys, column) }
@@ -122,6 +127,8 @@ func (h *header) whyNoTime(cells []string, choice formatChoice) error {
 		return fmt.Errorf("its cell under %.60q is empty; each row needs a time", name)
 	case roundedPattern.MatchString(text):
 		return fmt.Errorf("the time %.60q was rounded by a spreadsheet; export it with all its digits", text)
+	case h.isStrayNumber(text):
+		return fmt.Errorf("%.60q under %.60q is a number among dates; remove that row, or write its date", text, name)
 	case isTime(text) && choice.format == "":
 		return fmt.Errorf("the time %.60q is ambiguous; give --time-format dmy, mdy or ymd", text)
 	case isTime(text):

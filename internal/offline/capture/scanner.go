@@ -85,13 +85,14 @@ func (s *scanner) next() (row, time.Time, error) {
 }
 
 func (s *scanner) timeOf(r row) (time.Time, bool) {
-	if r.isComment || s.hasHeader {
+	text := s.header.time.text(r.cells)
+	if r.isComment || s.hasHeader || s.header.isStrayNumber(text) {
 		return time.Time{}, false
 	}
 	if s.isSeeking {
-		return likelyTime(s.header.time.text(r.cells), s.header.zone)
+		return likelyTime(text, s.header.zone)
 	}
-	return s.choice.format.parse(s.header.time.text(r.cells), s.header.zone)
+	return s.choice.format.parse(text, s.header.zone)
 }
 
 // isCutOff tells a last line that ends before its time or its last cell does.

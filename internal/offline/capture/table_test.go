@@ -107,6 +107,7 @@ func TestAmbiguousTablesAreRefusedWithTheCause(t *testing.T) {
 		"time GMT+5.5,a\n2026-01-05 12:00,1\n":                          `line 1: "GMT+5.5" is no offset`,
 		"at,a\n2026-01-05,1\n2026-02-30,2\n":                            `line 3: "2026-02-30" under "at" is no time`,
 		"at,a\n2026-01-05,on\nsoon,off\n2026-01-06,on\n":                `line 3: "soon" under "at" is no time`,
+		"at,a\n2026-01-05,1\n2026-01-06,2\n2026,3\n":                    `line 4: "2026" under "at" is a number among dates`,
 		"date,time,a\n2026-01-05,00h15,1\n":                             `"2026-01-05 00h15" under "date" is no time`,
 		"at,a,b\n2026-01-05,1,2\n,3,4\n2026-01-06,5,6\n":                `line 3: its cell under "at" is empty`,
 		"time;a\n01/02/2026 12:00;1\n":                                  `line 2: the time "01/02/2026 12:00" is ambiguous`,
