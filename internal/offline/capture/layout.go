@@ -49,6 +49,7 @@ func findLayout(head []byte, options *CSVOptions) (layout, error) {
 	return best, best.err
 }
 
+// rank lists the signs that a layout is right, the weightiest first.
 func (l layout) rank() []int {
 	if l.header == nil {
 		return nil

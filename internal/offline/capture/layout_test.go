@@ -105,6 +105,7 @@ func TestTheNamesAreFoundAmongTitlesUnitsAndTotals(t *testing.T) {
 		campbell + campbell:                           strings.Repeat(`file {"TIMESTAMP":"@","a":1,"b":2}`, 2),
 		"When,Flow\nlocal,litres\n@,1\n":              `file {"When":"@","Flow":1}`,
 		"Date range,May\nStart,kWh\n@,1\n":            `file {"Start":"@","kWh":1}`,
+		"Site,Home,North\n# time,a,b\n@,1,2\n":        `file {"time":"@","a":1,"b":2}`,
 		"#,At\n1,@\n":                                 `file {"#":1,"At":"@"}`,
 		"@,1,2\n":                                     `file {"column_1":"@","column_2":1,"column_3":2}`,
 		"At,a,a\n@,1,2\n@,,3\n":                       `file {"At":"@","a":1,"a_2":2}file {"At":"@","a_2":3}`,

@@ -42,12 +42,11 @@ func rankAsNames(r row, used []int, given string) []int {
 		return nil
 	}
 	return []int{
-		oneIf(!r.isComment || namesTime),
-		oneIf(namesTime && !r.isComment && 2*covered >= len(used)),
-		oneIf(covered >= len(used)-1 && distinct > 0),
+		oneIf(!r.isComment || namesTime),                           // it is no mere comment
+		oneIf(namesTime && !r.isComment && 2*covered >= len(used)), // it names the time, and more than Date,May does
+		oneIf(covered >= len(used)-1 && distinct > 0),              // it spans the data, but maybe for the time
 		oneIf(!isUnits(cells)),
-		oneIf(!r.isComment),
-		oneIf(filled(cells) <= len(used)),
+		oneIf(filled(cells) <= len(used)), // it is no wider than the data, as a logger's title may be
 		distinct,
 	}
 }
