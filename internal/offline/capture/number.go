@@ -24,6 +24,9 @@ func cellNumber(cell string, separator rune) (ref.Number, bool) {
 	if number, ok := ref.ParseNumber(cell); ok {
 		return number, true
 	}
+	if !strings.ContainsAny(cell, ", '\u00A0\u202F\u2212") {
+		return ref.Number{}, false // it has no mark that the patterns below would take out
+	}
 	cell = strings.Replace(cell, "\u2212", "-", 1)
 	if whole := spacedThousands.FindString(cell); whole != "" {
 		cell = spaceRemover.Replace(whole) + cell[len(whole):]
