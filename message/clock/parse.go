@@ -50,12 +50,17 @@ func parseUnix(text string, unit time.Duration) (time.Time, bool) {
 	if whole >= latestSecond*uint64(time.Second/unit) {
 		return time.Time{}, false
 	}
-	since := time.Duration(whole) * unit
-	for i := range len(fraction) {
-		unit /= 10
-		since += time.Duration(fraction[i]-'0') * unit
-	}
+	since := time.Duration(whole)*unit + fractionOf(unit, fraction)
 	return time.Unix(0, int64(since)).UTC(), true
+}
+
+// fractionOf takes the digits after a point, and drops those below a nanosecond.
+func fractionOf(unit time.Duration, digits string) (part time.Duration) {
+	for i := range len(digits) {
+		unit /= 10
+		part += time.Duration(digits[i]-'0') * unit
+	}
+	return part
 }
 
 // splitDecimal takes up to 19 digits, and any more after a point.

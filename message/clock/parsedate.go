@@ -56,27 +56,18 @@ func (s *dateScanner) isoDateTime() bool {
 	if len(t) < len(time.DateTime) || t[4] != '-' || t[7] != '-' || t[10] != 'T' && t[10] != ' ' || t[13] != ':' || t[16] != ':' {
 		return false
 	}
-	century, year := twoDigits(t, 0), twoDigits(t, 2)
-	month, day, hour, minute, second := twoDigits(t, 5), twoDigits(t, 8), twoDigits(t, 11), twoDigits(t, 14), twoDigits(t, 17)
-	if century|year|month|day|hour|minute|second < 0 {
+	year, month, day := number(t[0:4]), number(t[5:7]), number(t[8:10])
+	hour, minute, second := number(t[11:13]), number(t[14:16]), number(t[17:19])
+	if min(year, month, day, hour, minute, second) < 0 {
 		return false
 	}
-	s.year, s.month, s.day, s.hour, s.minute, s.second = 100*century+year, month, day, hour, minute, second
+	s.year, s.month, s.day, s.hour, s.minute, s.second = year, month, day, hour, minute, second
 	s.rest = t[len(time.DateTime):]
 	s.fraction()
 	if len(s.rest) >= len("PM") && s.rest[0] != '+' && s.rest[0] != '-' {
 		s.halfOfDay()
 	}
 	return true
-}
-
-// twoDigits returns -1 for anything else.
-func twoDigits(text string, at int) int {
-	tens, ones := text[at]-'0', text[at+1]-'0'
-	if tens > 9 || ones > 9 {
-		return -1
-	}
-	return int(10*tens + ones)
 }
 
 func (s *dateScanner) anyDateTime(order DateOrder) bool {
@@ -115,7 +106,7 @@ func (s *dateScanner) anyDateTime(order DateOrder) bool {
 // compactDateTime reads 20260105, and after it 12, 1200, 120000, T120000 or 12:00.
 func (s *dateScanner) compactDateTime() bool {
 	t := s.rest
-	s.year, s.month, s.day = 100*twoDigits(t, 0)+twoDigits(t, 2), twoDigits(t, 4), twoDigits(t, 6)
+	s.year, s.month, s.day = number(t[0:4]), number(t[4:6]), number(t[6:8])
 	s.rest = t[len("20060102"):]
 	isApart := s.skip("Tt_- ") != ""
 	if s.atTimeOfDay() {
@@ -124,7 +115,7 @@ func (s *dateScanner) compactDateTime() bool {
 	digits := s.digits()
 	for _, field := range []*int{&s.hour, &s.minute, &s.second} {
 		if len(digits) >= 2 {
-			*field, digits = twoDigits(digits, 0), digits[2:]
+			*field, digits = number(digits[:2]), digits[2:]
 		}
 	}
 	if isApart {
@@ -239,10 +230,10 @@ func (s *dateScanner) timeOfDay() bool {
 
 // afterSeparator takes a separator and two digits, or returns -1.
 func (s *dateScanner) afterSeparator(separator byte) int {
-	if len(s.rest) < 3 || s.rest[0] != separator || twoDigits(s.rest, 1) < 0 {
+	if len(s.rest) < 3 || s.rest[0] != separator || number(s.rest[1:3]) < 0 {
 		return -1
 	}
-	n := twoDigits(s.rest, 1)
+	n := number(s.rest[1:3])
 	s.rest = s.rest[3:]
 	return n
 }
@@ -252,11 +243,7 @@ func (s *dateScanner) fraction() {
 		return
 	}
 	s.rest = s.rest[1:]
-	digits, scale := s.digits(), int(time.Second)
-	for i := range len(digits) {
-		scale /= 10
-		s.nanosecond += int(digits[i]-'0') * scale
-	}
+	s.nanosecond = int(fractionOf(time.Second, s.digits()))
 }
 
 // halfOfDay takes AM or PM, also as a.m. or a, if the hour allows it.

@@ -22,8 +22,7 @@ func ParseOffset(text string) (seconds int, ok bool) {
 	if s.hasOffset {
 		return s.offset, true
 	}
-	hours, ok := abbreviations[s.abbreviation]
-	return hours * 3600, ok
+	return s.abbreviatedOffset(nil)
 }
 
 // zone reads a name, an offset, or both. Mosquitto 2.0 writes Z+0100, and means the offset.
