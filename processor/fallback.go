@@ -63,6 +63,7 @@ func newClaims(list []Claim) claims {
 	return c
 }
 
+// cover is Claim.covers for any of them. The index has done the part of From.
 func (c *claims) cover(name string) bool {
 	if len(c.list) == 0 {
 		return false

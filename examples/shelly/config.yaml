@@ -4,6 +4,8 @@ pipelines:
   - name: notifications
     from: +/events/rpc
     # Only meter readings are thinned. Any other name, such as output, alarm or errors, passes.
+    # The first pattern has the components that hold meters, and the second their readings. To thin
+    # another, add it there, and to field below.
     urgent:
       when: >-
         payload.method != "NotifyStatus" || any(toPairs(payload.params), #[0] != "ts" && (

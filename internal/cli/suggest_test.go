@@ -56,7 +56,7 @@ func TestADateIsNoStateAndNoTimeOfADaysReadings(t *testing.T) {
 	for n := range 240 {
 		rows += fmt.Sprintf("2026-01-%02d,%02d:00,%.2f\n", 1+n/24, n%24, 60+10*math.Sin(float64(n)/40))
 	}
-	weir(rows, "suggest", "--lines").expect(t, 0, "ignore: [Date, Time]", "carry no time")
+	weir(rows, "suggest", "--lines").expect(t, 0, "ignore: Time", "carry no time")
 }
 
 func TestRetainedReplaysTakeNothingFromATarget(t *testing.T) {

@@ -101,12 +101,16 @@ func (c change) String() string {
 	return c.Amount.String()
 }
 
-func (s deadband) Describe() string {
-	text := "passes a message when " + form.JoinWords(form.Texts(s.Fields), "or")
-	unheeded := slices.DeleteFunc(slices.Clone(s.Ignore), func(ignored ref.Reference) bool {
+// unheeded returns the ignored fields that are not compared by themselves either.
+func (s *deadband) unheeded() []ref.Reference {
+	return slices.DeleteFunc(slices.Clone(s.Ignore), func(ignored ref.Reference) bool {
 		return slices.ContainsFunc(s.Fields, func(f ref.Reference) bool { return f.Same(&ignored) })
 	})
-	if len(unheeded) > 0 {
+}
+
+func (s deadband) Describe() string {
+	text := "passes a message when " + form.JoinWords(form.Texts(s.Fields), "or")
+	if unheeded := s.unheeded(); len(unheeded) > 0 {
 		text += ", apart from " + form.JoinWords(form.Texts(unheeded), "and") + ","
 	}
 	text += " differs from the last one passed"
@@ -139,7 +143,7 @@ func (s deadband) Traits() Traits {
 	if len(s.Changes) > longList {
 		wantOfChanges = RightSpelling
 	}
-	traits := Traits{ByGroup: true, FollowsTime: s.Heartbeat > 0}
+	traits := Traits{ByGroup: true, FollowsTime: s.Heartbeat > 0, Ignored: s.unheeded()}
 	traits.Needs = append(NeedEach(wantOfFields, s.Fields...), NeedEach(RightSpelling, s.Ignore...)...)
 	for _, c := range s.Changes {
 		numbers := s.Fields

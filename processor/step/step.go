@@ -45,6 +45,8 @@ type Traits struct {
 	// are a latitude and a longitude.
 	Numbers []ref.Reference
 	Route   bool
+	// Ignored are the fields that it leaves out.
+	Ignored []ref.Reference
 	Needs   []Need
 }
 

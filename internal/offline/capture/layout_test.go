@@ -51,6 +51,8 @@ func TestTheTimeIsFoundAndSettled(t *testing.T) {
 		{text: "dateTime,v\n1767614400,1\n", first: "2026-01-05 12:00", note: `The numbers under "dateTime"`},
 		{text: "time,sent,v\n60,2026-01-05 13:00,1\n", first: "1970-01-01 00:01", note: `The numbers under "time"`},
 
+		{text: "name,time,v\n#1 pump,2026-01-05 13:00,1\npump,2026-01-05 14:00,1\n", first: "2026-01-05 12:00"},
+		{text: "Date,Time,AM/PM,v\n2026-01-05,01:00,PM,1\n2026-01-05,02:00,PM,1\n", first: "2026-01-05 12:00"},
 		{text: "Uhrzeit;Datum;v\n13:00 - 13:15;13.01.2026;1\n", first: "2026-01-13 12:00"},
 		{text: "DAY,START,v\n2026-01-05,13:00,1\n2026-01-05,14:00,1\n", first: "2026-01-05 12:00"},
 		{text: "day,from,to\n2026-01-05,12:00,13:00\n2026-01-05,13:00,14:00\n", column: "to", first: "2026-01-05 12:00"},

@@ -81,8 +81,10 @@ func (r *rowReader) read(next *row) error {
 		cells[i] = strings.TrimFunc(cell, isPadding)
 	}
 	next.cells, next.isUnended = cells, r.isUnended
-	// A lone # heads a column of row numbers.
-	next.isComment = strings.HasPrefix(cellAt(cells, 0), "#") && (cells[0] != "#" || filled(cells) == 1 || r.csv.Comma == ' ')
+	// A lone # heads a column of row numbers, and #1 is the name of something.
+	rest, isMarked := strings.CutPrefix(cellAt(cells, 0), "#")
+	isCell := (rest == "" || unicode.IsDigit(rune(rest[0]))) && filled(cells) > 1 && r.csv.Comma != ' '
+	next.isComment = isMarked && !isCell
 	return nil
 }
 

@@ -27,12 +27,20 @@ type timeColumns struct {
 
 func (c timeColumns) text(cells []string) string {
 	if c.timeOfDay == none {
-		return cellAt(cells, c.main)
+		return cellAt(cells, c.main) + halfOfDay(cellAt(cells, c.main+1))
 	}
 	if cellAt(cells, c.timeOfDay) == "" {
 		return ""
 	}
-	return cellAt(cells, c.main) + " " + startOfSpan(cells[c.timeOfDay])
+	return cellAt(cells, c.main) + " " + startOfSpan(cells[c.timeOfDay]) + halfOfDay(cellAt(cells, c.timeOfDay+1))
+}
+
+// halfOfDay returns what the cell after a time adds to it: an AM or a PM.
+func halfOfDay(cell string) string {
+	if strings.EqualFold(cell, "AM") || strings.EqualFold(cell, "PM") {
+		return " " + cell
+	}
+	return ""
 }
 
 // startOfSpan makes 10:00 of 10:00 - 10:15.

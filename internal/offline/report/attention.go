@@ -29,14 +29,11 @@ func attentionTo(field *cost.Field, spec *processor.Spec) attention {
 	holdsField := func(outer ref.Reference) bool { return len(outer.Path()) > 0 && outer.Holds(&reference) }
 	result := unnamed
 	for traits := range spec.Traits() {
-		for _, need := range traits.Needs {
-			switch {
-			case !slices.ContainsFunc(need.Fields, holdsField):
-			case need.Want == step.RightSpelling: // all that a step asks of a field that it ignores
-				return ignored
-			default:
-				result = named
-			}
+		if slices.ContainsFunc(traits.Ignored, holdsField) {
+			return ignored
+		}
+		if slices.ContainsFunc(traits.Needs, func(need step.Need) bool { return slices.ContainsFunc(need.Fields, holdsField) }) {
+			result = named
 		}
 	}
 	return result

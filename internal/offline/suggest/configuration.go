@@ -20,6 +20,7 @@ func (p *proposal) configuration(s setting, replayed *replay.Summary) (string, e
 	for i, each := range p.pipelines {
 		st := each.step(s)
 		pipelines = append(pipelines, each.yaml(&st, p.prefix))
+		pipelines[i].Fallback = i > 0 // the filters of two may both match a topic that the capture did not show
 		if replayed != nil {
 			pipelines[i].comments = each.comments(s, &st, &replayed.Pipelines[i])
 		}
@@ -32,7 +33,7 @@ func (p *proposal) configuration(s setting, replayed *replay.Summary) (string, e
 	if replayed != nil {
 		rest.comments = p.restComments(&replayed.Pipelines[len(pipelines)])
 		fmt.Fprintf(&out, "%s\n\n# broker: {url: \"tcp://localhost:1883\"}\n", comment(append([]string{
-			fmt.Sprintf("Suggested for a capture of %s in %s.", counted(p.recording.length), roughly(p.last.Sub(p.first))), total(replayed),
+			fmt.Sprintf("Suggested for a capture of %s in %s.", counted(p.recording.length), replay.Roughly(p.last.Sub(p.first))), total(replayed),
 			"Thinning suits a topic where a newer message makes an older one needless: check that for each pipeline.",
 		}, p.remarks()...)))
 	}
@@ -46,7 +47,7 @@ func (p *proposal) configuration(s setting, replayed *replay.Summary) (string, e
 
 func (p *pipeline) yaml(st *step, prefix string) pipelineYAML {
 	y := pipelineYAML{
-		Name: p.name, From: p.from, Except: p.except, Fallback: p.overlapsEarlier, Retained: "process",
+		Name: p.name, From: p.from, Except: p.except, Retained: "process",
 		Urgent: urgentYAML{When: strings.Join(p.urgent, " || "), Crosses: st.stops, Changed: stepYAML{Ignore: st.unwatched}},
 		Steps:  []map[string]stepYAML{{st.kind: st.keys}}, To: prefix + "/{topic}",
 	}
@@ -78,7 +79,7 @@ func (p *pipeline) comments(s setting, st *step, replayed *replay.Pipeline) []st
 	switch errors := form.JoinWords(worstErrors(st, replayed), "and"); {
 	case st.kind != "deadband":
 		comments = append(comments, "Worst errors, for a consumer that draws lines by the time in the payload: "+errors+".",
-			fmt.Sprintf("Kept messages leave late, by up to max_wait, which is at least %d usual intervals of %s.", usualWait, roughly(p.interval)))
+			fmt.Sprintf("Kept messages leave late, by up to max_wait, which is at least %d usual intervals of %s.", usualWait, replay.Roughly(p.interval)))
 	case len(st.bounded) == 0:
 		comments[0] += " Every change passes, so the worst error is 0."
 	default:

@@ -47,7 +47,7 @@ type field struct {
 	units            []string
 	values           map[string]*valueCount
 
-	course
+	history
 }
 
 type valueCount struct {

@@ -40,14 +40,14 @@ func (f *family) filters() []string { return cover(f.topics(), nil, f.kind != do
 
 // cover returns filters that match all of own and none of others. It puts a wildcard at each level
 // where own differ. If that takes too much, it divides them by the level that has the fewest values.
-// Wary says that only a topic tells what its payload is.
-func cover(own, others []string, wary bool) (filters []string) {
+// IsBare says that only a topic tells what its payload is.
+func cover(own, others []string, isBare bool) (filters []string) {
 	if len(own) <= 1 {
 		return own
 	}
 	parts := partition(own, func(name string) int { return strings.Count(name, "/") })
 	if len(parts) == 1 {
-		filter, divider, isSafe := generalize(own, wary)
+		filter, divider, isSafe := generalize(own, isBare)
 		others = slices.DeleteFunc(slices.Clone(others), func(name string) bool { return !topic.Match(filter, name) })
 		if isSafe && len(others) == 0 {
 			return []string{filter}
@@ -55,14 +55,14 @@ func cover(own, others []string, wary bool) (filters []string) {
 		parts = partition(own, func(name string) string { return level(name, divider) })
 	}
 	for _, part := range parts {
-		filters = append(filters, cover(part, others, wary)...)
+		filters = append(filters, cover(part, others, isBare)...)
 	}
 	return filters
 }
 
 // generalize returns the narrowest filter for topics of one depth, and the level to divide them by.
 // The filter is safe if the new topics that it may take are likely to be more devices of the same kind.
-func generalize(topics []string, wary bool) (filter string, divider int, isSafe bool) {
+func generalize(topics []string, isBare bool) (filter string, divider int, isSafe bool) {
 	const manyRoots, fleet = 5, 50
 	pattern := strings.Split(topics[0], "/")
 	fewest, unnumbered := len(topics)+1, false
@@ -84,7 +84,7 @@ func generalize(topics []string, wary bool) (filter string, divider int, isSafe 
 	filter = strings.Join(pattern, "/")
 	last := split(lastLevel(filter))
 	tellsKind := (len(last) > 0 && !last.are(genericWords)) || split(filter).have(quantityWords)
-	return filter, divider, !wary || !unnumbered || tellsKind
+	return filter, divider, !isBare || !unnumbered || tellsKind
 }
 
 func level(name string, index int) string {

@@ -40,20 +40,20 @@ type group struct {
 	interval time.Duration
 	shape    shape
 	// tracks is nil for a group that is only counted.
-	tracks   map[*field]*track
+	tracks   map[*field]*latest
 	samples  int
 	messages int
 }
 
-// track is one field of one group.
-type track struct {
+// latest is the last value of one field in one group.
+type latest struct {
 	hash   uint64
 	time   time.Time
 	series *series
 }
 
-// course is how a field's values follow one another within their groups.
-type course struct {
+// history is how a field's values follow one another within their groups.
+type history struct {
 	// pairs counts the values that follow another. Of those, changes differ from it,
 	// falls are less, and increments are one more.
 	pairs, changes, falls, increments int
@@ -116,7 +116,7 @@ func (f *family) groupOf(r *capture.Record) *group {
 		g.samples = closeSamples
 	}
 	if len(f.groups) < followedGroups {
-		g.tracks = map[*field]*track{}
+		g.tracks = map[*field]*latest{}
 	}
 	f.groups[string(f.scratch)] = g
 	return g
@@ -131,7 +131,7 @@ func (m *motion) isRegular() bool {
 func (f *field) follow(g *group, value ref.Value, arrival time.Time) {
 	t, hash := g.tracks[f], maphash.String(hashSeed, value.Text)
 	if t == nil {
-		t = &track{}
+		t = &latest{}
 		g.tracks[f] = t
 	} else {
 		f.pairs++
@@ -169,7 +169,7 @@ func (f *field) followNumber(s *series, x float64) {
 	}
 }
 
-func (f *field) followTime(t *track, value ref.Value, arrival time.Time) {
+func (f *field) followTime(t *latest, value ref.Value, arrival time.Time) {
 	const day, firstLikelyYear = 24 * time.Hour, 2000
 	at, isTime := clock.ParseTime(value.Text, time.UTC, 0)
 	// Any large number could be a time. A name, or the time of arrival, must bear it out.
@@ -186,4 +186,4 @@ func (f *field) followTime(t *track, value ref.Value, arrival time.Time) {
 }
 
 // changing returns the share of values that differ from the one before.
-func (c *course) changing() float64 { return ratio(c.changes, c.pairs) }
+func (c *history) changing() float64 { return ratio(c.changes, c.pairs) }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"weir/internal/offline/replay"
 	"weir/message/form"
@@ -112,15 +111,6 @@ func counted(messages int) string {
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-
-func roughly(d time.Duration) string {
-	for _, unit := range []time.Duration{time.Hour, time.Minute, time.Second, time.Millisecond} {
-		if d >= 4*unit {
-			return form.FormatDuration(d.Round(unit))
-		}
-	}
-	return form.FormatDuration(d)
-}
 
 // someOf makes the first few names from a capture fit for a sentence.
 func someOf(names []string) string {

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"weir/message/topic"
 )
 
 var wordPattern = regexp.MustCompile(`[\pL\pN_]+`)
@@ -17,12 +15,10 @@ type pipeline struct {
 	*rule
 	name         string
 	from, except []string
-	// overlapsEarlier says that a pipeline above may take the same topic, of those that the capture did not show.
-	overlapsEarlier bool
-	families        []*family
-	messages        int
-	// ease scales this pipeline's tolerances alone.
-	ease float64
+	families     []*family
+	messages     int
+	// factor scales this pipeline's tolerances alone.
+	factor float64
 }
 
 // planPipelines gives each family with tolerances a pipeline, and lets those without share.
@@ -39,7 +35,7 @@ func planPipelines(s *survey) (pipelines []*pipeline) {
 		}
 		p := shared[likeness]
 		if p == nil {
-			p = &pipeline{rule: r, ease: 1}
+			p = &pipeline{rule: r, factor: 1}
 			pipelines, shared[likeness] = append(pipelines, p), p
 		}
 		f.pipeline, p.families = p, append(p.families, f)
@@ -47,13 +43,8 @@ func planPipelines(s *survey) (pipelines []*pipeline) {
 	}
 	slices.SortStableFunc(pipelines, func(a, b *pipeline) int { return cmp.Compare(b.messages, a.messages) })
 	taken := map[string]int{restName: 1}
-	var earlier topic.Index
-	for i, p := range pipelines {
+	for _, p := range pipelines {
 		p.selectTopics(s)
-		p.overlapsEarlier = slices.ContainsFunc(p.from, func(filter string) bool { return len(earlier.Overlapping(filter)) > 0 })
-		for _, filter := range p.from {
-			earlier.Add(filter, i)
-		}
 		p.name = p.proposeName()
 		taken[p.name]++
 		if n := taken[p.name]; n > 1 {

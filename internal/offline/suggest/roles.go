@@ -13,9 +13,13 @@ func (f *family) isIgnorable(c *field, besideMeasurements bool) bool {
 	if !c.nameable || c.text == bare || ((c.isSwitch() || c.nested) && c.radio == "") {
 		return false
 	}
-	// A time that stands still may be one that somebody has set, and a signal that is 0 or 1 a state.
-	runs, isFlag := c.changing() >= minChanging || c.pairs < minNumbers, c.numbers > 0 && c.lowest >= 0 && c.highest <= 1 && c.radio == ""
-	return (c.isClock() && runs) || (f.isLinkQuality(c) && !isFlag) || f.isSequence(c, besideMeasurements)
+	switch {
+	case c.isClock(): // one that stands still may be a time that somebody has set
+		return c.changing() >= minChanging || c.pairs < minNumbers
+	case f.isLinkQuality(c): // one that is 0 or 1 is a state
+		return c.radio != "" || c.lowest < 0 || c.highest > 1
+	}
+	return f.isSequence(c, besideMeasurements)
 }
 
 // isMeasurement reports whether c shows that its messages are readings.

@@ -85,8 +85,8 @@ func (f *family) timeField() (best *field) {
 		runsForward := quantile(c.ticks.items, 0.05) >= 0 && c.changes > 0
 		// A date alone, beside a column for the time of day, would put a day's readings at its midnight.
 		isFine := c.changing() >= 0.5 || c.numbers > 0 || !c.allValues(func(text string) bool { return !strings.Contains(text, ":") })
-		isUsable := isFine && c.nameable && c.text != bare && !c.timeless && !c.nested && c.isClock() && !c.link && runsForward &&
-			ratio(c.times, c.followed) >= 0.9 && ratio(c.present, f.messages) >= 0.9
+		isReadable := c.nameable && c.text != bare && !c.timeless && !c.nested && ratio(c.times, c.followed) >= 0.9
+		isUsable := c.isClock() && !c.link && isFine && isReadable && runsForward && ratio(c.present, f.messages) >= 0.9
 		if isUsable && (best == nil || c.changes > best.changes) {
 			best = c
 		}

@@ -41,7 +41,7 @@ type step struct {
 func (p *pipeline) step(s setting) step {
 	// A target that needs wide tolerances has few messages to spend on heartbeats or max_wait either.
 	wait := roundUp(usualWait * max(1, s.factor) * float64(p.interval))
-	s.factor *= p.ease
+	s.factor *= p.factor
 	// A line would end wherever a field comes or goes.
 	if !s.lines || p.time == nil || len(p.inTurn) > 0 || len(p.numbers) == 0 {
 		return p.deadband(s, wait)

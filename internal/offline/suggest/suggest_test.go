@@ -94,6 +94,20 @@ func TestASettingThatSeldomChangesKeepsEveryChange(t *testing.T) {
 	}
 }
 
+func TestAmountsShareAPipelineOnlyWhereTheirStepsAreAlike(t *testing.T) {
+	o := newTraffic(func(tr *traffic) {
+		for _, at := range tr.every(10 * time.Second) {
+			// Here each first level is a device.
+			for i, device := range []string{"hall", "bath", "loft", "kiln"} {
+				tr.reading(at, device+"/sensor/temperature/state", "%.2f", 20+tr.NormFloat64()*[]float64{0.1, 0.1, 0.1, 3}[i])
+			}
+		}
+	}).suggest(t, suggest.Options{})
+	if p := o.cfg.Pipelines; len(p) != 3 || len(p[0].From) != 3 || o.share > 0.15 {
+		t.Errorf("%d pipelines keep %.3f", len(p), o.share)
+	}
+}
+
 func TestTheBusiestDeviceIsNamed(t *testing.T) {
 	o := newTraffic(func(tr *traffic) {
 		for device := range 1200 {
@@ -144,7 +158,7 @@ func TestTheCommentsGiveWhatAReplayGives(t *testing.T) {
 func TestLinesNeedATime(t *testing.T) {
 	o := newTraffic(oneSeries, phone, bareValues).suggest(t, suggest.Options{Lines: true})
 	expectAll(t, o.Configuration, "- trend: {error: {value: ", "- track: {lat: lat, lon: lon, metres: 10, max_wait: 15m}", "changed: {ignore: [tst, lat, lon, acc]}",
-		"100 usual intervals of 5s", "not acc", "carry no time")
+		"100 usual intervals of 5 s", "not acc", "carry no time")
 }
 
 func TestATargetIsMetClosely(t *testing.T) {

@@ -99,11 +99,11 @@ func (p *proposal) meet(target Target, s setting) (setting, error) {
 // aimAtATenth corrects, within narrow bounds, for what no one number's noise shows: a single number lets
 // little through, and many together let through much, as does one that moves fast.
 func (p *proposal) aimAtATenth(s setting) error {
-	const little, tenth, much, minEase, maxEase, worthwhile = 0.04, 0.1, 0.15, 0.75, 2, 0.8
+	const little, tenth, much, minFactor, maxFactor, worthwhile = 0.04, 0.1, 0.15, 0.75, 2, 0.8
 	before, err := p.earlyShares(s)
 	for i, share := range before {
 		if share > much || (share < little && !s.lines) {
-			p.pipelines[i].ease = min(max(math.Pow(share/tenth, 1/usualPower), minEase), maxEase)
+			p.pipelines[i].factor = min(max(math.Pow(share/tenth, 1/usualPower), minFactor), maxFactor)
 		}
 	}
 	if err != nil || !slices.ContainsFunc(before, func(share float64) bool { return share > much }) {
@@ -113,7 +113,7 @@ func (p *proposal) aimAtATenth(s setting) error {
 	for i, share := range after {
 		// Where states make the traffic, wider tolerances would only add error.
 		if before[i] > much && share > worthwhile*before[i] {
-			p.pipelines[i].ease = 1
+			p.pipelines[i].factor = 1
 		}
 	}
 	return err

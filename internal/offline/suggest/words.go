@@ -57,7 +57,7 @@ var (
 	// addingWords name what is summed, unless beside one of the gaugeWords. So do incrementWords,
 	// which are a running total only where the capture shows it.
 	addingWords = wordSet(`energy consumption consumed yield rain rainfall precipitation precip litres liters gallons
-		waterl waterm gasm volume usage count steps qty quantity`)
+		waterl waterm gasm volume usage count steps qty quantity amount`)
 	gaugeWords = wordSet(`power w kw watts rate intensity flow level tank battery remaining stored capacity price probability particle radar
 		cpu memory mem ram disk`)
 	energyUnits    = wordSet(`wh kwh mwh`)
@@ -66,7 +66,7 @@ var (
 	stoppableWords = wordSet(`power apower watts watt w kw current amps speed vel velocity rpm flow vibration torque load`)
 	// settingWords name what a person chooses, unless beside one of the sensorWords.
 	settingWords = wordSet(`brightness bri dim dimmer setpoint set sp target desired setting settings preset volume color colour ct
-		hue saturation position pos tilt percentage threshold limit`)
+		hue saturation position pos tilt percentage threshold limit max min comfort`)
 	sensorWords = wordSet(`lux illuminance lat latitude lon lng longitude x y z`)
 	// settableWords are quantities that are settings on a device with one of the adjustableWords.
 	settableWords   = wordSet(`level speed`)
@@ -81,7 +81,7 @@ var (
 	latitudeWords  = wordSet(`lat latitude`)
 	longitudeWords = wordSet(`lon lng long longitude`)
 	// fixWords come with a position, and describe it.
-	fixWords = wordSet(`acc accuracy vac alt altitude ele elevation vel velocity speed cog course heading bearing
+	fixWords = wordSet(`acc accuracy vac alt altitude ele elevation vel velocity speed cog history heading bearing
 		hdop sats satellites batt battery p`)
 
 	// eventFieldWords name a field that tells of something that just happened.

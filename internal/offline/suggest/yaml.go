@@ -58,9 +58,10 @@ func encode(pipelines []pipelineYAML) (string, error) {
 	for i, node := range root.Content[1].Content {
 		tidy(node)
 		node.Style, node.HeadComment = 0, comment(pipelines[i].comments)
-		if len(pipelines[i].Steps) > 0 {
-			steps := node.Content[len(node.Content)-3] // before the key and the value of to
-			steps.Style, steps.Content[0].Style = 0, 0
+		for key := 0; key < len(node.Content); key += 2 {
+			if steps := node.Content[key+1]; node.Content[key].Value == "steps" {
+				steps.Style, steps.Content[0].Style = 0, 0
+			}
 		}
 	}
 	var out strings.Builder
