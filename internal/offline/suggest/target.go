@@ -16,7 +16,7 @@ const (
 	// it has replayed patience messages, it is content with goodEnough.
 	closeEnough, goodEnough = 0.995, 0.9
 	maxTrials               = 40
-	patience                = 3_000_000
+	patience                = 2_000_000
 	// What is kept falls with about this power of the tolerances.
 	usualPower = 1.5
 )
