@@ -16,7 +16,7 @@ import (
 
 var brokerDefaults = map[string]string{
 	"url": "tcp://localhost:1883", "client_id": "", "username": "", "password": "", "password_file": "",
-	"keepalive": "30s", "version": "3.1.1", "max_rate": "", "ack_batch": "16",
+	"keepalive": "30s", "version": "3.1.1", "max_rate": "", "ack_batch": "16", "status.topic": "", "status.offline": "",
 	"tls.ca_file": "", "tls.cert_file": "", "tls.key_file": "", "tls.server_name": "", "tls.alpn": "",
 }
 

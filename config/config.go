@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap/zapcore"
 	"go.yaml.in/yaml/v3"
 
+	"weir/message"
 	"weir/message/form"
 	"weir/processor"
 )
@@ -23,7 +24,9 @@ type Config struct {
 	Broker Broker
 	// OutputBroker is nil when to publishes on Broker.
 	OutputBroker *Broker
-	State        State
+	// Statuses has the status key of each side.
+	Statuses [len(message.Sides)]Status
+	State    State
 	// Zone is the top-level timezone.
 	Zone *time.Location
 	// HTTPListen is empty when HTTP is off.
@@ -98,11 +101,13 @@ func parse(path string, text []byte, reads access) (*Config, error) {
 	}
 	settings := newSettings(root, reads)
 	cfg := settings.config()
-	pipelines := readPipelines(settings.pipelines)
+	pipelines := readPipelines(settings.pipelines, cfg)
 	if doc.Whole() {
-		checkShares(pipelines)
-		checkLoops(pipelines, cfg.OutputReturns())
-		settleOverlaps(pipelines) // last, since the rule against loops takes no account of fallback
+		checkLoops(pipelines, cfg.Topology()) // first, since it takes no account of fallback
+		for _, side := range message.Sides {
+			checkShares(takingFrom(side, pipelines))
+			settleOverlaps(takingFrom(side, pipelines), cfg.Topology())
+		}
 	}
 	if problems := doc.Problems(); len(problems) > 0 {
 		return nil, problems
@@ -130,12 +135,20 @@ func readLimited(path string) ([]byte, error) {
 // Plan returns what the engine needs of the configuration.
 func (c *Config) Plan() processor.Plan {
 	limits := processor.Limits{Payload: c.Limits.Payload, Groups: c.Limits.Groups, Held: c.Limits.Held}
-	return processor.Plan{Pipelines: c.Pipelines, Limits: limits, OutputReturns: c.OutputReturns()}
+	return processor.Plan{Pipelines: c.Pipelines, Limits: limits, Topology: c.Topology()}
 }
 
-// OutputReturns reports whether what goes to to is published where Weir subscribes.
-func (c *Config) OutputReturns() bool {
-	return c.OutputBroker == nil || sameBroker(c.OutputBroker, &c.Broker)
+// Topology says how the brokers stand to each other.
+func (c *Config) Topology() processor.Topology {
+	return processor.Topology{HasOutputBroker: c.OutputBroker != nil, OneBroker: c.OutputBroker != nil && sameBroker(c.OutputBroker, &c.Broker)}
+}
+
+// BrokerOn returns nil for a side that is not configured.
+func (c *Config) BrokerOn(side message.Side) *Broker {
+	if side == message.OutputBroker {
+		return c.OutputBroker
+	}
+	return &c.Broker
 }
 
 // Warnings returns what is allowed but probably not meant, as of now.

@@ -10,12 +10,12 @@ import (
 	"weir/processor"
 )
 
-// settleOverlaps goes through the pipelines whose filters overlap. A fallback yields to those above
+// settleOverlaps goes through one side's pipelines whose filters overlap. A fallback yields to those above
 // it, and any other gets a warning if it would publish a message a second time.
-func settleOverlaps(pipelines []locatedPipeline) {
+func settleOverlaps(pipelines []*locatedPipeline, topology processor.Topology) {
 	var earlier topic.Index
 	for i := range pipelines {
-		p := &pipelines[i]
+		p := pipelines[i]
 		var above []int
 		for _, filter := range p.From {
 			above = append(above, earlier.Overlapping(topic.Plain(filter))...)
@@ -25,7 +25,8 @@ func settleOverlaps(pipelines []locatedPipeline) {
 		if p.keys.Get("fallback").Boolean() {
 			p.yield(pipelines, above)
 		} else {
-			p.warnOfCopies(pipelines, above)
+			goesElsewhere := func(i int) bool { return topology.Resolve(pipelines[i].Direction) != topology.Resolve(p.Direction) }
+			p.warnOfCopies(pipelines, slices.DeleteFunc(above, goesElsewhere))
 		}
 		for _, filter := range p.From {
 			earlier.Add(topic.Plain(filter), i)
@@ -33,7 +34,7 @@ func settleOverlaps(pipelines []locatedPipeline) {
 	}
 }
 
-func (p *locatedPipeline) yield(pipelines []locatedPipeline, above []int) {
+func (p *locatedPipeline) yield(pipelines []*locatedPipeline, above []int) {
 	for _, i := range above {
 		p.YieldTo(&pipelines[i].Spec)
 	}
@@ -47,11 +48,11 @@ func (p *locatedPipeline) yield(pipelines []locatedPipeline, above []int) {
 	}
 }
 
-func (p *locatedPipeline) warnOfCopies(pipelines []locatedPipeline, above []int) {
+func (p *locatedPipeline) warnOfCopies(pipelines []*locatedPipeline, above []int) {
 	// Real files have a few pipelines for one topic. Comparing thousands with each other would take minutes.
 	const maxCompared = 16
 	for _, i := range above[:min(len(above), maxCompared)] {
-		other := &pipelines[i]
+		other := pipelines[i]
 		if output, found := sharedOutput(&other.Spec, &p.Spec); found {
 			p.keys.Get("from").Warn(fmt.Sprintf("pipeline %q takes some of the same messages, so both can publish one to %s; "+
 				"if one pipeline is to take it, put the wider one last and give it fallback: true", other.Name, output))

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"weir/message"
 	"weir/message/ref"
 	"weir/message/topic"
 	"weir/processor"
@@ -21,21 +22,27 @@ type hop struct {
 // checkLoops refuses output that can come back to the pipeline that published it.
 // Payload values are taken to match no literal level; the processor stops the
 // messages whose values do.
-func checkLoops(pipelines []locatedPipeline, outputReturns bool) {
-	var inputs topic.Index
+func checkLoops(pipelines []locatedPipeline, topology processor.Topology) {
+	var inputs [len(message.Sides)]topic.Index
 	for i := range pipelines {
 		for _, filter := range pipelines[i].From {
-			inputs.Add(topic.Plain(filter), i)
+			inputs[pipelines[i].Direction.Source()].Add(topic.Plain(filter), i)
 		}
 	}
 	hops := make([][]hop, len(pipelines))
 	for i := range pipelines {
 		p := &pipelines[i]
-		find := func(key string, outputs []ref.Template) []hop { return findHops(pipelines, &inputs, i, key, outputs) }
-		if outputReturns {
-			hops[i] = slices.Concat(find("to", p.To), find("urgent", p.UrgentTo))
+		for _, side := range message.Sides {
+			find := func(key string, outputs []ref.Template) []hop {
+				return findHops(pipelines, &inputs[side], i, key, outputs)
+			}
+			if topology.Reaches(p.Direction, processor.PublishOutput, side) {
+				hops[i] = slices.Concat(hops[i], find("to", p.To), find("urgent", p.UrgentTo))
+			}
+			if topology.Reaches(p.Direction, processor.PublishSide, side) {
+				hops[i] = slices.Concat(hops[i], find("blocked_to", p.BlockedTo), find("errors_to", p.ErrorsTo))
+			}
 		}
-		hops[i] = slices.Concat(hops[i], find("blocked_to", p.BlockedTo), find("errors_to", p.ErrorsTo))
 	}
 	dropDeadStarts(hops)
 	for start := range pipelines {
@@ -96,9 +103,11 @@ func reportLoop(pipelines []locatedPipeline, loop []hop) {
 		links[i] = fmt.Sprintf("%s of pipeline %q feeds %s of pipeline %q",
 			h.output, pipelines[h.source].Name, h.filter, pipelines[h.target].Name)
 	}
-	pipelines[loop[0].source].keys.Get(loop[0].key).Fail(
-		"messages would loop: %s; publish elsewhere, leave the output out with except, or use a separate output_broker",
-		strings.Join(links, ", and "))
+	remedy := "publish elsewhere, leave the output out with except, or use a separate output_broker"
+	if slices.ContainsFunc(loop, func(h hop) bool { return pipelines[h.source].Direction == processor.Down }) {
+		remedy = "each topic goes one way, so leave what comes down out of the other pipeline with except"
+	}
+	pipelines[loop[0].source].keys.Get(loop[0].key).Fail("messages would loop: %s; %s", strings.Join(links, ", and "), remedy)
 }
 
 func findHops(pipelines []locatedPipeline, inputs *topic.Index, source int, key string, outputs []ref.Template) []hop {

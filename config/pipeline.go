@@ -23,7 +23,7 @@ type locatedPipeline struct {
 	keys form.Mapping
 }
 
-func readPipelines(list form.Node) []locatedPipeline {
+func readPipelines(list form.Node, cfg *Config) []locatedPipeline {
 	if !list.Present() || list.Blank() || (list.Is(yaml.SequenceNode) && len(list.YAML.Content) == 0) {
 		list.Fail("there is no pipeline; write at least one, with name, from and to")
 		return nil
@@ -32,6 +32,8 @@ func readPipelines(list form.Node) []locatedPipeline {
 	lines := map[string]int{}
 	for _, item := range list.List() {
 		pipeline := readPipeline(item)
+		pipeline.readDirection(cfg)
+		pipeline.readRetain(cfg)
 		name := pipeline.keys.Get("name")
 		if line, taken := lines[pipeline.Name]; taken && pipeline.Name != "" {
 			name.Fail("%q is already the name of the pipeline on line %d; write a unique name", pipeline.Name, line)
@@ -43,8 +45,8 @@ func readPipelines(list form.Node) []locatedPipeline {
 }
 
 func readPipeline(n form.Node) locatedPipeline {
-	m := n.Mapping("name", "from", "except", "fallback", "group_by", "time", "steps", "urgent", "to", "blocked_to", "errors_to",
-		"on_error", "retained", "qos", "retain", "share_keeps_keys")
+	m := n.Mapping("name", "direction", "from", "except", "fallback", "group_by", "time", "steps", "urgent", "to", "blocked_to", "errors_to",
+		"on_error", "retained", "qos", "retain", "expire", "share_keeps_keys")
 	p := locatedPipeline{keys: m, Spec: processor.Spec{
 		Name:            form.Parsed(m.Require("name", "temperature"), parseName),
 		From:            form.ParsedEach(m.Require("from", "sensors/#").SomeItems(), form.ParseSharedFilter),
@@ -57,7 +59,7 @@ func readPipeline(n form.Node) locatedPipeline {
 		PassErrors:      m.Get("on_error").Word("drop", "pass") == "pass",
 		ProcessRetained: m.Get("retained").Word("ignore", "process") == "process",
 		QoS:             byte(m.Get("qos").Integer(0, 2, 1)),
-		Retain:          m.Get("retain").Boolean(),
+		Expire:          m.Get("expire").Duration(),
 	}}
 	p.readUrgent(m.Get("urgent"))
 	p.readSteps(m.Get("steps"))

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap/zapcore"
 	"go.yaml.in/yaml/v3"
 
+	"weir/message"
 	"weir/message/form"
 )
 
@@ -58,7 +59,7 @@ func newSettings(root form.Node, reads access) *settings {
 	}
 	for key, value := range defaults {
 		if reads.environment {
-			s.layers.MustBindEnv(key, variableFor(key))
+			s.layers.MustBindEnv(key, variableFor(key), variableFor(shortFormOf(key)))
 		}
 		if value != "" {
 			s.layers.SetDefault(key, value)
@@ -82,8 +83,11 @@ func variableFor(key string) string {
 	return "WEIR_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 }
 
+// shortFormOf returns the key that stands for this one if it is given a single value, or else the key itself.
+func shortFormOf(key string) string { return strings.TrimSuffix(key, ".topic") }
+
 func (s *settings) overridden(key string) bool {
-	return s.reads.environment && os.Getenv(variableFor(key)) != ""
+	return s.reads.environment && os.Getenv(variableFor(key))+os.Getenv(variableFor(shortFormOf(key))) != ""
 }
 
 // settingText joins the one setting that may be a list as the environment would hold it.
@@ -99,6 +103,9 @@ func (s *settings) collect(section form.Node, prefix string) {
 	previous := ""
 	for _, e := range section.Entries() {
 		key := prefix + e.Key
+		if _, hasShortForm := defaults[key+".topic"]; hasShortForm && !e.Is(yaml.MappingNode) {
+			key += ".topic"
+		}
 		_, isSetting := defaults[key]
 		_, repeated := s.inFile[key]
 		below := keysUnder(key + ".")
@@ -189,10 +196,12 @@ func (s *settings) config() *Config {
 	}
 	cfg.Zone = s.root.Doc.Zone.Location
 	cfg.Log.Level, _ = zapcore.ParseLevel(s.get("log.level").Word("info", "debug", "warn", "warning", "error"))
+	cfg.Statuses[message.Broker] = s.status("broker.")
 	if s.given("output_broker.") {
+		cfg.Statuses[message.OutputBroker] = s.status("output_broker.")
 		output := s.broker("output_broker.")
 		cfg.OutputBroker = &output
-		if id := cfg.Broker.ClientID; id != "" && cfg.OutputReturns() && (output.ClientID == id || output.ClientID == id+"-out") {
+		if id := cfg.Broker.ClientID; id != "" && cfg.Topology().OneBroker && (output.ClientID == id || output.ClientID == id+"-out") {
 			s.get("output_broker.client_id").Fail("broker already connects there with this id; write another")
 		}
 	}

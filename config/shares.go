@@ -8,7 +8,7 @@ import (
 )
 
 // checkShares refuses the uses of $share that would give wrong results.
-func checkShares(pipelines []locatedPipeline) {
+func checkShares(pipelines []*locatedPipeline) {
 	var filters []string
 	for _, p := range pipelines {
 		filters = append(filters, p.Filters()...)

@@ -12,10 +12,30 @@ type Message struct {
 	Properties *Properties
 }
 
+// Side is one of Weir's two brokers.
+type Side uint8
+
+// The sides.
+const (
+	Broker Side = iota
+	OutputBroker
+)
+
+// Sides lists both.
+var Sides = [...]Side{Broker, OutputBroker}
+
+// String returns the side's key in a configuration.
+func (s Side) String() string { return [...]string{"broker", "output_broker"}[s] }
+
 // Incoming is a message as a broker delivered it.
 type Incoming struct {
 	Message
-	QoS byte
+	// Arrived is when Weir read it, or zero if it is taken at once.
+	Arrived clock.Steady
+	From    Side
+	// MayBeBacklog marks a message that the broker may have kept while Weir was away.
+	MayBeBacklog bool
+	QoS          byte
 	// Retained marks the broker's replay of a retained message.
 	Retained  bool
 	Retention Retention
@@ -39,6 +59,9 @@ const (
 
 // MayBeReplay reports whether the message says nothing new if it repeats what was retained before.
 func (in *Incoming) MayBeReplay() bool { return in.Retained || in.Retention == KeptOrReplayed }
+
+// WasRetained reports whether the sender is known to have set the retain flag.
+func (in *Incoming) WasRetained() bool { return in.MayBeReplay() || in.Retention == Kept }
 
 // Cue marks what is no data, but tells the gates on its topic what the broker retains there. All but
 // a Reminder are made by Weir, and travel with the messages so as to keep their place among them.
@@ -79,7 +102,34 @@ type Outgoing struct {
 	Retain bool
 	// Suspicion is that of the message that this was made from.
 	Suspicion Suspicion
-	Pipeline  string
+	// Once says that it is dropped rather than sent a second time.
+	Once bool
+	// Expiry is nil for a message that may wait for ever.
+	Expiry   *Expiry
+	Pipeline string
+}
+
+// Expiry says when a message is dropped from its outbox, and the key of the group that is then to learn of it.
+type Expiry struct {
+	At    clock.Steady
+	Group string
+}
+
+// ExpiresAt returns Never for a message without an Expiry.
+func (m *Outgoing) ExpiresAt() clock.Steady {
+	if m.Expiry == nil {
+		return clock.Never
+	}
+	return m.Expiry.At
+}
+
+// Returning returns the message as it comes to a subscriber on a side.
+func (m *Outgoing) Returning(side Side) Incoming {
+	in := Incoming{Message: m.Message, From: side, QoS: min(m.QoS, 1)}
+	if m.Retain {
+		in.Retention = Kept
+	}
+	return in
 }
 
 // Queued is a message in an outbox, which numbers them in order.

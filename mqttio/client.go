@@ -153,6 +153,7 @@ func (c *client) keepUp(now clock.Steady) {
 	}
 	ping, dead := c.watchdog.Poll(now)
 	if dead {
+		c.link.Discard()
 		c.end(now, conn.ErrNoAnswer)
 		return
 	}
@@ -228,6 +229,12 @@ func (c *client) disconnect(now clock.Steady) {
 	}
 	if c.subscriber != nil && c.subscriber == c.side.subscriber { // the same session goes on
 		c.side.Inbox.PassOver()
+	}
+	// After a Disconnect the broker forgets the will.
+	if will := c.role.Will; will.Topic != "" && c.link != nil && (c.wanted == nil || c.wanted.Broker.Address != c.role.Broker.Address) {
+		farewell := packet.Packet{Kind: packet.Publish, ID: c.terms.IDs.Take()}
+		farewell.Topic, farewell.Payload, farewell.QoS, farewell.Retained = will.Topic, will.Payload, 1, true
+		c.send(now, farewell)
 	}
 	c.send(now, packet.Packet{Kind: packet.Disconnect})
 	if c.link != nil {

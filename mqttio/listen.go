@@ -47,6 +47,7 @@ func Listen(ctx context.Context, broker Broker, filters []string, log *zap.Logge
 	side.Subscribe(subscription.Session{}, subscription.NewPlan(subscription.Needs{Filters: filters, Retained: filters}), nil)
 	for done := ctx.Done(); ; {
 		side.Receive(now())
+		side.TakeLogins()
 		var batch []message.Incoming
 		for m, found := side.Inbox.Take(); found; m, found = side.Inbox.Take() {
 			batch = append(batch, m)

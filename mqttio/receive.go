@@ -40,7 +40,7 @@ func (c *client) receive(now clock.Steady) {
 
 func (c *client) logIn(now clock.Steady) {
 	b := &c.role.Broker
-	login := packet.Login{ClientID: b.ClientID, Username: b.Username, Password: string(b.Password), KeepAlive: c.keepAlive, Persistent: c.role.Persistent}
+	login := packet.Login{ClientID: b.ClientID, Username: b.Username, Password: string(b.Password), KeepAlive: c.keepAlive, Persistent: c.role.Persistent, Will: c.role.Will}
 	c.logins().Sent(now)
 	c.health.current.Login = now
 	c.become(now, loggingIn)
@@ -94,6 +94,7 @@ func (c *client) welcome(now clock.Steady, p *packet.Packet) error {
 	c.watchdog = liveness.NewWatchdog(now, keepAlive, c.role.Subscribes && c.role.Persistent)
 	c.link.KeepAlive(keepAlive)
 	c.logins().Accepted()
+	c.side.accepted = append(c.side.accepted, Login{c.role.Subscribes, c.role.Publishes, p.Welcome.SessionPresent})
 	c.health.connected(now, &c.role, &p.Welcome)
 	if c.role.Subscribes {
 		endsSession := p.Welcome.Shortened && p.Welcome.SessionLimit < loginTimeout

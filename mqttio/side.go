@@ -35,6 +35,7 @@ type Link interface {
 	Flush()
 	Written() bool
 	KeepAlive(time.Duration)
+	Discard()
 	Close()
 }
 
@@ -47,7 +48,12 @@ type Role struct {
 	Subscribes, Publishes bool
 	// Persistent asks the broker to keep the session while the client is away.
 	Persistent bool
+	// Will is also published when the client leaves the broker for good.
+	Will packet.Will
 }
+
+// Login is one that a broker has accepted.
+type Login struct{ Subscribes, Publishes, SessionPresent bool }
 
 // Side is one broker. Its owner sets the exported fields, and calls Configure and, if a role subscribes,
 // Subscribe. In each turn it then calls, in this order:
@@ -78,6 +84,7 @@ type Side struct {
 	clients []*client
 	// logins are by client id, so that they outlast a reload.
 	logins     map[string]*liveness.Logins
+	accepted   []Login
 	demand     Demand
 	holdOutput bool
 	answered   clock.Steady
@@ -184,6 +191,9 @@ func (s *Side) Receive(now clock.Steady) {
 
 // Publish readies as much output as may leave, and returns what the sender has to tell.
 func (s *Side) Publish(now clock.Steady) (events []outbound.Event) {
+	if !s.Sender.Connected() {
+		s.Sender.DropExpired(now)
+	}
 	for _, c := range s.clients {
 		if c.role.Publishes {
 			c.publish(now)
@@ -253,6 +263,9 @@ func (s *Side) Deadline() clock.Steady {
 		return 0
 	}
 	deadline, waits := clock.Never, slices.ContainsFunc(s.clients, (*client).isLeaving)
+	if s.Sender != nil && !s.Sender.Connected() {
+		deadline = s.Sender.Deadline()
+	}
 	for _, c := range s.clients {
 		if c.state != down || !waits {
 			deadline = min(deadline, c.deadline())
@@ -266,6 +279,18 @@ func (s *Side) Changed() bool { return s.changed }
 
 // Closed reports whether the side has no client left.
 func (s *Side) Closed() bool { return len(s.clients) == 0 }
+
+// TakeLogins returns those since the last call.
+func (s *Side) TakeLogins() []Login {
+	logins := s.accepted
+	s.accepted = nil
+	return logins
+}
+
+// Connected reports whether each client is logged in.
+func (s *Side) Connected() bool {
+	return !slices.ContainsFunc(s.clients, func(c *client) bool { return c.state < up })
+}
 
 // Healthy reports whether each client does all that it should.
 func (s *Side) Healthy() bool {

@@ -10,7 +10,7 @@ import (
 type Chain struct {
 	engine    *Engine
 	handle    func([]Effect)
-	returning []message.Message
+	returning []message.Incoming
 }
 
 // NewChain returns a chain that shows all effects, in order, to handle, which must
@@ -54,7 +54,7 @@ func (c *Chain) ReleaseAll(now clock.Instant) {
 
 func (c *Chain) feedBack(now clock.Instant) {
 	for ; len(c.returning) > 0; c.returning = c.returning[1:] {
-		c.engine.Add(now, message.Incoming{Message: c.returning[0]})
+		c.engine.Add(now, c.returning[0])
 		c.finish(now)
 	}
 	c.returning = nil
@@ -72,8 +72,10 @@ func (c *Chain) finish(now clock.Instant) {
 func (c *Chain) drain() {
 	effects := c.engine.Effects()
 	for i := range effects {
-		if effect := &effects[i]; effect.Publishes() && c.engine.Takes(effect) {
-			c.returning = append(c.returning, effect.Message)
+		for _, side := range message.Sides {
+			if effect := &effects[i]; effect.Publishes() && c.engine.Takes(effect, side) {
+				c.returning = append(c.returning, effect.Returning(side))
+			}
 		}
 	}
 	c.handle(effects)

@@ -3,6 +3,7 @@ package processor
 import (
 	"slices"
 
+	"weir/message"
 	"weir/message/clock"
 	"weir/message/form"
 	"weir/message/topic"
@@ -18,7 +19,7 @@ func (e *Engine) Configure(now clock.Instant, plan Plan) {
 		byDefinition[p.definition] = p
 	}
 	var added []*pipeline
-	e.pipelines, e.limits, e.outputReturns = make([]*pipeline, len(plan.Pipelines)), plan.Limits, plan.OutputReturns
+	e.pipelines, e.limits, e.topology = make([]*pipeline, len(plan.Pipelines)), plan.Limits, plan.Topology
 	for i, spec := range plan.Pipelines {
 		definition := spec.Definition()
 		p := byDefinition[definition]
@@ -116,23 +117,28 @@ type route struct {
 }
 
 func (e *Engine) route() {
-	e.index, e.routes, e.byName = topic.Index{}, nil, map[string]*pipeline{}
+	e.routes, e.byName = nil, map[string]*pipeline{}
+	for side := range e.inputs {
+		e.inputs[side].index = topic.Index{}
+	}
 	for _, p := range e.running {
 		e.byName[p.spec.Name] = p
 		p.predecessors = slices.DeleteFunc(p.predecessors, func(old *pipeline) bool { return old.retired })
 		for i, filter := range p.spec.Filters() {
-			e.index.Add(topic.Plain(filter), len(e.routes))
+			p.input().index.Add(topic.Plain(filter), len(e.routes))
 			e.routes = append(e.routes, route{p, i})
 		}
 	}
 	for _, p := range e.running {
-		p.mayFeed = slices.ContainsFunc(p.reaches(), func(reach string) bool { return len(e.index.Overlapping(reach)) > 0 })
+		for _, side := range message.Sides {
+			p.mayFeed[side] = slices.ContainsFunc(p.reaches(side), func(reach string) bool { return len(e.inputs[side].index.Overlapping(reach)) > 0 })
+		}
 	}
 }
 
-// reaches returns filters that cover all that the pipeline can publish where Weir subscribes.
-func (p *pipeline) reaches() (filters []string) {
-	for _, output := range p.returningOutputs() {
+// reaches returns filters that cover all that the pipeline can publish where a side's pipelines take from.
+func (p *pipeline) reaches(side message.Side) (filters []string) {
+	for _, output := range p.outputsTo(side) {
 		for _, from := range p.spec.From {
 			filters = append(filters, output.Reach(topic.Plain(from)))
 		}

@@ -68,10 +68,24 @@ func describeCloses(schedule *window.Schedule, now time.Time) string {
 
 func (s *Spec) describeOutputs() []string {
 	output := fmt.Sprintf("Publishes to %s at QoS %d", strings.Join(form.Texts(s.To), ", then "), s.QoS)
+	if s.KeepsQoS {
+		output += ", or at QoS 0 what came so"
+	}
 	if s.Retain {
 		output += ", retained"
 	}
+	if s.KeepsRetain {
+		output += ", with the sender's retain flag"
+	}
 	lines := []string{output + "."}
+	switch {
+	case s.Expire > 0:
+		lines = append(lines, "Drops output that has waited "+form.FormatDuration(s.Expire)+".")
+	case s.Direction == Down && s.QoS == 0:
+		lines = append(lines, "Drops a command that has waited "+form.FormatDuration(commandLifetime)+", and has the broker keep none while Weir is away.")
+	case s.Direction == Down:
+		lines = append(lines, "Drops a command that came at QoS 0 once it has waited "+form.FormatDuration(commandLifetime)+".")
+	}
 	if len(s.UrgentTo) > 0 {
 		lines = append(lines, "Also sends urgent messages to "+listed(s.UrgentTo)+", ahead of any backlog.")
 	}

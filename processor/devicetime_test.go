@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"weir/message"
 	"weir/processor"
 )
 
@@ -58,15 +59,15 @@ func TestTimeInWhichNobodyListensIsNotQuiet(t *testing.T) {
 		config := oneStep("debounce: {quiet: 5s}", keys)
 		engine := newEngine(t, config, processor.Options{Durable: true})
 		add(engine, at(0), "in/a", `{"ts":7}`)
-		engine.StopListening(at(1).Steady)
+		engine.StopListening(message.Broker, at(1).Steady)
 		engine.Advance(at(50))
 		expect(t, engine)
 
 		var d diary
 		d.save(engine, false)
 		engine = d.restore(t, at(99), config)
-		engine.StopListening(at(50).Steady)
-		engine.StartListening(at(100))
+		engine.StopListening(message.Broker, at(50).Steady)
+		engine.StartListening(message.Broker, at(100))
 		engine.Advance(muchLater)
 		expect(t, engine, want+` out {"ts":7}`)
 	}
@@ -80,9 +81,9 @@ func TestABacklogAfterAnAbsenceHasTheSurvivorsThatItWouldHaveHadLive(t *testing.
 	var d diary
 	d.save(engine, false)
 	engine = d.restore(t, at(500), config)
-	engine.StopListening(at(1).Steady)
+	engine.StopListening(message.Broker, at(1).Steady)
 	engine.Advance(at(600))
-	engine.StartListening(at(600))
+	engine.StartListening(message.Broker, at(600))
 	for _, ts := range []string{"105", "112"} {
 		add(engine, at(601), "in/talks", ts)
 	}

@@ -52,7 +52,7 @@ type doubts struct {
 	// names are those seen in payloads, and named those that the pipeline itself has.
 	names, named map[string]bool
 	examined     int
-	// silent says, for each filter in from, that it has brought no message.
+	// silent says, for each filter in from, that it has brought no message. Commands are rare, and so never missed.
 	silent []bool
 	// age is how long the pipeline had had a subscription when that was last looked at. Since is when that began, had there been no break.
 	since clock.Steady
@@ -71,7 +71,7 @@ type doubt struct {
 
 func newDoubts(p *pipeline) doubts {
 	spec := &p.spec
-	d := doubts{pipeline: p, silent: slices.Repeat([]bool{true}, len(spec.From)), named: map[string]bool{}}
+	d := doubts{pipeline: p, silent: slices.Repeat([]bool{spec.Direction != Down}, len(spec.From)), named: map[string]bool{}}
 	var needs []step.Need
 	for i := range spec.GroupBy {
 		needs = append(needs, spec.GroupBy[i].needs()...)

@@ -52,9 +52,11 @@ type Effect struct {
 	// NeedsSync marks a publication that must not leave before its cause is durable. After a power cut the
 	// step might choose another reading, and lines through both could miss their bound.
 	NeedsSync bool
-	// Retiring marks an effect of a pipeline that is no longer in the plan.
-	Retiring bool
-	At       clock.Instant
+	// Direction is the pipeline's under the present plan. Retiring marks one that is no longer
+	// in the plan and has the Default, which may have meant another broker when it last was.
+	Direction Direction
+	Retiring  bool
+	At        clock.Instant
 	// Step is the step that blocked, holds or could not read the message, if one did.
 	Step   Place
 	Reason string
@@ -77,6 +79,9 @@ type Place struct {
 // Publishes reports whether the effect asks to publish.
 func (e *Effect) Publishes() bool { return e.Kind <= PublishUrgent }
 
+// Destination returns the broker to publish on.
+func (e *Effect) Destination() message.Side { return e.Direction.Destination(e.Kind) }
+
 func (e *Engine) publishedSince(mark int) bool {
 	for i := mark; i < len(e.effects); i++ {
 		if e.effects[i].Publishes() {
@@ -89,6 +94,9 @@ func (e *Engine) publishedSince(mark int) bool {
 // report adds an effect about m and returns it for the caller to complete.
 func (p *pipeline) report(kind Kind, m *message.Message) *Effect {
 	e := p.engine
-	e.effects = append(e.effects, Effect{Kind: kind, At: e.now, Retiring: p.retirement != nil, Outgoing: message.Outgoing{Message: *m, Pipeline: p.spec.Name}})
+	e.effects = append(e.effects, Effect{
+		Kind: kind, At: e.now, Direction: p.direction(), Retiring: p.retirement != nil && p.spec.Direction == Default && !p.staysLocal(),
+		Outgoing: message.Outgoing{Message: *m, Pipeline: p.spec.Name},
+	})
 	return &e.effects[len(e.effects)-1]
 }

@@ -42,16 +42,15 @@ type Options struct {
 //
 // Steady time must not go back from one call to the next.
 type Engine struct {
-	options       Options
-	limits        Limits
-	outputReturns bool
+	options  Options
+	limits   Limits
+	topology Topology
 
 	// pipelines are those of the plan. Running has the retiring ones, and then those.
 	pipelines, running []*pipeline
 	byName             map[string]*pipeline
-	// index gives positions in routes.
-	index  topic.Index
-	routes []route
+	inputs             [len(message.Sides)]input
+	routes             []route
 
 	// busy is as in Busy, and spent counts the present piece's work.
 	busy, releasingAll bool
@@ -67,9 +66,6 @@ type Engine struct {
 	noticeDue, unsubscribed clock.Steady
 	// sequence orders arrivals and timers that share an instant.
 	sequence uint64
-	// deaf says that no input has come through since deafSince; storedDeaf is what was last saved.
-	deaf, storedDeaf bool
-	deafSince        clock.Steady
 
 	heldBytes  int64
 	groupCount int
@@ -89,6 +85,15 @@ type Engine struct {
 	key, scratch []byte
 }
 
+// input is what the engine knows of one broker's messages.
+type input struct {
+	// index gives positions in the engine's routes.
+	index topic.Index
+	// deaf says that none has come through since deafSince; storedDeaf is what was last saved.
+	deaf, storedDeaf bool
+	deafSince        clock.Steady
+}
+
 // New returns an engine with no pipelines.
 func New(options Options) *Engine {
 	return &Engine{options: options, noticeDue: clock.Never, unsubscribed: clock.Never, journal: journal{on: options.Durable}}
@@ -101,7 +106,7 @@ func (e *Engine) SetTrace(on bool) { e.options.Trace = on }
 // engine copies what it keeps of the message.
 func (e *Engine) Add(now clock.Instant, in message.Incoming) {
 	e.Advance(now)
-	e.matches, e.spent = e.index.Lookup(in.Topic, e.matches), 0
+	e.matches, e.spent = e.inputs[in.From].index.Lookup(in.Topic, e.matches), 0
 	taken, whyNot := false, "it matches no pipeline's from"
 	var last *pipeline
 	for _, i := range e.matches {
@@ -123,12 +128,12 @@ func (e *Engine) Add(now clock.Instant, in message.Incoming) {
 	}
 }
 
-// Takes reports whether the publication would come back to one of the pipelines.
-func (e *Engine) Takes(publication *Effect) bool {
-	if publication.Kind != PublishSide && !e.outputReturns {
+// Takes reports whether the publication would come back to one of a side's pipelines.
+func (e *Engine) Takes(publication *Effect, side message.Side) bool {
+	if !e.topology.Reaches(publication.Direction, publication.Kind, side) {
 		return false
 	}
-	e.matches = e.index.Lookup(publication.Topic, e.matches)
+	e.matches = e.inputs[side].index.Lookup(publication.Topic, e.matches)
 	return len(e.matches) > 0
 }
 

@@ -32,7 +32,7 @@ func (s *Spec) YieldTo(above *Spec) {
 			claim.From = append(claim.From, topic.Plain(filter))
 		}
 	}
-	for _, filter := range slices.Concat(above.Except, above.Controls()) {
+	for _, filter := range slices.Concat(above.Except, above.Controls(), above.ResetOn()) {
 		if s.overlaps(filter) {
 			claim.Except = append(claim.Except, filter)
 		}

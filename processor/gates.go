@@ -104,7 +104,7 @@ func (e *Engine) PassWaiting() (found bool) {
 func (p *pipeline) inheritGates(others []*pipeline) {
 	for _, other := range others {
 		for _, gate := range p.gates {
-			if known := other.gateOn(gate.traits.Control); known != nil {
+			if known := other.gateOn(gate.traits.Control); known != nil && other.input() == p.input() {
 				gate.Switch.Inherit(known.Switch)
 			}
 		}

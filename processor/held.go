@@ -24,32 +24,34 @@ const (
 	isSameReading
 	// The two bits from suspicionShift hold the suspicion.
 	suspicionShift = iota
+	isRetained     = 4 << suspicionShift
+	cameAtQoS0     = 8 << suspicionShift
 )
+
+func flagIf(holds bool, flag uint64) uint64 {
+	if holds {
+		return flag
+	}
+	return 0
+}
 
 // pack starts with the payload, whose length is all that is needed of most items.
 func pack(out *wire.Encoder, m *step.Item) {
 	out.Text(m.Payload)
 	out.Text(m.Topic)
-	flags := len(out.Bytes)
-	out.Uint(uint64(m.Suspicion) << suspicionShift)
+	flags := uint64(m.Suspicion)<<suspicionShift | flagIf(m.Urgent, isUrgent) | flagIf(m.Time != 0, hasTime) |
+		flagIf(m.Due != 0 || m.Copies != 0, isQueued) | flagIf(m.Properties != nil, hasProperties) |
+		flagIf(m.SameReading, isSameReading) | flagIf(m.Retain, isRetained) | flagIf(m.CameAtQoS0, cameAtQoS0)
+	out.Uint(flags)
 	out.Uint(m.Arrival)
-	if m.SameReading {
-		out.Bytes[flags] |= isSameReading
-	}
-	if m.Urgent {
-		out.Bytes[flags] |= isUrgent
-	}
-	if m.Time != 0 {
-		out.Bytes[flags] |= hasTime
+	if flags&hasTime != 0 {
 		out.Int(int64(m.Time))
 	}
-	if m.Due != 0 || m.Copies != 0 {
-		out.Bytes[flags] |= isQueued
+	if flags&isQueued != 0 {
 		out.Int(int64(m.Due))
 		out.Int(int64(m.Copies))
 	}
-	if m.Properties != nil {
-		out.Bytes[flags] |= hasProperties
+	if flags&hasProperties != 0 {
 		out.Message(message.Message{Properties: m.Properties})
 	}
 }
@@ -82,7 +84,8 @@ func (p packed) unpack() step.Item {
 func readHead(in *wire.Decoder) (m step.Item, flags uint64) {
 	flags = in.Uint()
 	m.Arrival, m.Urgent = in.Uint(), flags&isUrgent != 0
-	m.Suspicion, m.SameReading = message.Suspicion(flags>>suspicionShift), flags&isSameReading != 0
+	m.Suspicion, m.SameReading = message.Suspicion(flags>>suspicionShift&3), flags&isSameReading != 0
+	m.Retain, m.CameAtQoS0 = flags&isRetained != 0, flags&cameAtQoS0 != 0
 	if flags&hasTime != 0 {
 		m.Time = clock.Steady(in.Int())
 	}

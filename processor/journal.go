@@ -1,6 +1,9 @@
 package processor
 
-import "weir/message/wire"
+import (
+	"weir/message"
+	"weir/message/wire"
+)
 
 // saveState is how a group stands towards the saved state.
 type saveState struct {
@@ -74,9 +77,9 @@ func (j *journal) noteDefined(p *pipeline) { j.noteEntry(p.save) }
 func (j *journal) noteGates(p *pipeline)   { j.noteEntry(p.saveGates) }
 func (j *journal) noteRetired(p *pipeline) { j.noteEntry(p.saveRetirement) }
 
-func (j *journal) noteListening(e *Engine) {
-	if e.storedDeaf || e.countsSilence() {
-		j.noteEntry(e.saveListening)
+func (j *journal) noteListening(e *Engine, side message.Side) {
+	if e.inputs[side].storedDeaf || e.countsSilence(side) {
+		j.noteEntry(func(out *wire.Encoder) { e.saveListening(out, side) })
 	}
 }
 

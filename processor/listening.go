@@ -3,30 +3,32 @@ package processor
 import (
 	"slices"
 
+	"weir/message"
 	"weir/message/clock"
 )
 
-// StopListening says that no input has reached the engine since the given time, nor
+// StopListening says that no input from a side has reached the engine since the given time, nor
 // will until StartListening. A device is not silent just because nobody hears it, so
 // meanwhile no timer goes off that takes it for that.
-func (e *Engine) StopListening(since clock.Steady) {
-	if !e.deaf {
-		e.deaf, e.deafSince = true, since
-		e.journal.noteListening(e)
+func (e *Engine) StopListening(side message.Side, since clock.Steady) {
+	if in := &e.inputs[side]; !in.deaf {
+		in.deaf, in.deafSince = true, since
+		e.journal.noteListening(e, side)
 	}
 }
 
-// StartListening says that input reaches the engine again.
-func (e *Engine) StartListening(now clock.Instant) {
-	if !e.deaf {
+// StartListening says that input from a side reaches the engine again.
+func (e *Engine) StartListening(side message.Side, now clock.Instant) {
+	in := &e.inputs[side]
+	if !in.deaf {
 		return
 	}
 	e.Skip(now)
-	e.deaf = false
-	e.journal.noteListening(e)
+	in.deaf = false
+	e.journal.noteListening(e, side)
 	for _, t := range e.tables() {
 		for _, s := range t.stages {
-			for t.row = 0; s.heedsSilence() && t.row < t.groups.Len(); t.row++ {
+			for t.row = 0; t.pipeline.input() == in && s.heedsSilence() && t.row < t.groups.Len(); t.row++ {
 				if s.Timing() && s.postpone() {
 					e.journal.note(t, t.row, true)
 				}
@@ -41,14 +43,14 @@ func (s *stage) heedsSilence() bool { return s.traits.CountsSilence || s.clocks 
 // postpone leaves the deaf time out of a silence that is counted. Any other deadline
 // on a device's clock gives the backlog, which may well set it off, its wait to arrive.
 func (s *stage) postpone() (moved bool) {
-	e := s.engine
+	e, deafSince := s.engine, s.table.pipeline.input().deafSince
 	if s.clocks == nil {
-		s.Postpone(s, s.table.row, min(e.deafSince, e.now.Steady))
+		s.Postpone(s, s.table.row, min(deafSince, e.now.Steady))
 		return true
 	}
 	c := s.clock()
 	if s.traits.CountsSilence {
-		c.reached += max(0, e.now.Steady-max(e.deafSince, c.reached))
+		c.reached += max(0, e.now.Steady-max(deafSince, c.reached))
 	}
 	c.reached += max(0, e.now.Steady.Add(s.clocks.wait)-s.deviceDeadline())
 	if moved = s.timer().at != s.deviceDeadline(); moved {
@@ -57,8 +59,8 @@ func (s *stage) postpone() (moved bool) {
 	return moved
 }
 
-func (e *Engine) countsSilence() bool {
+func (e *Engine) countsSilence(side message.Side) bool {
 	return slices.ContainsFunc(e.running, func(p *pipeline) bool {
-		return slices.ContainsFunc(p.groups.stages, func(s *stage) bool { return s.traits.CountsSilence })
+		return p.spec.Direction.Source() == side && slices.ContainsFunc(p.groups.stages, func(s *stage) bool { return s.traits.CountsSilence })
 	})
 }

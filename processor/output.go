@@ -19,7 +19,14 @@ func (p *pipeline) publish(kind Kind, templates []ref.Template, m *step.Item) {
 		effect := p.report(kind, &m.Message)
 		effect.Suspicion = m.Suspicion
 		e.spend(len(m.Payload))
-		effect.Topic, effect.QoS, effect.Retain = string(e.scratch), p.spec.QoS, p.spec.Retain && kind == PublishOutput
+		effect.Topic, effect.QoS = string(e.scratch), p.qosOf(m)
+		if kind == PublishOutput {
+			effect.Retain, effect.Expiry = p.spec.Retain || m.Retain, p.expiryOf(m)
+		}
+		if p.spec.Direction == Down && effect.QoS == 0 {
+			// After a power cut, a step must not release it again.
+			effect.Once, effect.NeedsSync = true, len(p.spec.Steps) > 0
+		}
 	}
 }
 
@@ -37,7 +44,7 @@ func (p *pipeline) publishIfPossible(kind Kind, templates []ref.Template, m *ste
 
 // checkOutputs says why m, whose key is the engine's, cannot go to all of to and blocked_to.
 func (p *pipeline) checkOutputs(m *message.Message) ref.Fault {
-	if len(p.engine.key)+len(m.Topic) < p.safeLength && !p.mayFeed {
+	if len(p.engine.key)+len(m.Topic) < p.safeLength && !p.mayFeedAny() {
 		return ref.Fault{}
 	}
 	if fault := p.checkTopics(PublishOutput, p.spec.To, m); fault.Failed() {
@@ -74,31 +81,39 @@ func (p *pipeline) checkTopics(kind Kind, templates []ref.Template, m *message.M
 		if e.scratch, fault = templates[i].Topic(e.scratch, &e.fields, m); fault.Failed() {
 			return fault
 		}
-		if p.mayFeed && (kind == PublishSide || e.outputReturns) &&
-			e.comesBack([]*pipeline{p}, message.Message{Topic: string(e.scratch), Payload: m.Payload}) {
-			return ref.Fault{Subject: templates[i].String(), Cause: loop}
+		for _, side := range message.Sides {
+			if p.mayFeed[side] && e.topology.Reaches(p.spec.Direction, kind, side) &&
+				e.comesBack([]*pipeline{p}, side, message.Message{Topic: string(e.scratch), Payload: m.Payload}) {
+				return ref.Fault{Subject: templates[i].String(), Cause: loop}
+			}
 		}
 	}
 	return fault
 }
 
-// comesBack follows m, published by the last pipeline of path, and reports whether
-// it can reach the first. Payloads never change, so its way is known in advance.
-func (e *Engine) comesBack(path []*pipeline, m message.Message) bool {
-	for _, i := range e.index.Lookup(m.Topic, nil) {
+func (p *pipeline) mayFeedAny() bool {
+	return p.mayFeed[message.Broker] || p.mayFeed[message.OutputBroker]
+}
+
+// comesBack follows m, which the last pipeline of path has published where a side's pipelines take from, and
+// reports whether it can reach the first. Payloads never change, so its way is known in advance.
+func (e *Engine) comesBack(path []*pipeline, side message.Side, m message.Message) bool {
+	for _, i := range e.inputs[side].index.Lookup(m.Topic, nil) {
 		next := e.routes[i].pipeline
 		switch {
 		case next.retirement != nil, next.leavesOut(m.Topic):
 			continue
 		case next == path[0]:
 			return true
-		case !next.mayFeed || slices.Contains(path, next):
+		case !next.mayFeedAny() || slices.Contains(path, next):
 			continue
 		}
-		for _, template := range next.returningOutputs() {
-			name, fault := template.Topic(nil, nil, &m)
-			if !fault.Failed() && e.comesBack(append(path, next), message.Message{Topic: string(name), Payload: m.Payload}) {
-				return true
+		for _, onward := range message.Sides {
+			for _, template := range next.outputsTo(onward) {
+				name, fault := template.Topic(nil, nil, &m)
+				if !fault.Failed() && e.comesBack(append(path, next), onward, message.Message{Topic: string(name), Payload: m.Payload}) {
+					return true
+				}
 			}
 		}
 	}
@@ -107,13 +122,16 @@ func (e *Engine) comesBack(path []*pipeline, m message.Message) bool {
 
 // leavesOut reports whether a topic that is routed to the pipeline is no data for it.
 func (p *pipeline) leavesOut(name string) bool {
-	return topic.MatchAny(p.spec.Except, name) || p.gateOn(name) != nil
+	return topic.MatchAny(p.spec.Except, name) || p.gateOn(name) != nil ||
+		slices.ContainsFunc(p.resettable, func(s *stage) bool { return topic.MatchAny(s.traits.ResetOn, name) })
 }
 
-// returningOutputs returns the templates that publish where Weir subscribes.
-func (p *pipeline) returningOutputs() []ref.Template {
-	templates := slices.Concat(p.spec.BlockedTo, p.spec.ErrorsTo)
-	if p.engine.outputReturns {
+// outputsTo returns the templates that publish where a side's pipelines take from.
+func (p *pipeline) outputsTo(side message.Side) (templates []ref.Template) {
+	if p.engine.topology.Reaches(p.spec.Direction, PublishSide, side) {
+		templates = slices.Concat(p.spec.BlockedTo, p.spec.ErrorsTo)
+	}
+	if p.engine.topology.Reaches(p.spec.Direction, PublishOutput, side) {
 		templates = slices.Concat(templates, p.spec.To, p.spec.UrgentTo)
 	}
 	return templates

@@ -23,10 +23,11 @@ type pipeline struct {
 	keys   keyer
 	groups *table
 	// seen remembers payloads by topic, to tell new retained messages from replays.
-	seen  *table
-	gates []*stage
-	// mayFeed says that some output topic may be one that a pipeline takes.
-	mayFeed    bool
+	seen *table
+	// gates are the steps with a control topic, and resettable those with reset_on.
+	gates, resettable []*stage
+	// mayFeed says, for each side, that some output topic may be one that a pipeline takes from there.
+	mayFeed    [len(message.Sides)]bool
 	safeLength int
 
 	// retirement is set once the pipeline is no longer in the plan, and retired once it is gone.
@@ -53,26 +54,40 @@ func (e *Engine) newPipeline(spec Spec, definition string) *pipeline {
 	}
 	p.seen.addStage(step.Replays{}, Place{})
 	p.gates = slices.DeleteFunc(slices.Clone(p.groups.stages), func(s *stage) bool { return s.Switch == nil })
+	p.resettable = slices.DeleteFunc(slices.Clone(p.groups.stages), func(s *stage) bool { return s.Reset == nil })
 	p.doubts = newDoubts(p)
 	return p
 }
 
 func (p *pipeline) tables() []*table { return []*table{p.groups, p.seen} }
 
+func (p *pipeline) input() *input { return &p.engine.inputs[p.spec.Direction.Source()] }
+
+func (p *pipeline) direction() Direction {
+	if p.retirement != nil && p.spec.Direction == Default && p.staysLocal() {
+		return Local
+	}
+	return p.engine.topology.Resolve(p.spec.Direction)
+}
+
 const takenAbove = "a pipeline above takes its topic"
 
 // receive is given a message that matches the pipeline's from or one of its gates.
 // If that is no data for the pipeline, it says why.
 func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
-	switch {
+	switch resets := p.reset(in); {
 	case p.control(in) || in.Cue != message.NoCue:
 		return "it sets a gate"
+	case resets:
+		return "it resets a deadband"
 	case topic.MatchAny(p.spec.Except, in.Topic):
 		return "except leaves it out"
 	case p.above.cover(in.Topic):
 		return takenAbove
 	case p.retirement != nil && !p.retirement.takes(in.Topic):
 		return "it matches no pipeline's from"
+	case p.mayRunTwice(in):
+		return "it seems to be a second copy of a command"
 	case p.isStaleReplay(in):
 		return "it is the broker's replay of a retained message"
 	}
@@ -87,7 +102,11 @@ func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 	p.counters.BytesIn += uint64(len(in.Payload))
 	e.sequence++
 	m := step.Item{Message: in.Message, Arrival: e.sequence, Suspicion: in.Suspicion}
-	if fault := p.admit(in); fault.Failed() {
+	m.Retain = p.spec.KeepsRetain && in.WasRetained()
+	m.Urgent = m.ClearsTopic() // no later message need come to make up for it
+	// A replay comes at the QoS that Weir has asked for it.
+	m.CameAtQoS0 = p.spec.Direction == Down && in.QoS == 0 && !in.Retained
+	if fault := p.admit(in, &m); fault.Failed() {
 		p.fail(&m, Place{}, fault)
 		return ""
 	}
@@ -103,24 +122,33 @@ func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 
 // isStaleReplay reports whether in is a retained replay that the pipeline leaves alone.
 func (p *pipeline) isStaleReplay(in *message.Incoming) bool {
-	if !p.spec.ProcessRetained {
-		return in.Retained
-	}
-	if in.Retention == message.NotKept {
+	e, isReplay := p.engine, in.MayBeReplay()
+	switch {
+	case p.spec.KeepsRetain:
+		// In doubt a message is live, as each line of a capture is. But a command must not run again.
+		isReplay = e.options.Live && (in.Retained || (isReplay && p.spec.Direction == Down))
+		if !p.spec.ProcessRetained || !in.WasRetained() {
+			return isReplay
+		}
+	case !p.spec.ProcessRetained:
+		return in.Retained || (isReplay && p.spec.Direction == Down)
+	case in.Retention == message.NotKept:
 		return false
 	}
-	e := p.engine
 	e.key = append(e.key[:0], in.Topic...)
 	e.sequence++
 	// A replay must be stored along with whatever it goes on to publish.
-	return p.seen.run(e.key, &step.Item{Message: in.Message, Arrival: e.sequence, Replay: in.MayBeReplay()}, in.Retained || in.QoS > 0) == step.Blocked
+	return p.seen.run(e.key, &step.Item{Message: in.Message, Arrival: e.sequence, Replay: isReplay}, in.Retained || in.QoS > 0) == step.Blocked
 }
 
 // admit checks what is needed on arrival, and leaves the group's key in the engine's key.
-func (p *pipeline) admit(in *message.Incoming) (fault ref.Fault) {
+func (p *pipeline) admit(in *message.Incoming, m *step.Item) (fault ref.Fault) {
 	e := p.engine
 	if in.Oversize || int64(len(in.Payload)) > e.limits.Payload {
 		return ref.Fault{Subject: "the payload", Cause: oversize}
+	}
+	if p.spec.Direction == Down && p.isLate(in, m) {
+		return ref.Fault{Subject: "the command", Cause: Expired}
 	}
 	p.doubts.examine(&in.Message)
 	if e.key, fault = p.keys.append(e.key[:0], &e.fields, &in.Message); fault.Failed() {
@@ -138,10 +166,10 @@ func (p *pipeline) trace(kind Kind, m *step.Item, place Place, reason string) {
 
 func (p *pipeline) reportFate(kind Kind, m *step.Item, place Place, reason string) {
 	effect := p.report(kind, &m.Message)
-	if kind == Received || p.groups.newcomer {
+	if kind == Received {
 		effect.Group = p.keys.label(string(p.engine.key))
 	} else {
-		effect.Group = p.keys.label(p.groups.current().key)
+		effect.Group = p.keys.label(p.currentKey())
 	}
 	effect.Arrival, effect.Step, effect.Reason = m.Arrival, place, reason
 	if p.spec.Time != nil {
@@ -149,12 +177,24 @@ func (p *pipeline) reportFate(kind Kind, m *step.Item, place Place, reason strin
 	}
 }
 
+// currentKey returns that of the group whose turn it is.
+func (p *pipeline) currentKey() string {
+	if p.groups.newcomer {
+		return string(p.engine.key)
+	}
+	return p.groups.current().key
+}
+
 func (p *pipeline) pass(m *step.Item) step.Fate {
 	p.counters.Passed++
 	p.counters.BytesPassed += uint64(len(m.Payload))
 	p.counters.BytesOut += uint64(len(m.Payload))
 	p.trace(Passed, m, Place{}, cmp.Or(m.Why, "no step stops it"))
+	mark := len(p.engine.effects)
 	p.publish(PublishOutput, p.spec.To, m)
+	for i := mark; i < len(p.engine.effects) && p.engine.effects[i].Expiry != nil; i++ {
+		p.engine.effects[i].Expiry.Group = p.currentKey()
+	}
 	return step.Passed
 }
 
@@ -170,11 +210,11 @@ func (p *pipeline) fail(failed *step.Item, place Place, fault ref.Fault) step.Fa
 	p.counters.countError(fault.Cause.Label)
 	effect := p.report(Failed, m)
 	effect.Step, effect.Fault, effect.Arrival = place, fault, failed.Arrival
-	if fault.Cause == oversize {
+	if fault.Cause == oversize || fault.Cause == Expired {
 		return step.Failed
 	}
 	p.publishIfPossible(PublishSide, p.spec.ErrorsTo, failed)
-	if p.spec.PassErrors && p.publishIfPossible(PublishOutput, p.spec.To, failed) {
+	if (p.spec.PassErrors || failed.ClearsTopic()) && p.publishIfPossible(PublishOutput, p.spec.To, failed) {
 		p.counters.PassedErrors++
 		p.counters.BytesOut += uint64(len(m.Payload))
 	}

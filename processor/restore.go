@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"weir/message"
 	"weir/message/clock"
 	"weir/message/ref"
 	"weir/message/wire"
@@ -55,8 +56,9 @@ func (e *Engine) Restore(record []byte) (skipped error) {
 				e.restoreRetired(p.id)
 			}
 		case entryListening:
-			e.deaf, e.deafSince = in.Bool(), clock.Steady(in.Int())
-			e.storedDeaf = e.deaf
+			e.inputs[message.Broker].restore(in)
+		case entryListeningToOutput:
+			e.inputs[message.OutputBroker].restore(in)
 		case entryTable:
 			t = nil
 			if p, position := e.restored(in), in.Uint(); p != nil {
@@ -69,6 +71,11 @@ func (e *Engine) Restore(record []byte) (skipped error) {
 		}
 	}
 	return cmp.Or(in.Err(), skipped)
+}
+
+func (i *input) restore(in *wire.Decoder) {
+	i.deaf, i.deafSince = in.Bool(), clock.Steady(in.Int())
+	i.storedDeaf = i.deaf
 }
 
 func (e *Engine) restorePipeline(storedID ref.Digest, spec Spec) *pipeline {

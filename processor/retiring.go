@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"weir/message"
+	"weir/message/ref"
 	"weir/message/topic"
 )
 
@@ -37,15 +38,22 @@ const (
 	returned
 )
 
-// findFeeders leaves out what the successor takes anyway.
+// staysLocal reports whether a retiring pipeline's successor publishes to the same topics on broker, as
+// after an edit that adds an output_broker and keeps the pipeline from using it.
+func (p *pipeline) staysLocal() bool {
+	next := p.retirement.successor
+	return next != nil && next.spec.Direction == Local && slices.EqualFunc(p.spec.To, next.spec.To, func(a, b ref.Template) bool { return a.Same(b) })
+}
+
+// findFeeders leaves out what the successor takes anyway. Only output on broker is waited for: output_broker may be away for days.
 func (p *pipeline) findFeeders(retiring []*pipeline) {
 	r := p.retirement
 	for _, other := range retiring {
-		for _, reach := range other.reaches() {
+		for _, reach := range other.reaches(message.Broker) {
 			feeds := func(from string) bool {
 				return topic.Overlap(topic.Plain(from), reach) && !r.successor.takesAllOf(&p.spec, from)
 			}
-			if other != p && slices.ContainsFunc(p.spec.From, feeds) {
+			if other != p && p.spec.Direction != Down && slices.ContainsFunc(p.spec.From, feeds) {
 				r.feeders, r.fedOn = append(r.feeders, other), append(r.fedOn, reach)
 			}
 		}
@@ -55,7 +63,7 @@ func (p *pipeline) findFeeders(retiring []*pipeline) {
 // takesAllOf reports whether p, which may be nil, takes all that another pipeline does by one of its filters.
 func (p *pipeline) takesAllOf(other *Spec, from string) bool {
 	covers := func(own string) bool { return topic.Covers(topic.Plain(own), topic.Plain(from)) }
-	return p != nil && slices.Equal(p.spec.Except, other.Except) && slices.EqualFunc(p.spec.Above, other.Above, Claim.equal) &&
+	return p != nil && p.spec.Direction != Down && slices.Equal(p.spec.Except, other.Except) && slices.EqualFunc(p.spec.Above, other.Above, Claim.equal) &&
 		slices.ContainsFunc(p.spec.From, covers)
 }
 
@@ -89,7 +97,7 @@ func (p *pipeline) makeWay() {
 // waitsAtGate reports whether a retiring pipeline is closed on a position that its successor has yet to make sure of.
 func (p *pipeline) waitsAtGate() bool {
 	successor := p.retirement.successor
-	return successor != nil && slices.ContainsFunc(p.gates, func(gate *stage) bool {
+	return successor != nil && successor.input() == p.input() && slices.ContainsFunc(p.gates, func(gate *stage) bool {
 		return gate.Switch.Waits() && successor.gateOn(gate.traits.Control) != nil
 	})
 }
@@ -122,7 +130,7 @@ func (p *pipeline) isFinished() bool { return p.isEmpty() && !p.retirement.isFed
 // its output is back, so that a further edit or a restart still finds what it feeds.
 func (e *Engine) dismissRetired() {
 	for _, p := range e.retiring() {
-		if p.isFinished() && (p.retirement.output == returned || !p.mayFeed) {
+		if p.isFinished() && (p.retirement.output == returned || !p.mayFeed[message.Broker]) {
 			p.retired = true
 			e.journal.noteRetired(p)
 		}
@@ -139,7 +147,7 @@ func (e *Engine) retiring() []*pipeline { return e.running[:len(e.running)-len(e
 // IsRetiring reports whether any pipeline is still retiring.
 func (e *Engine) IsRetiring() bool { return len(e.retiring()) > 0 }
 
-// FedFilters returns the filters of the retiring pipelines that are fed. Their messages must still come.
+// FedFilters returns the filters, on broker, of the retiring pipelines that are fed. Their messages must still come.
 func (e *Engine) FedFilters() (filters []string) {
 	for _, p := range e.retiring() {
 		if p.retirement.isFed() {

@@ -3,6 +3,7 @@ package processor
 import (
 	"math"
 
+	"weir/message"
 	"weir/message/clock"
 	"weir/message/wire"
 )
@@ -17,6 +18,7 @@ const (
 	entryTable
 	entryListening
 	entryHeld
+	entryListeningToOutput
 )
 
 // The bits that start a slot.
@@ -237,11 +239,12 @@ func (p *pipeline) saveRetirement(out *wire.Encoder) {
 	out.Fixed(uint64(p.id))
 }
 
-func (e *Engine) saveListening(out *wire.Encoder) {
-	e.storedDeaf = e.deaf
-	out.Uint(entryListening)
-	out.Bool(e.deaf)
-	out.Int(int64(e.deafSince))
+func (e *Engine) saveListening(out *wire.Encoder, side message.Side) {
+	in := &e.inputs[side]
+	in.storedDeaf = in.deaf
+	out.Uint([...]uint64{entryListening, entryListeningToOutput}[side])
+	out.Bool(in.deaf)
+	out.Int(int64(in.deafSince))
 }
 
 // StoredBytes returns a little more than the size of a snapshot.
@@ -264,7 +267,9 @@ func (e *Engine) Snapshot(out *wire.Encoder) (next func(out *wire.Encoder, size 
 	for _, p := range e.running {
 		p.save(out)
 	}
-	e.saveListening(out)
+	for _, side := range message.Sides {
+		e.saveListening(out, side)
+	}
 	// A group only ever moves to a lower number, so going down misses none.
 	tables, below := e.tables(), math.MaxInt
 	return func(out *wire.Encoder, size int) bool {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
+	"time"
 
 	"weir/message/form"
 	"weir/message/ref"
@@ -18,6 +19,7 @@ import (
 // change, and a new field is omitted when zero and then means what its absence did.
 type Spec struct {
 	Name            string            `json:"name"`
+	Direction       Direction         `json:"direction,omitempty"`
 	From            []string          `json:"from"`
 	Except          []string          `json:"except,omitempty"`
 	Above           []Claim           `json:"above,omitempty"`
@@ -33,6 +35,10 @@ type Spec struct {
 	ProcessRetained bool              `json:"process_retained,omitempty"`
 	QoS             byte              `json:"qos"`
 	Retain          bool              `json:"retain,omitempty"`
+	// KeepsQoS has what came at QoS 0 leave so, and KeepsRetain gives each message its sender's retain flag.
+	KeepsQoS    bool          `json:"keeps_qos,omitempty"`
+	KeepsRetain bool          `json:"keeps_retain,omitempty"`
+	Expire      time.Duration `json:"expire,omitempty"`
 }
 
 // Definition returns the stored form. Pipelines with equal definitions are the same.
@@ -120,13 +126,26 @@ func (s *Spec) Controls() (controls []string) {
 	return controls
 }
 
+// ResetOn returns the filters on which a message makes one of the pipeline's steps forget.
+func (s *Spec) ResetOn() (filters []string) {
+	for traits := range s.Traits() {
+		filters = append(filters, traits.ResetOn...)
+	}
+	return filters
+}
+
 // Filters returns what must be subscribed to for the pipeline.
-func (s *Spec) Filters() []string { return slices.Concat(s.From, s.Controls()) }
+func (s *Spec) Filters() []string { return slices.Concat(s.From, s.Controls(), s.ResetOn()) }
+
+// IsControl reports whether a message on the topic sets one of the pipeline's steps.
+func (s *Spec) IsControl(name string) bool {
+	return slices.Contains(s.Controls(), name) || topic.MatchAny(s.ResetOn(), name)
+}
 
 // Takes reports whether a message on the topic is data for the pipeline.
 func (s *Spec) Takes(name string) bool {
 	return slices.ContainsFunc(s.From, func(filter string) bool { return topic.Match(topic.Plain(filter), name) }) &&
-		!topic.MatchAny(s.Except, name) && !slices.Contains(s.Controls(), name) &&
+		!topic.MatchAny(s.Except, name) && !s.IsControl(name) &&
 		!slices.ContainsFunc(s.Above, func(claim Claim) bool { return claim.covers(name) })
 }
 
@@ -134,8 +153,7 @@ func (s *Spec) Takes(name string) bool {
 type Plan struct {
 	Pipelines []Spec
 	Limits    Limits
-	// OutputReturns says that to publishes on the broker that the pipelines read.
-	OutputReturns bool
+	Topology
 }
 
 // Limits bound memory. Groups counts for each pipeline; the others are bytes.

@@ -112,7 +112,7 @@ func (s *stage) recharge(before int) { s.engine.heldBytes += int64(s.Size(s.tabl
 
 // ring is called when the timer has run out.
 func (s *stage) ring() {
-	if s.engine.deaf && s.heedsSilence() {
+	if s.table.pipeline.input().deaf && s.heedsSilence() {
 		s.placeTimer(clock.Never, s.timer().order)
 		return
 	}

@@ -73,6 +73,8 @@ func saved(blocked, passed uint64) string {
 // Stats is one pipeline's counters and present size.
 type Stats struct {
 	Name string
+	// Direction is never Default.
+	Direction Direction
 	Counters
 	Groups, Held int
 	// Notices holds those that still apply.
@@ -83,7 +85,7 @@ type Stats struct {
 func (e *Engine) Stats() []Stats {
 	stats := make([]Stats, len(e.pipelines))
 	for i, p := range e.pipelines {
-		stats[i] = Stats{Name: p.spec.Name, Counters: *p.counters, Groups: p.groups.groups.Len(), Held: p.held, Notices: p.doubts.notices()}
+		stats[i] = Stats{Name: p.spec.Name, Direction: p.direction(), Counters: *p.counters, Groups: p.groups.groups.Len(), Held: p.held, Notices: p.doubts.notices()}
 		for _, old := range p.predecessors {
 			if old.counters == p.counters {
 				stats[i].Held += old.held

@@ -129,7 +129,9 @@ func TestReplayOutputIsACaptureOfTheSameBytes(t *testing.T) {
 	config := file(t, "c.yaml", "pipelines: [{name: p, from: '#', to: '{topic}'}]\noutput_broker: {url: elsewhere}")
 	const payload = `"payload":"` + "\xff\xfe é" + `\u0000\"\\"`
 	once := weir(`{"tst":1,"topic":"a",`+payload+"}", "replay", "-c", config).expect(t, 0, `"payload_base64":"//4gw6kAIlw="`)
-	if twice := weir(once.out, "replay", "-c", config); twice.out != once.out {
+	// Behind that broker, another Weir takes it as its input.
+	twice := weir(once.out, "replay", "-c", file(t, "next.yaml", "pipelines: [{name: p, from: a, to: b}]"))
+	if want := strings.NewReplacer(`"a"`, `"b"`, `,"broker":"output_broker"`, "").Replace(once.out); twice.out != want || once.out == want {
 		t.Errorf("%q became %q", once.out, twice.out)
 	}
 }

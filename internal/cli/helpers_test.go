@@ -62,6 +62,7 @@ type line struct {
 	Payload  string    `json:"payload"`
 	Binary   []byte    `json:"payload_base64,omitempty"`
 	Pipeline string    `json:"pipeline,omitempty"`
+	Broker   string    `json:"broker,omitempty"`
 	Fate     string    `json:"fate,omitempty"`
 	Step     string    `json:"step,omitempty"`
 	Reason   string    `json:"reason,omitempty"`

@@ -15,7 +15,8 @@ import (
 //
 //   - The pipeline takes in/# to out/{topic} unless it says otherwise. YAML with
 //     pipelines: in it is used whole.
-//   - TIME is RFC 3339, or seconds after monday. A ! before a topic marks a retained replay.
+//   - TIME is RFC 3339, or seconds after monday. A ! before a topic marks a retained message, and in
+//     the output is compared only if some line has one. A ^ marks a message from output_broker.
 //   - Topics may come in any order at one instant, except under "-- out ordered".
 //   - "-- refused WORD..." expects weir check to fail with those words.
 //   - "-- says WORD..." in place of "-- out" expects them in replay's summary.
@@ -50,6 +51,9 @@ func runCase(t *testing.T, body string) {
 func expectTimeline(t *testing.T, config string, input, want []line, ordered bool) {
 	t.Helper()
 	got := weir(captureOf(t, input), "replay", "-c", config).expect(t, 0).lines(t)
+	for i := 0; i < len(got) && !slices.ContainsFunc(want, func(l line) bool { return l.Retain == 1 }); i++ {
+		got[i].Retain = 0
+	}
 	if got, want := showEvents(got, ordered), showEvents(want, ordered); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
@@ -71,9 +75,11 @@ func parseEvents(t *testing.T, text string) (events []line) {
 	t.Helper()
 	for row := range strings.Lines(strings.Trim(text, "\n")) {
 		fields := append(strings.SplitN(strings.TrimSuffix(row, "\n"), " ", 3), "")
-		event := line{At: parseWhen(t, fields[0]), Topic: strings.TrimPrefix(fields[1], "!"), Payload: strings.ReplaceAll(fields[2], "␀", "\x00")}
-		if event.Topic != fields[1] {
-			event.Retain = 1
+		event := line{At: parseWhen(t, fields[0]), Topic: strings.TrimLeft(fields[1], "!^"), Payload: strings.ReplaceAll(fields[2], "␀", "\x00")}
+		marks := strings.TrimSuffix(fields[1], event.Topic)
+		event.Retain = strings.Count(marks, "!")
+		if strings.Contains(marks, "^") {
+			event.Broker = "output_broker"
 		}
 		events = append(events, event)
 	}
@@ -96,7 +102,7 @@ func showEvents(events []line, ordered bool) string {
 	}
 	var text strings.Builder
 	for _, e := range events {
-		fmt.Fprintln(&text, e.At.Sub(monday), e.Topic, e.Payload)
+		fmt.Fprintln(&text, e.At.Sub(monday), strings.Repeat("!", e.Retain)+e.Topic, e.Payload)
 	}
 	return text.String()
 }

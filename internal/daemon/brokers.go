@@ -15,7 +15,6 @@ import (
 	"weir/mqttio/inbound"
 	"weir/mqttio/outbound"
 	"weir/mqttio/subscription"
-	"weir/processor"
 )
 
 // The roles of clients, as in the log and in metrics.
@@ -26,59 +25,23 @@ const (
 	roleFormer     = "former_subscriber"
 )
 
-// side is one broker, with its outboxes.
-type side struct {
-	mqttio.Side
-	// name is its key in the configuration.
-	name            string
-	urgent, regular *store.Outbox
-	// returns says that what is published here may come back to Weir.
-	returns bool
-}
-
-func (s *side) size() (messages int, bytes int64) {
-	urgentMessages, urgentBytes := s.urgent.Size()
-	messages, bytes = s.regular.Size()
-	return messages + urgentMessages, bytes + urgentBytes
-}
-
-// countingQueue is an outbox that counts what a broker takes from it.
-type countingQueue struct {
-	*store.Outbox
-	engine *processor.Engine
-}
-
-// Settle implements outbound.Queue.
-func (q countingQueue) Settle(m *message.Queued) {
-	q.engine.CountDelivered(m.Pipeline)
-	q.Outbox.Settle(m)
-}
-
 // brokers keeps the two sides, and the stored session, in line with the configuration.
 type brokers struct {
 	store      *store.Store
 	randomText func() string
 	// source is broker and uplink is output_broker, whether or not that is configured. Sides has both.
 	source, uplink *side
-	sides          [2]*side
-	handover       *handover
+	sides          [len(message.Sides)]*side
 	log            *logger
 }
 
-func newBrokers(d *Loop, inbox *inbound.Inbox) *brokers {
-	newSide := func(name string, urgent, regular store.Lane) *side {
-		s := &side{name: name, urgent: d.store.Outbox(urgent), regular: d.store.Outbox(regular)}
-		s.Log, s.Dial = d.log.Logger, func(b mqttio.Broker) mqttio.Link { return d.world.Dial(b, d.clock.Steady) }
-		s.Sender = outbound.New(d.Now(), []outbound.Queue{countingQueue{s.urgent, d.engine}, countingQueue{s.regular, d.engine}}, echoGate{d.echoes, s})
-		return s
+func newBrokers(d *Loop, inboxes [len(message.Sides)]*inbound.Inbox) *brokers {
+	b := &brokers{store: d.store, log: d.log, randomText: d.world.RandomText}
+	for _, name := range message.Sides {
+		b.sides[name] = newSide(d, name, inboxes[name])
 	}
-	b := &brokers{
-		store: d.store, log: d.log, randomText: d.world.RandomText,
-		source: newSide("broker", store.BrokerUrgent, store.Broker), uplink: newSide("output_broker", store.OutputUrgent, store.Output),
-	}
-	b.source.Inbox, b.source.ConfirmsPromptly = inbox, d.world.ConfirmsPromptly
-	b.sides = [2]*side{b.source, b.uplink}
-	b.handover = &handover{store: d.store, source: &b.source.Side, log: d.log}
+	b.source, b.uplink = b.sides[message.Broker], b.sides[message.OutputBroker]
+	b.source.presence.other, b.uplink.presence.other = b.uplink, b.source
 	return b
 }
 
@@ -87,21 +50,32 @@ func newBrokers(d *Loop, inbox *inbound.Inbox) *brokers {
 // A broker may allow a login only one session, so that a second connection would wipe out the
 // first one's queue. Without a login there are two, which keeps a publish that the broker
 // closes the connection on from interrupting input.
-func (b *brokers) sourceRoles(cfg *config.Config) []mqttio.Role {
+func (b *brokers) sourceRoles(cfg *config.Config, u *use) []mqttio.Role {
 	subscriber := mqttio.Role{Name: roleSubscriber, Broker: b.named(cfg.Broker, ""), Subscribes: true, Persistent: cfg.State.Enabled}
+	will := willOf(&cfg.Statuses[message.Broker])
 	if cfg.Broker.HasLogin() {
-		subscriber.Publishes = true
+		subscriber.Publishes, subscriber.Will = true, will
 		return []mqttio.Role{subscriber}
 	}
-	if waiting, _ := b.source.size(); cfg.OutputBroker != nil && waiting == 0 && !slices.ContainsFunc(cfg.Pipelines, hasSideOutput) {
+	if waiting, _ := b.source.size(); waiting == 0 && !u.publishesOn(message.Broker) && will.Topic == "" {
 		return []mqttio.Role{subscriber}
 	}
-	publisher := mqttio.Role{Name: rolePublisher, Broker: subscriber.Broker, Publishes: true}
+	publisher := mqttio.Role{Name: rolePublisher, Broker: subscriber.Broker, Publishes: true, Will: will}
 	publisher.Broker.ClientID += "-out"
 	return []mqttio.Role{subscriber, publisher}
 }
 
-func hasSideOutput(p processor.Spec) bool { return len(p.BlockedTo)+len(p.ErrorsTo) > 0 }
+// uplinkRoles returns the one client of output_broker, or none. It has a session if anything comes down, or is kept retained there.
+func (b *brokers) uplinkRoles(cfg *config.Config, u *use) []mqttio.Role {
+	if cfg.OutputBroker == nil {
+		return nil
+	}
+	needsSession := u.takesFrom[message.OutputBroker] || u.keepsFor[message.OutputBroker]
+	return []mqttio.Role{{
+		Name: roleOutput, Broker: b.named(*cfg.OutputBroker, "-up"), Publishes: true,
+		Subscribes: needsSession, Persistent: needsSession && cfg.State.Enabled, Will: willOf(&cfg.Statuses[message.OutputBroker]),
+	}}
+}
 
 func (b *brokers) named(broker config.Broker, suffixIfGenerated string) config.Broker {
 	if broker.ClientID == "" {
@@ -124,55 +98,67 @@ type change struct {
 	uplink bool
 }
 
-// configure calls secure to have the session stored, since the broker must not learn of an id or a filter that a crash would make Weir forget.
+// configure calls secure to have the session stored, since a broker must not learn of an id or a filter that a crash would make Weir forget.
 func (b *brokers) configure(now clock.Steady, c change, secure func()) {
-	cfg := c.cfg
 	const idLength = 12 // with weir- and -out, within the 23 characters that every broker takes
-	if subscriber := b.source.Subscriber(); subscriber != nil {
-		b.storeSession(subscriber.Session())
-	}
 	stored := b.store.Session()
-	stored.Uplink, stored.NothingToRepeat = c.uplink, false
+	stored.Uplink, stored.NothingToRepeat, stored.UnsentFrom = c.uplink, false, clock.Never
 	if stored.ClientID == "" {
 		stored.ClientID = "weir-" + strings.ToLower(b.randomText()[:idLength])
 	}
 	b.store.SetSession(stored)
-	roles, plan := b.sourceRoles(cfg), planFor(cfg, c.fed)
-	known := subscription.Session(stored.Subscriptions)
-	var left *store.FormerSession
-	if name := sessionName(&roles[0].Broker); known.Name != name {
-		left = b.leaveSession(now, c, &known)
-		known = subscription.Session{Name: name, Filters: known.Filters, Tagged: known.Tagged, Outdated: known.Outdated}
-	}
-	b.handover.configure(now, roles[0].Broker, left)
-	b.source.Subscribe(known, plan, newlyRetained(c.old, cfg))
-	planned := b.source.Subscriber().Session()
-	known.Retired, known.Tagged, known.Outdated = planned.Retired, planned.Tagged, planned.Outdated
-	b.storeSession(plan.Foresee(known))
+	u := useOf(c.cfg)
+	roles := [...][]mqttio.Role{b.sourceRoles(c.cfg, &u), b.uplinkRoles(c.cfg, &u)}
+	b.subscribe(now, b.source, c, roles[message.Broker], c.fed)
+	b.subscribe(now, b.uplink, c, roles[message.OutputBroker], nil)
 	secure()
 
-	b.source.PayloadLimit, b.source.returns = cfg.Limits.Payload, true
-	b.source.Configure(roles)
-	b.source.Sender.Configure(outbound.Settings{Interval: cfg.Broker.Pace, OutboxLimit: cfg.Limits.Outbox})
-	b.uplink.returns = cfg.OutputBroker != nil && cfg.OutputReturns()
-	if cfg.OutputBroker == nil {
-		b.uplink.Configure(nil)
-		return
+	for _, s := range b.sides {
+		s.PayloadLimit, s.returnsTo, s.keepsRetained = c.cfg.Limits.Payload, s, u.keepsFor[s.name]
+		s.pressure.configure(c.cfg.Limits.Outbox, b, u.feeds[s.name])
+		s.Configure(roles[s.name])
+		if broker := c.cfg.BrokerOn(s.name); broker != nil {
+			s.Sender.Configure(outbound.Settings{Interval: broker.Pace, OutboxLimit: c.cfg.Limits.Outbox})
+		}
 	}
-	b.uplink.Configure([]mqttio.Role{{Name: roleOutput, Broker: b.named(*cfg.OutputBroker, "-up"), Publishes: true}})
-	b.uplink.Sender.Configure(outbound.Settings{Interval: cfg.OutputBroker.Pace, OutboxLimit: cfg.Limits.Outbox})
+	if c.cfg.Topology().OneBroker {
+		b.uplink.returnsTo = b.source
+	}
+}
+
+// subscribe sets a side's plan, and what is to be stored of its session. If a role subscribes, it is the first.
+func (b *brokers) subscribe(now clock.Steady, s *side, c change, roles []mqttio.Role, fed []string) {
+	known := subscription.Session(s.session().Subscriptions)
+	if subscriber := s.Subscriber(); subscriber != nil {
+		known = subscriber.Session()
+	}
+	var broker config.Broker
+	var left *store.FormerSession
+	s.subscribes = len(roles) > 0 && roles[0].Subscribes
+	if !s.subscribes { // a clean login ends the session
+		known = subscription.Session{}
+	} else if broker = roles[0].Broker; known.Name != sessionName(&broker) {
+		left = b.leaveSession(now, s, c, &known)
+		known = subscription.Session{Name: sessionName(&broker), Filters: known.Filters, Tagged: known.Tagged, Outdated: known.Outdated}
+	}
+	s.handover.configure(now, broker, left)
+	plan := planFor(c.cfg, s.name, fed)
+	s.Subscribe(known, plan, newlyRetained(c.old, c.cfg, s.name))
+	planned := s.Subscriber().Session()
+	known.Retired, known.Tagged, known.Outdated = planned.Retired, planned.Tagged, planned.Outdated
+	s.storeSubscriptions(plan.Foresee(known))
 }
 
 // leaveSession returns the session if it is to be drained, and warns if what it has queued is out of reach.
-func (b *brokers) leaveSession(now clock.Steady, c change, known *subscription.Session) *store.FormerSession {
+func (b *brokers) leaveSession(now clock.Steady, s *side, c change, known *subscription.Session) *store.FormerSession {
 	warn := func(reason string) {
 		b.log.Warn(leftBehind, zap.String("session", known.Name), zap.String("reason", reason))
 	}
-	switch was := b.handover.broker; {
-	case known.Name == "" || !c.cfg.State.Enabled:
+	switch was := s.handover.broker; {
+	case known.Name == "" || len(known.Filters) == 0 || !c.cfg.State.Enabled:
 	case c.old == nil:
 		warn("client_id, username or url has changed since the last run; change a client_id by a reload instead")
-	case b.source.SubscriberStatus(now).SharesID:
+	case s.SubscriberStatus(now).SharesID:
 		warn(anotherClient)
 	default:
 		return &store.FormerSession{Address: was.Address.String(), ClientID: was.ClientID, Filters: known.Filters, Tagged: slices.Concat(known.Tagged, known.Outdated)}
@@ -180,18 +166,18 @@ func (b *brokers) leaveSession(now clock.Steady, c change, known *subscription.S
 	return nil
 }
 
-func (b *brokers) storeSession(session subscription.Session) {
-	stored := b.store.Session()
-	stored.Subscriptions = store.Subscriptions(session)
-	b.store.SetSession(stored)
+func (s *side) storeSubscriptions(session subscription.Session) {
+	s.changeSession(func(stored *store.SideSession) { stored.Subscriptions = store.Subscriptions(session) })
 }
 
-func (b *brokers) listening() bool { return b.source.Subscriber().Listening() && !b.handover.holding }
+func (b *brokers) either(holds func(*side) bool) bool { return holds(b.source) || holds(b.uplink) }
 
 func (b *brokers) receive(now clock.Steady) {
-	b.source.Receive(now)
-	b.uplink.Receive(now)
-	b.handover.receive(now)
+	for _, s := range b.sides {
+		s.Receive(now)
+		s.handover.receive(now)
+		s.echoes.now = now
+	}
 }
 
 func (b *brokers) flush() {
@@ -200,16 +186,11 @@ func (b *brokers) flush() {
 }
 
 func (b *brokers) maintain(now clock.Steady) {
-	if session := b.source.Maintain(now); session != nil {
-		b.storeSession(*session)
+	for _, s := range b.sides {
+		if session := s.Maintain(now); session != nil && s.subscribes {
+			s.storeSubscriptions(*session)
+		}
 	}
-	b.uplink.Maintain(now)
-}
-
-func (b *brokers) changed() bool { return b.source.Changed() || b.uplink.Changed() }
-
-func (b *brokers) deadline(now clock.Steady) clock.Steady {
-	return min(b.source.Deadline(), b.uplink.Deadline(), b.handover.deadline(now))
 }
 
 func (b *brokers) holdOutput(hold bool) {

@@ -2,8 +2,8 @@
 // message from a broker through the engine and the store to a broker.
 //
 // The Loop, whose turn is in turn.go, calls on parts that each own their state: brokers keeps the
-// two sides in line with the configuration, outboxes route output, pressure decides when input stops
-// and echoes pace chained output for it, and the saver decides when to write, sync and acknowledge.
+// two sides in line with the configuration, outboxes route output, and the saver decides when to write, sync and
+// acknowledge. On each side, pressure decides when input stops, echoes pace chained output, and presence publishes the status.
 // The Loop reaches the outside only through its World, so the simulator runs it as Run does.
 package daemon
 

@@ -26,7 +26,8 @@ const (
 // Echoes cannot come while Weir takes no input, or if an ACL hides them. Output must drain all the
 // same, so it then leaves in batches, and only the broker's queue keeps it.
 type echoes struct {
-	brokers *brokers
+	// source is the side that they come back from.
+	source  *side
 	window  int
 	filters topic.Index
 	matches []int
@@ -52,14 +53,14 @@ type echo struct {
 	queued bool
 }
 
-func newEchoes(window int, repeats repeats) *echoes {
-	return &echoes{window: window, batch: window, repeats: repeats}
+func newEchoes(source *side, window int, repeats repeats) echoes {
+	return echoes{source: source, window: window, batch: window, repeats: repeats}
 }
 
 // followSubscriptions must follow each change of the filters.
 func (e *echoes) followSubscriptions() {
 	e.filters = topic.Index{}
-	for _, filter := range e.brokers.source.Subscriber().Filters() {
+	for _, filter := range e.source.Subscriber().Filters() {
 		if topic.Plain(filter) == filter { // a share's message may go to another member
 			e.filters.Add(filter, 0)
 		}
@@ -70,16 +71,10 @@ func (e *echoes) beginOutput() { e.blocked = false }
 
 func (e *echoes) hasRoom() bool { return len(e.pending)+e.unacknowledged < e.window || e.extra > 0 }
 
-// echoGate is a side's way to the echoes.
-type echoGate struct {
-	*echoes
-	side *side
-}
-
-// Admit implements outbound.Gate.
-func (g echoGate) Admit(m *message.Outgoing, again bool) bool {
-	e, source := g.echoes, g.brokers.source
-	if !g.side.returns || e.unpaced {
+// admit is as in outbound.Queue.
+func (e *echoes) admit(m *message.Outgoing, again bool) bool {
+	source := e.source
+	if e.unpaced || !source.subscribes {
 		return true
 	}
 	e.matches = e.filters.Lookup(m.Topic, e.matches)
@@ -99,20 +94,16 @@ func (g echoGate) Admit(m *message.Outgoing, again bool) bool {
 	}
 	source.Inbox.Suspects.Expect(hash, suspicion)
 	if again { // its first copy may never have arrived
-		g.Withdraw(m)
+		e.withdraw(m)
 	}
 	e.pending = append(e.pending[max(0, len(e.pending)-2*maxBatches*e.window):], echo{hash, m.QoS > 0})
 	e.progress, e.extra = e.now, max(0, e.extra-1)
 	return true
 }
 
-// Withdraw implements outbound.Gate.
-func (g echoGate) Withdraw(m *message.Outgoing) {
-	if !g.side.returns {
-		return
-	}
-	if at := g.find(&m.Message); at >= 0 {
-		g.pending = slices.Delete(g.pending, at, at+1)
+func (e *echoes) withdraw(m *message.Outgoing) {
+	if at := e.find(&m.Message); at >= 0 {
+		e.pending = slices.Delete(e.pending, at, at+1)
 	}
 }
 
@@ -143,7 +134,7 @@ func (e *echoes) hear(in *message.Incoming) bool {
 
 // update follows each turn's acknowledgements. It returns from when on it needs to know that the broker has no backlog, or zero.
 func (e *echoes) update(now clock.Steady, takesInput, drained bool) (catchUpFrom clock.Steady) {
-	source := e.brokers.source
+	source := e.source
 	if !source.Inbox.Owes() {
 		e.unacknowledged = 0
 	}

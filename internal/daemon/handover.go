@@ -8,15 +8,13 @@ import (
 	"weir/config"
 	"weir/internal/daemon/store"
 	"weir/message/clock"
-	"weir/mqttio"
 	"weir/mqttio/inbound"
 )
 
 // handover drains the sessions that a reload has left behind under another client id, the oldest first.
 // Each drain begins once the source is subscribed under the new id. Newer input waits meanwhile, to keep the order.
 type handover struct {
-	store  *store.Store
-	source *mqttio.Side
+	source *side
 	log    *logger
 	// broker is the source's, with the new id.
 	broker config.Broker
@@ -32,21 +30,21 @@ type handover struct {
 
 // configure takes the source's present broker, and the session that it has just left, if it has.
 func (h *handover) configure(now clock.Steady, broker config.Broker, left *store.FormerSession) {
-	session := h.store.Session()
+	former := slices.Clone(h.source.session().Former)
 	if left != nil {
-		session.Former, h.earlier = append(slices.Clone(session.Former), *left), h.source.Inbox.Connection()
+		former, h.earlier = append(former, *left), h.source.Inbox.Connection()
 	}
-	session.Former = slices.DeleteFunc(slices.Clone(session.Former), func(f store.FormerSession) bool {
+	former = slices.DeleteFunc(former, func(f store.FormerSession) bool {
 		if f.Address != broker.Address.String() {
 			h.log.Warn(leftBehind, zap.String("client_id", f.ClientID), zap.String("reason", "the broker's url has changed"))
 		}
 		return f.Address != broker.Address.String() || f.ClientID == broker.ClientID
 	})
-	h.store.SetSession(session)
+	h.source.changeSession(func(s *store.SideSession) { s.Former = former })
 	if h.drain != nil && h.broker != broker {
 		h.drain.Configure(nil) // it starts anew, if it is still needed
 	}
-	h.broker, h.holding, h.since = broker, len(session.Former) > 0, now
+	h.broker, h.holding, h.since = broker, len(former) > 0, now
 }
 
 // inbox returns the one whose messages come next, or nil.
@@ -81,12 +79,15 @@ func (h *handover) closed() bool { return h.drain == nil || h.drain.Closed() }
 
 // maintain comes before the source's own. Paused says that no input is taken at all, and stopping that no drain may begin.
 func (h *handover) maintain(now clock.Steady, paused, stopping bool) {
-	former := h.store.Session().Former
+	if h.drain == nil && !h.holding {
+		return
+	}
+	former := h.source.session().Former
 	if h.drain != nil && h.drain.Closed() && !h.drain.Inbox.HasWaiting() {
 		h.drain, h.holding = nil, len(former) > 0
 	}
 	if h.drain == nil && len(former) > 0 && h.source.Subscriber().Listening() && !stopping {
-		h.drain, h.over = newDrain(h.source, h.broker, former[0], h.log), false
+		h.drain, h.over = newDrain(&h.source.Side, h.broker, former[0], h.log), false
 	}
 	d := h.drain
 	h.source.ExpectsTakeover = d != nil && !d.unsubscribing
@@ -105,9 +106,9 @@ func (h *handover) maintain(now clock.Steady, paused, stopping bool) {
 }
 
 func (h *handover) forget(clientID string) {
-	session := h.store.Session()
-	session.Former = slices.DeleteFunc(slices.Clone(session.Former), func(f store.FormerSession) bool { return f.ClientID == clientID })
-	h.store.SetSession(session)
+	h.source.changeSession(func(s *store.SideSession) {
+		s.Former = slices.DeleteFunc(s.Former, func(f store.FormerSession) bool { return f.ClientID == clientID })
+	})
 }
 
 func (h *handover) deadline(now clock.Steady) clock.Steady {
@@ -117,8 +118,7 @@ func (h *handover) deadline(now clock.Steady) clock.Steady {
 	return h.drain.deadline(now)
 }
 
-func (d *Loop) acknowledgeFormer(now clock.Instant) {
-	h := d.brokers.handover
+func (d *Loop) acknowledgeFormer(now clock.Instant, h *handover) {
 	if !h.owes() || d.saver.failure != nil {
 		return
 	}

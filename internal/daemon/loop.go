@@ -10,6 +10,7 @@ import (
 	"weir/config"
 	"weir/internal/daemon/store"
 	"weir/internal/daemon/watch"
+	"weir/message"
 	"weir/message/clock"
 	"weir/mqttio"
 	"weir/mqttio/inbound"
@@ -57,8 +58,6 @@ type Loop struct {
 
 	brokers  *brokers
 	outboxes *outboxes
-	pressure *pressure
-	echoes   *echoes
 	saver    *saver
 	board    *board
 	troubles troubles
@@ -77,25 +76,31 @@ func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
 		world: world, log: newLogger(world.Log, cfg.Log), started: world.Clock.Wall(), store: store.InMemory(), stop: stop{deadline: clock.Never},
 		engine: processor.New(processor.Options{Durable: cfg.State.Enabled, Live: true, Piece: cmp.Or(world.Scale.Piece, piece), Expected: cfg.Pipelines}),
 	}
-	inbox := inbound.New(cmp.Or(world.Scale.InputMemory, inbound.DefaultMemory))
+	var inboxes [len(message.Sides)]*inbound.Inbox
+	var evidence [len(message.Sides)]store.Evidence
+	for side := range inboxes {
+		inboxes[side] = inbound.New(cmp.Or(world.Scale.InputMemory, inbound.DefaultMemory))
+		evidence[side] = &inboxes[side].Suspects
+	}
 	if cfg.State.Enabled {
-		d.store, err = store.Open(store.Options{Disk: world.Disk, State: d.engine, Evidence: &inbox.Suspects, Wall: world.Clock.Wall, Sizes: world.Scale.Store})
+		d.store, err = store.Open(store.Options{Disk: world.Disk, State: d.engine, Evidence: evidence, Wall: world.Clock.Wall, Sizes: world.Scale.Store})
 		if err != nil {
 			return nil, err
 		}
 	}
 	d.log.Info("starting", zap.String("version", world.Version), zap.Int("pipelines", len(cfg.Pipelines)))
 	d.clock = clock.NewSystem(d.store.Saved, world.Clock)
-	d.engine.StopListening(d.store.Saved.Steady)
 	d.engine.SetSubscribed(d.Now(), false)
 
 	session := d.store.Session()
-	d.echoes = newEchoes(cmp.Or(world.Scale.EchoWindow, echoWindow), newRepeats(session.ClientID != "" && !session.NothingToRepeat))
-	d.brokers = newBrokers(d, inbox)
-	d.echoes.brokers = d.brokers
+	d.brokers = newBrokers(d, inboxes)
 	d.outboxes = newOutboxes(d.brokers, session.Uplink, d.log)
-	d.saver = newSaver(d.store, d.engine, &d.brokers.source.Side, d.clock, d.log)
-	d.pressure = &pressure{outboxes: d.outboxes, echoes: d.echoes, saver: d.saver, engine: d.engine, log: d.log}
+	d.saver = newSaver(d.store, d.engine, d.brokers.sides[:], d.clock, d.log)
+	for _, s := range d.brokers.sides {
+		d.engine.StopListening(s.name, d.store.Saved.Steady)
+		s.echoes = newEchoes(s, cmp.Or(world.Scale.EchoWindow, echoWindow), newRepeats(session.ClientID != "" && !session.NothingToRepeat))
+		s.pressure = pressure{echoes: &s.echoes, saver: d.saver, engine: d.engine, log: d.log}
+	}
 	d.board = newBoard(&d.saver.disk)
 	d.configure(cfg)
 	d.updatePressure(d.Now())

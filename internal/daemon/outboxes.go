@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -18,7 +19,7 @@ type outboxes struct {
 	brokers *brokers
 	log     *logger
 	limit   int64
-	// output is where to publishes, and retiringOutput where it does in retiring pipelines.
+	// output is where to publishes by default, and retiringOutput where it does in retiring pipelines.
 	output, retiringOutput *side
 	added                  int // ever
 	sample                 outboxSample
@@ -67,24 +68,22 @@ func (o *outboxes) stranded() (messages int) {
 	return messages
 }
 
-// add queues a publication, and returns what it counts against limits.outbox.
-func (o *outboxes) add(now clock.Steady, effect *processor.Effect) int64 {
-	outbox, output := o.brokers.source.regular, o.output
-	if effect.Retiring {
-		output = o.retiringOutput
+// add queues a publication. It returns its side, and what it counts against limits.outbox.
+func (o *outboxes) add(now clock.Steady, effect *processor.Effect) (to *side, bytes int64) {
+	to = o.brokers.sides[effect.Destination()]
+	if effect.Retiring && effect.Kind != processor.PublishSide {
+		to = o.retiringOutput
 	}
-	switch effect.Kind {
-	case processor.PublishUrgent:
-		outbox = output.urgent
-	case processor.PublishOutput:
-		outbox = output.regular
-	default:
+	if to.presence.borrows(effect.Topic) {
+		to.presence.noteQueued(strings.Clone(effect.Payload))
 	}
 	if o.log.debugging() {
 		o.log.Debug("publishing", zap.String("pipeline", effect.Pipeline), topicField(effect.Topic))
 	}
 	o.added++
-	return outbox.Add(now, effect.Outgoing)
+	bytes = to.outboxFor(effect).Add(now, effect.Outgoing)
+	to.bytes += bytes
+	return to, bytes
 }
 
 func (o *outboxes) warnOfGrowth(now clock.Steady) {

@@ -1,11 +1,11 @@
 package daemon
 
 import (
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
-	"weir/config"
 	"weir/message"
 	"weir/message/clock"
 	"weir/mqttio"
@@ -18,7 +18,7 @@ type flow uint8
 const (
 	// flowing takes all input.
 	flowing flow = iota
-	// paused takes none, since the outbox is at limits.outbox. The broker queues what it can.
+	// paused takes none, since an outbox that it feeds is at limits.outbox. The broker queues what it can.
 	paused
 	// feeding takes input although the outbox is full. What waits there feeds other pipelines, and can only
 	// leave as fast as Weir takes it back, in one stream with everybody else's messages.
@@ -31,16 +31,17 @@ const (
 	ended
 )
 
-// pressure is the one owner of back-pressure. It decides whether input is taken and whether the engine may work, and tells the echoes.
+// pressure is the one owner of back-pressure on a side's input. It decides whether that is taken and whether the engine may work, and tells the echoes.
 type pressure struct {
-	outboxes *outboxes
-	echoes   *echoes
-	saver    *saver
-	engine   *processor.Engine
-	log      *logger
-	limits   config.Limits
+	echoes *echoes
+	saver  *saver
+	engine *processor.Engine
+	log    *logger
+	limit  int64
+	// feeds are the sides whose outboxes this input adds to.
+	feeds []*side
 
-	// bytes is what waits for a broker. From limits.outbox on the outbox is full, until a fifth of that is free.
+	// bytes is what waits in the fullest of those. From limits.outbox on the outbox is full, until a fifth of that is free.
 	bytes     int64
 	full      bool
 	fullSince clock.Steady
@@ -53,6 +54,15 @@ type pressure struct {
 	hasEnded  bool
 }
 
+func (p *pressure) configure(limit int64, b *brokers, feeds [len(message.Sides)]bool) {
+	p.limit, p.feeds = limit, nil
+	for _, s := range b.sides {
+		if feeds[s.name] {
+			p.feeds = append(p.feeds, s)
+		}
+	}
+}
+
 func (p *pressure) state() flow {
 	switch {
 	case p.hasEnded:
@@ -61,7 +71,7 @@ func (p *pressure) state() flow {
 		return diskFailing
 	case !p.full:
 		return flowing
-	case p.overdraft > p.limits.Outbox:
+	case p.overdraft > p.limit:
 		return overdrawn
 	case p.echoes.blocked:
 		return feeding
@@ -89,9 +99,12 @@ func (p *pressure) takeMessage(in *message.Incoming) {
 
 func (p *pressure) endInput() { p.charging = false }
 
-// add takes what each new publication counts against limits.outbox.
-func (p *pressure) add(now clock.Steady, bytes int64) {
-	p.bytes += bytes
+// add takes what each new publication counts against limits.outbox, and its side.
+func (p *pressure) add(now clock.Steady, to *side, bytes int64) {
+	if !slices.Contains(p.feeds, to) {
+		return
+	}
+	p.bytes = max(p.bytes, to.bytes)
 	if p.charging {
 		p.overdraft += bytes
 	}
@@ -99,7 +112,7 @@ func (p *pressure) add(now clock.Steady, bytes int64) {
 }
 
 func (p *pressure) becomeFull(now clock.Steady) {
-	if p.full || p.bytes < p.limits.Outbox {
+	if p.full || p.bytes < p.limit {
 		return
 	}
 	p.full, p.fullSince, p.overdraft = true, now, 0
@@ -108,21 +121,25 @@ func (p *pressure) becomeFull(now clock.Steady) {
 	p.log.warn(now, "the outbox is at limits.outbox, so input has stopped; the broker queues what it can", zap.Int64("bytes", p.bytes))
 }
 
-// update follows each turn's output and acknowledgements, and returns what to ask of the source.
-func (p *pressure) update(now clock.Steady) mqttio.Demand {
-	limit := p.limits.Outbox
-	_, p.bytes = p.outboxes.waiting()
+// update follows each turn's output and acknowledgements, and returns what to ask of the side.
+// Drained says that no output waits that could come back by it.
+func (p *pressure) update(now clock.Steady, drained bool) mqttio.Demand {
+	limit := p.limit
+	p.bytes = 0
+	for _, s := range p.feeds {
+		p.bytes = max(p.bytes, s.bytes)
+	}
 	if p.full && p.bytes <= limit-limit/5 && p.bytes < limit {
 		p.full = false
 		p.log.info(now, "the outbox has room again; input goes on")
 	}
 	p.becomeFull(now)
-	catchUpFrom := p.echoes.update(now, p.takesInput(), p.bytes == 0)
+	catchUpFrom := p.echoes.update(now, p.takesInput(), drained)
 	return mqttio.Demand{Paused: !p.takesInput(), AcknowledgeAtOnce: p.echoes.blocked, CatchUpFrom: catchUpFrom}
 }
 
 // lift ends all pauses, for a stop.
-func (p *pressure) lift() { p.limits.Outbox, p.full = 1<<60, false }
+func (p *pressure) lift() { p.limit, p.full = 1<<60, false }
 
 // unblockGates keeps the messages that wait at a gate from filling the disk for good: the word that they wait for is input too.
 func (d *Loop) unblockGates(now clock.Steady) {
@@ -133,9 +150,26 @@ func (d *Loop) unblockGates(now clock.Steady) {
 }
 
 func (d *Loop) updatePressure(now clock.Steady) {
-	demand := d.pressure.update(now)
-	d.brokers.handover.maintain(now, demand.Paused, d.stop.phase != running)
-	demand.Waiting = d.brokers.handover.holding
-	demand.CatchUpFrom = max(demand.CatchUpFrom, d.returns.catchUpFrom(now))
-	d.brokers.source.SetDemand(demand)
+	var returning [len(message.Sides)]int64
+	for _, s := range d.brokers.sides {
+		_, s.bytes = s.size()
+		returning[s.returnsTo.name] += s.bytes
+	}
+	for _, s := range d.brokers.sides {
+		demand := s.pressure.update(now, returning[s.name] == 0)
+		s.handover.maintain(now, demand.Paused, d.stop.phase != running)
+		demand.Waiting = s.handover.holding
+		if s == d.brokers.source {
+			demand.CatchUpFrom = max(demand.CatchUpFrom, d.returns.catchUpFrom(now))
+		} else {
+			// A command is acknowledged as soon as it is stored, and must be told from those that the broker has kept.
+			const start = 1
+			demand.AcknowledgeAtOnce, demand.CatchUpFrom = true, max(demand.CatchUpFrom, start)
+		}
+		s.SetDemand(demand)
+	}
+}
+
+func (d *Loop) allowsWork() bool {
+	return d.brokers.source.pressure.allowsWork() && d.brokers.uplink.pressure.allowsWork()
 }

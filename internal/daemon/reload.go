@@ -6,6 +6,7 @@ import (
 	"go.uber.org/zap"
 
 	"weir/config"
+	"weir/message"
 	"weir/message/clock"
 )
 
@@ -46,8 +47,17 @@ func (d *Loop) configure(cfg *config.Config) {
 	now, old := d.clock.Now(), d.config
 	d.config, d.saver.state, d.loaded = cfg, cfg.State, d.world.Clock.Wall()
 	d.log.configure(cfg.Log)
-	d.pressure.limits, d.returns = cfg.Limits, returns{}
+	d.returns = returns{}
 	d.engine.Configure(now, cfg.Plan())
+	var askAgain [len(message.Sides)][]string
+	for _, s := range d.brokers.sides {
+		// What belongs on a topic that is newly borrowed may have been sent long ago.
+		if s.presence.configure(cfg.Statuses[s.name]) {
+			for source, filters := range d.engine.CarryAgain(s.name) {
+				askAgain[source] = append(askAgain[source], filters...)
+			}
+		}
+	}
 	const mayRetire = true // the first piece may have been the last
 	d.outboxes.configure(cfg, mayRetire)
 	d.dispatch(now, d.engine.Effects())
@@ -59,6 +69,7 @@ func (d *Loop) configure(cfg *config.Config) {
 		d.log.Warn(strandedWarning(stranded))
 	}
 	d.configureBrokers(now, old)
+	d.askAgain(askAgain)
 }
 
 // configureBrokers follows a new configuration, and each change in what the retiring pipelines need.
@@ -67,6 +78,8 @@ func (d *Loop) configureBrokers(now clock.Instant, old *config.Config) {
 	d.returns.filters = d.engine.FedFilters()
 	c := change{old: old, cfg: d.config, fed: d.returns.filters, uplink: d.outboxes.retiringOutput == d.brokers.uplink}
 	d.brokers.configure(now.Steady, c, func() { d.saver.secure(now) })
-	d.echoes.followSubscriptions()
+	for _, s := range d.brokers.sides {
+		s.echoes.followSubscriptions()
+	}
 	d.board.pin(d.Status())
 }

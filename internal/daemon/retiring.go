@@ -46,8 +46,10 @@ func (d *Loop) followRetiring(now clock.Instant) {
 	if r.ends == nil && d.engine.AwaitReturns() {
 		r.ends = map[*store.Outbox]uint64{}
 		for _, side := range d.brokers.sides {
-			if side.returns {
-				r.ends[side.urgent], r.ends[side.regular] = side.urgent.End(), side.regular.End()
+			for _, outbox := range side.outboxes {
+				if side.returnsTo == d.brokers.source {
+					r.ends[outbox] = outbox.End()
+				}
 			}
 		}
 	}

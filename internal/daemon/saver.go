@@ -10,7 +10,6 @@ import (
 	"weir/internal/daemon/admin"
 	"weir/internal/daemon/store"
 	"weir/message/clock"
-	"weir/mqttio"
 	"weir/processor"
 )
 
@@ -34,7 +33,7 @@ const (
 type saver struct {
 	store  *store.Store
 	engine *processor.Engine
-	source *mqttio.Side
+	sides  []*side
 	clock  *clock.System
 	log    *logger
 	state  config.State
@@ -65,9 +64,9 @@ func (d *deadline) keepIf(needed bool, at clock.Steady) {
 	}
 }
 
-func newSaver(s *store.Store, engine *processor.Engine, source *mqttio.Side, system *clock.System, log *logger) *saver {
+func newSaver(s *store.Store, engine *processor.Engine, sides []*side, system *clock.System, log *logger) *saver {
 	return &saver{
-		store: s, engine: engine, source: source, clock: system, log: log, syncTime: admin.NewSyncHistogram(),
+		store: s, engine: engine, sides: sides, clock: system, log: log, syncTime: admin.NewSyncHistogram(),
 		saveDue: deadline{clock.Never}, syncDue: deadline{clock.Never},
 	}
 }
@@ -76,12 +75,21 @@ func newSaver(s *store.Store, engine *processor.Engine, source *mqttio.Side, sys
 func (s *saver) nextDue() clock.Steady {
 	next := min(s.saveDue.at, s.syncDue.at)
 	if s.failure == nil {
-		next = min(next, s.source.AcknowledgeBy())
+		next = min(next, s.acknowledgeBy())
 	}
 	if s.store.WantsTidying() {
 		next = min(next, s.tidyFrom)
 	}
 	return next
+}
+
+// acknowledgeBy returns Never if no input is owed an acknowledgement.
+func (s *saver) acknowledgeBy() clock.Steady {
+	due := clock.Never
+	for _, side := range s.sides {
+		due = min(due, side.AcknowledgeBy())
+	}
+	return due
 }
 
 // diskWork is what one turn must do to the disk.
@@ -90,7 +98,8 @@ type diskWork struct{ syncs, acknowledges bool }
 // write stores what must be stored before this turn's output leaves, and says what is to follow.
 func (s *saver) write(now clock.Instant) (p diskWork) {
 	saves, syncsAlways := now.Steady >= s.saveDue.at, s.state.Enabled && s.state.Sync == 0
-	p.acknowledges = s.source.Inbox.Owes() && s.failure == nil && (!syncsAlways || now.Steady >= s.source.AcknowledgeBy())
+	due := s.acknowledgeBy()
+	p.acknowledges = due != clock.Never && s.failure == nil && (!syncsAlways || now.Steady >= due)
 	syncsBeforeOutput := syncsAlways && s.failure == nil && (s.outputNeedsSync || s.store.WantsSync())
 	p.syncs = syncsBeforeOutput || now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges))
 	if scope := s.scope(now, saves); scope > store.Pressing || p.acknowledges || p.syncs || s.store.WantsCommit() {
@@ -108,8 +117,10 @@ func (s *saver) acknowledge(now clock.Instant, p diskWork) {
 	if p.syncs {
 		s.sync(now.Steady)
 	}
-	if (p.acknowledges || p.syncs) && s.source.Inbox.Owes() && s.isSafe(now) {
-		s.source.Acknowledge(now.Steady)
+	for _, side := range s.sides {
+		if (p.acknowledges || p.syncs) && side.Inbox.Owes() && s.isSafe(now) {
+			side.Acknowledge(now.Steady)
+		}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"weir/internal/daemon/admin"
-	"weir/internal/daemon/store"
+	"weir/message"
 	"weir/message/clock"
 	"weir/mqttio"
 )
@@ -25,22 +25,23 @@ const (
 
 // Status returns a copy of the present state.
 func (d *Loop) Status() *admin.Status {
-	inbox := d.brokers.source.Inbox
 	s := &admin.Status{
 		Version: d.world.Version, Started: d.started, Loaded: d.loaded, ReloadFailed: d.reloadFailed,
 		Pipelines: d.engine.Stats(), Specs: d.config.Pipelines, Limits: d.config.Limits,
 		Faults: d.troubles.listFaults(), Warnings: slices.Clone(d.troubles.damage),
-		HeldBytes: d.engine.HeldBytes(), InputBytes: int64(inbox.WaitingBytes()), StateBytes: d.store.Size(),
-		Paused: d.pressure.full && d.pressure.state() != feeding, Pauses: d.pressure.pauses,
-		DiskErrors: d.saver.failures, Damaged: d.troubles.damaged,
-		Skipped: inbox.Skipped, Suspected: inbox.Suspected, Shed: inbox.Shed,
+		HeldBytes: d.engine.HeldBytes(), StateBytes: d.store.Size(), DiskErrors: d.saver.failures, Damaged: d.troubles.damaged,
 	}
 	stranded := d.outboxes.stranded()
 	if stranded > 0 {
 		s.Warnings = append(s.Warnings, strandedWarning(stranded))
 	}
 	now := d.Now()
-	d.checkInput(now, s)
+	if obstacle := d.saver.obstacle(); obstacle != nil {
+		notReady(s, "cannot write the state: "+obstacle.Error(), now.Sub(d.saver.failingSince))
+	}
+	for _, side := range d.brokers.sides {
+		side.describeInput(now, s)
+	}
 	for _, side := range d.brokers.sides {
 		connections := side.Status(now)
 		if side == d.brokers.source || stranded > 0 || d.config.OutputBroker != nil {
@@ -53,8 +54,10 @@ func (d *Loop) Status() *admin.Status {
 			}
 		}
 	}
-	if h := d.brokers.handover; h.holding {
-		notReady(s, "input waits while Weir drains the session of its former client id", now.Sub(h.since))
+	for _, side := range d.brokers.sides {
+		if h := &side.handover; h.holding {
+			notReady(s, "input waits while Weir drains the session of its former client id", now.Sub(h.since))
+		}
 	}
 	return s
 }
@@ -66,22 +69,27 @@ func notReady(s *admin.Status, reason string, lasting time.Duration) {
 	}
 }
 
-func (d *Loop) checkInput(now clock.Steady, s *admin.Status) {
-	switch p := d.pressure; {
-	case d.saver.obstacle() != nil:
-		notReady(s, "cannot write the state: "+d.saver.obstacle().Error(), now.Sub(d.saver.failingSince))
+// describeInput adds the side's share to the figures of input, and says if that has stopped.
+func (s *side) describeInput(now clock.Steady, status *admin.Status) {
+	p := &s.pressure
+	status.InputBytes += int64(s.Inbox.WaitingBytes())
+	status.Skipped, status.Suspected, status.Shed = status.Skipped+s.Inbox.Skipped, status.Suspected+s.Inbox.Suspected, status.Shed+s.Inbox.Shed
+	status.Paused, status.Pauses = status.Paused || (p.full && p.state() != feeding), status.Pauses+p.pauses
+	switch {
 	case p.state() == feeding:
-		notReady(s, "the outbox is at limits.outbox; input goes on only so that chained pipelines can drain it", now.Sub(p.fullSince))
+		notReady(status, "the outbox is at limits.outbox; input goes on only so that chained pipelines can drain it", now.Sub(p.fullSince))
+	case p.full && s.name == message.OutputBroker:
+		notReady(status, "commands have stopped, because the outbox of broker is at limits.outbox", now.Sub(p.fullSince))
 	case p.full:
-		notReady(s, "input has stopped, because the outbox is at limits.outbox", now.Sub(p.fullSince))
+		notReady(status, "input has stopped, because the outbox is at limits.outbox", now.Sub(p.fullSince))
 	}
 }
 
 // describeOutbox adds the side's outbox to the status, and what is wrong with it.
 func (s *side) describeOutbox(now clock.Steady, status *admin.Status, connections []mqttio.Status) {
-	o, refusal := admin.Outbox{Broker: s.name}, s.Sender.Refusal()
+	o, refusal := admin.Outbox{Broker: s.name.String()}, s.Sender.Refusal()
 	o.Messages, o.Bytes = s.size()
-	for _, lane := range []*store.Outbox{s.urgent, s.regular} {
+	for _, lane := range s.outboxes {
 		topics, _ := lane.ParkedSize()
 		o.ParkedTopics, o.Oldest = o.ParkedTopics+topics, max(o.Oldest, now.Sub(min(now, lane.WaitingSince())))
 	}

@@ -59,17 +59,19 @@ func (d *Loop) continueStop(now clock.Steady) {
 	if d.stop.phase == running {
 		return
 	}
-	source, uplink, late := d.brokers.source, d.brokers.uplink, now >= d.stop.deadline
+	late := now >= d.stop.deadline
 	waiting, _ := d.outboxes.waiting()
-	awaitsEchoes := len(d.echoes.pending) > 0
+	awaitsEchoes := func(s *side) bool { return len(s.echoes.pending) > 0 }
 	switch d.stop.phase {
 	case flushing:
-		if late || (waiting == 0 && !awaitsEchoes && source.Subscriber().Settled()) {
+		isUnsettled := func(s *side) bool { return awaitsEchoes(s) || (s.subscribes && !s.Subscriber().Settled()) }
+		if late || (waiting == 0 && !d.brokers.either(isUnsettled)) {
 			d.endFlushing(now)
 		}
 	case settling:
-		if late || (source.Sender.Idle() && uplink.Sender.Idle() && (!awaitsEchoes || !d.brokers.listening())) {
-			d.beginEmptying(now, awaitsEchoes)
+		isBusy := func(s *side) bool { return !s.Sender.Idle() || (awaitsEchoes(s) && s.listening()) }
+		if late || !d.brokers.either(isBusy) {
+			d.beginEmptying(now, awaitsEchoes(d.brokers.source))
 		}
 	case emptying:
 		if waiting == 0 || (late && waiting == d.stop.waiting) {
@@ -78,7 +80,7 @@ func (d *Loop) continueStop(now clock.Steady) {
 			d.stop.waiting, d.stop.deadline = waiting, now.Add(d.lastChance())
 		}
 	default:
-		if source.Closed() && uplink.Closed() && d.brokers.handover.closed() {
+		if !d.brokers.either(func(s *side) bool { return !s.Closed() || !s.handover.closed() }) {
 			d.stop.phase = stopped
 		}
 	}
@@ -90,7 +92,8 @@ func (d *Loop) endFlushing(now clock.Steady) {
 		return
 	}
 	d.stop = stop{phase: settling, deadline: now.Add(lastChanceTimeout)}
-	d.pressure.lift()
+	d.brokers.source.pressure.lift()
+	d.brokers.uplink.pressure.lift()
 	d.brokers.holdOutput(true)
 }
 
@@ -100,18 +103,20 @@ func (d *Loop) beginEmptying(now clock.Steady, missesEchoes bool) {
 		d.log.Error("output that feeds another pipeline has not come back from the broker, and with state.enabled false that pipeline misses it")
 	}
 	d.takeAllInput()
-	d.brokers.source.Inbox.Close()
-	d.echoes.unpaced = true
-	var returning []message.Queued
+	var returning []message.Incoming
 	for _, side := range d.brokers.sides {
-		if side.returns {
-			returning = appendWaiting(appendWaiting(returning, side.urgent), side.regular)
+		side.Inbox.Close()
+		side.echoes.unpaced = true
+		for _, outbox := range side.outboxes {
+			for _, m := range waitingIn(outbox) {
+				returning = append(returning, m.Returning(side.returnsTo.name))
+			}
 		}
 	}
 	instant := d.clock.Now()
 	chain := processor.NewChain(d.engine, func(effects []processor.Effect) { d.dispatch(instant, effects) })
 	for i := range returning {
-		chain.Add(instant, message.Incoming{Message: returning[i].Message})
+		chain.Add(instant, returning[i])
 	}
 	chain.ReleaseAll(instant)
 	d.brokers.holdOutput(false)
@@ -119,8 +124,8 @@ func (d *Loop) beginEmptying(now clock.Steady, missesEchoes bool) {
 	d.stop = stop{phase: emptying, deadline: now.Add(d.lastChance()), waiting: waiting}
 }
 
-// appendWaiting appends the messages of an outbox in memory, each topic's in order.
-func appendWaiting(all []message.Queued, outbox *store.Outbox) []message.Queued {
+// waitingIn returns the messages of an outbox in memory, each topic's in order.
+func waitingIn(outbox *store.Outbox) (all []message.Queued) {
 	for _, name := range outbox.ParkedTopics() {
 		numbers, _ := outbox.Parked(name)
 		for _, number := range numbers {
@@ -144,25 +149,28 @@ func (d *Loop) lastChance() time.Duration {
 
 func (d *Loop) beginLeaving() {
 	d.stop = stop{phase: leaving, deadline: clock.Never}
-	d.brokers.source.Configure(nil)
-	d.brokers.uplink.Configure(nil)
-	d.brokers.handover.stop()
-	d.pressure.hasEnded = true
+	for _, s := range d.brokers.sides {
+		s.Configure(nil)
+		s.handover.stop()
+		s.pressure.hasEnded = true
+	}
 }
 
 // takeAllInput heeds no limit, but still works a piece at a time.
 func (d *Loop) takeAllInput() {
-	now, h := d.clock.Now(), d.brokers.handover
-	h.holding = false
-	for inbox := h.inbox(); inbox != nil; inbox = h.inbox() {
-		if d.engine.FireNext(now) {
-			d.dispatch(now, d.engine.Effects())
-		} else {
-			in, _ := inbox.Take()
-			d.process(now, &in)
-		}
-		if d.store.Backlogged() {
-			d.saver.tidy(now)
+	now := d.clock.Now()
+	for _, s := range d.brokers.sides {
+		s.handover.holding = false
+		for inbox := s.handover.inbox(); inbox != nil; inbox = s.handover.inbox() {
+			if d.engine.FireNext(now) {
+				d.dispatch(now, d.engine.Effects())
+			} else {
+				in, _ := inbox.Take()
+				d.process(now, s, &in)
+			}
+			if d.store.Backlogged() {
+				d.saver.tidy(now)
+			}
 		}
 	}
 }
@@ -172,13 +180,15 @@ func (d *Loop) Close() error {
 	if d.config.State.Enabled {
 		d.CheckState()
 		d.brokers.source.Inbox.DropWhatComesAgain()
+		d.brokers.uplink.Inbox.DropWhatComesAgain()
 		d.takeAllInput()
 	} else if lost := d.store.OutboxMessages(); lost > 0 {
 		d.log.Error("cannot publish the last messages, and with state.enabled false they are lost", zap.Int("messages", lost))
 	}
 	d.takeDamage()
 	session := d.store.Session()
-	session.NothingToRepeat = d.store.OutboxMessages() == 0 && d.echoes.repeats.over()
+	session.NothingToRepeat = d.store.OutboxMessages() == 0 && d.brokers.source.echoes.repeats.over()
+	session.UnsentFrom = d.brokers.source.Sender.UnsentFrom()
 	d.store.SetSession(session)
 	if err := d.store.Close(d.clock.Now()); err != nil {
 		return fmt.Errorf("cannot save the state: %w", err)

@@ -11,6 +11,7 @@ import (
 
 	"weir/internal/daemon/admin"
 	"weir/internal/daemon/store"
+	"weir/message"
 	"weir/message/clock"
 	"weir/message/ref"
 	"weir/mqttio/outbound"
@@ -77,12 +78,14 @@ func (t *troubles) noteDamage(damage store.Damage, log *logger) {
 	}
 }
 
-// noteShed takes the count of all messages that the inbox has shed.
-func (t *troubles) noteShed(shed uint64, now clock.Steady, log *logger) {
-	if shed > t.shed {
+// noteShed takes the count of all messages that the inboxes have shed, and reports whether it has grown.
+func (t *troubles) noteShed(shed uint64, now clock.Steady, log *logger) (more bool) {
+	more = shed > t.shed
+	if more {
 		t.shed = shed
 		log.warn(now, "input is paused, and more has come at QoS 0 than Weir can keep; it is lost", zap.Uint64("messages_in_all", shed))
 	}
+	return more
 }
 
 func (d *Loop) takeDamage() {
@@ -101,4 +104,11 @@ func (d *Loop) noteRejected(now clock.Instant, side *side, event *outbound.Event
 		d.engine.CountError(event.Messages[i].Pipeline, admin.Rejected)
 		d.troubles.noteFault(event.Messages[i].Pipeline, fault, now)
 	}
+}
+
+func (d *Loop) noteExpired(m *message.Queued) {
+	now := d.clock.Now()
+	d.engine.NoteExpired(&m.Outgoing)
+	d.troubles.noteFault(m.Pipeline, ref.Fault{Subject: "output", Cause: processor.Expired}, now)
+	d.log.warn(now.Steady, "output has waited too long for its broker, and is dropped", zap.String("pipeline", m.Pipeline), topicField(m.Topic))
 }

@@ -32,17 +32,19 @@ func (d *Loop) Turn() (next clock.Steady) {
 	now := d.clock.Now()
 	d.engine.SetTrace(d.watch.Watched())
 	d.brokers.receive(now.Steady)
-	d.echoes.now = now.Steady
+	d.followLogins(now.Steady)
 	d.followListening(now)
 	taken := 0
 	if d.fireTimers(now) {
-		taken = d.takeInput(now)
+		taken = d.takeInput(now, d.brokers.uplink) // commands go first
+		taken += d.takeInput(now, d.brokers.source)
 	}
 	d.publish(now)
 	work := d.saver.write(now)
 	d.brokers.flush()
 	d.saver.acknowledge(now, work)
-	d.acknowledgeFormer(now)
+	d.acknowledgeFormer(now, &d.brokers.source.handover)
+	d.acknowledgeFormer(now, &d.brokers.uplink.handover)
 
 	later := d.clock.Steady() // a sync may have taken long
 	d.followRetiring(now)
@@ -66,13 +68,16 @@ func (d *Loop) takeNews(now clock.Instant) {
 		d.readAgain = now.Steady.Add(retryDiskAfter)
 		d.log.warn(now.Steady, "cannot read waiting output; trying again", zap.Error(err))
 	}
-	d.troubles.noteShed(d.brokers.source.Inbox.Shed, now.Steady, d.log)
+	if d.troubles.noteShed(d.brokers.source.Inbox.Shed+d.brokers.uplink.Inbox.Shed, now.Steady, d.log) {
+		d.engine.NoteMissed()
+	}
 	d.outboxes.warnOfGrowth(now.Steady)
-	if d.brokers.changed() {
+	if d.brokers.either((*side).Changed) {
 		for _, filter := range d.brokers.source.Subscriber().Refused() {
 			d.engine.NoteRefused(filter)
 		}
-		d.echoes.followSubscriptions()
+		d.brokers.source.echoes.followSubscriptions()
+		d.brokers.uplink.echoes.followSubscriptions()
 		d.board.pin(d.Status())
 	}
 }
@@ -81,15 +86,21 @@ func (d *Loop) takeNews(now clock.Instant) {
 func (d *Loop) followListening(now clock.Instant) {
 	if at, pending := d.engine.NextDeadline(); pending && now.Steady.Sub(at) > catchUpLimit && now.Steady.Sub(d.lastTurn) > catchUpLimit {
 		// The process was frozen, or the disk stalled.
-		d.engine.StopListening(max(d.lastTurn, at-clock.Steady(readingTime)))
+		for _, side := range message.Sides {
+			d.engine.StopListening(side, max(d.lastTurn, at-clock.Steady(readingTime)))
+		}
 		d.lastTurn = now.Steady
 	}
-	listening := d.brokers.listening() && d.pressure.state() == flowing
-	d.engine.SetSubscribed(now.Steady, listening)
-	if listening {
-		d.engine.StartListening(now)
-	} else {
-		d.engine.StopListening(now.Steady)
+	for _, s := range d.brokers.sides {
+		listening := s.listening() && s.pressure.state() == flowing
+		if s == d.brokers.source {
+			d.engine.SetSubscribed(now.Steady, listening)
+		}
+		if listening {
+			d.engine.StartListening(s.name, now)
+		} else {
+			d.engine.StopListening(s.name, now.Steady)
+		}
 	}
 }
 
@@ -103,7 +114,7 @@ func (d *Loop) fireTimers(now clock.Instant) bool {
 		if !d.isDue(now.Steady) {
 			return true
 		}
-		if !d.pressure.allowsWork() {
+		if !d.allowsWork() {
 			return false
 		}
 		d.engine.FireNext(now)
@@ -117,24 +128,24 @@ func (d *Loop) isDue(now clock.Steady) bool {
 	return pending && at <= now
 }
 
-// takeInput processes as many messages as it may, and returns how many.
-func (d *Loop) takeInput(now clock.Instant) (taken int) {
-	for ; taken < workPerTurn && d.pressure.takesInput() && !d.isDue(now.Steady) && !d.store.Backlogged(); taken++ {
-		inbox := d.brokers.handover.inbox()
-		if inbox == nil {
-			break
-		}
-		in, _ := inbox.Take()
-		d.pressure.takeMessage(&in)
-		d.process(now, &in)
+// takeInput processes as many of a side's messages as it may, and returns how many.
+func (d *Loop) takeInput(now clock.Instant, s *side) (taken int) {
+	for ; taken < workPerTurn && s.hasInputToTake() && !d.isDue(now.Steady) && !d.store.Backlogged(); taken++ {
+		in, _ := s.handover.inbox().Take()
+		s.pressure.takeMessage(&in)
+		d.process(now, s, &in)
 	}
-	d.pressure.endInput()
+	s.pressure.endInput()
 	return taken
 }
 
+func (s *side) hasInputToTake() bool { return s.handover.inbox() != nil && s.pressure.takesInput() }
+
 func (d *Loop) publish(now clock.Instant) {
-	d.echoes.beginOutput()
+	d.brokers.source.echoes.beginOutput()
+	d.brokers.uplink.echoes.beginOutput()
 	for _, side := range d.brokers.sides {
+		side.presence.update(now.Steady)
 		for _, event := range side.Publish(now.Steady) {
 			if event.Kind == outbound.Rejected {
 				d.noteRejected(now, side, &event)
@@ -143,7 +154,8 @@ func (d *Loop) publish(now clock.Instant) {
 	}
 }
 
-func (d *Loop) process(now clock.Instant, in *message.Incoming) {
+func (d *Loop) process(now clock.Instant, from *side, in *message.Incoming) {
+	in.From = from.name
 	if d.log.debugging() {
 		d.log.Debug("received", topicField(in.Topic), zap.Int("bytes", len(in.Payload)), zap.Bool("retained", in.Retained))
 	}
@@ -157,10 +169,12 @@ func (d *Loop) dispatch(now clock.Instant, effects []processor.Effect) {
 	for i := range effects {
 		switch effect := &effects[i]; {
 		case effect.Publishes():
-			d.pressure.add(now.Steady, d.outboxes.add(now.Steady, effect))
+			to, bytes := d.outboxes.add(now.Steady, effect)
+			d.brokers.source.pressure.add(now.Steady, to, bytes)
+			d.brokers.uplink.pressure.add(now.Steady, to, bytes)
 			d.saver.outputNeedsSync = d.saver.outputNeedsSync || effect.NeedsSync
 		case effect.Kind == processor.ControlHeard:
-			d.brokers.source.Subscriber().Remind(strings.Clone(effect.Topic))
+			d.brokers.sides[effect.Direction.Source()].Subscriber().Remind(strings.Clone(effect.Topic))
 		case effect.Kind == processor.Failed:
 			d.troubles.noteFault(effect.Pipeline, effect.Fault, now)
 			fallthrough
@@ -171,11 +185,11 @@ func (d *Loop) dispatch(now clock.Instant, effects []processor.Effect) {
 }
 
 func (d *Loop) nextDue(now clock.Steady, taken int) clock.Steady {
-	if d.brokers.handover.inbox() != nil && d.pressure.takesInput() {
+	if d.brokers.either((*side).hasInputToTake) {
 		return now
 	}
-	next := min(d.saver.nextDue(), d.brokers.deadline(now), d.echoes.wake, d.stop.deadline, d.readAgain, d.returns.deadline(now))
-	if at, pending := d.engine.NextDeadline(); pending && d.pressure.allowsWork() {
+	next := min(d.saver.nextDue(), d.brokers.source.deadline(now), d.brokers.uplink.deadline(now), d.stop.deadline, d.readAgain, d.returns.deadline(now))
+	if at, pending := d.engine.NextDeadline(); pending && d.allowsWork() {
 		if taken >= busyBatch && !d.engine.Busy() {
 			at = max(at, now.Add(busySlack))
 		}

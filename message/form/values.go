@@ -54,8 +54,8 @@ func (n Node) Word(words ...string) string {
 	return word
 }
 
-// Boolean returns a truth value, false if there is none.
-func (n Node) Boolean() bool {
+// Boolean returns a truth value, false if there is none. Others are the further words that its caller takes.
+func (n Node) Boolean(others ...string) bool {
 	return Parsed(n, func(text string) (bool, error) {
 		switch strings.ToLower(text) {
 		case "true", "yes", "on", "1":
@@ -63,7 +63,7 @@ func (n Node) Boolean() bool {
 		case "false", "no", "off", "0":
 			return false, nil
 		}
-		return false, fmt.Errorf("%q is not accepted; write true or false", text)
+		return false, fmt.Errorf("%q is not accepted; write %s", text, JoinWords(append([]string{"true", "false"}, others...), "or"))
 	})
 }
 

@@ -6,6 +6,7 @@ package conn
 import (
 	"bytes"
 	"context"
+	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -122,6 +123,13 @@ func (c *Conn) Written() bool { return c.unflushed.Len() == 0 && c.writer.idleOr
 // KeepAlive has the connection ping by itself if nothing is written for a little longer than that,
 // as when its owner waits for a disk. The owner sees nothing of those pings.
 func (c *Conn) KeepAlive(interval time.Duration) { c.writer.keepAlive(interval + interval/5) }
+
+// Discard has Close also drop what the system has not yet got across. It could otherwise arrive minutes later.
+func (c *Conn) Discard() {
+	if socket := c.socket.Load(); socket != nil {
+		_ = socket.Conn.(*net.TCPConn).SetLinger(0) // it fails only if the socket is closed
+	}
+}
 
 // Close drops the connection.
 func (c *Conn) Close() { c.end() }

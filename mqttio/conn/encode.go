@@ -53,6 +53,7 @@ func packet311(p *packet.Packet) v3.ControlPacket {
 			FixedHeader: v3.FixedHeader{MessageType: v3.Connect}, ProtocolName: "MQTT", ProtocolVersion: protocolLevel,
 			ClientIdentifier: l.ClientID, CleanSession: !l.Persistent, Keepalive: uint16(l.KeepAlive.Seconds()),
 			Username: l.Username, UsernameFlag: l.Username != "", Password: []byte(l.Password), PasswordFlag: l.Password != "" && l.Username != "",
+			WillFlag: l.Will.Topic != "", WillRetain: l.Will.Topic != "", WillQos: willQoS(l), WillTopic: l.Will.Topic, WillMessage: []byte(l.Will.Payload),
 		}
 	}
 }
@@ -71,7 +72,7 @@ func (c codec) packet5(p *packet.Packet) v5.Packet {
 	case packet.Subscribe:
 		subscribe := &v5.Subscribe{PacketID: p.ID}
 		for _, s := range p.Subscriptions {
-			options := v5.SubOptions{Topic: s.Filter, QoS: s.QoS, RetainAsPublished: s.Tag != packet.NoTag}
+			options := v5.SubOptions{Topic: s.Filter, QoS: s.QoS, RetainAsPublished: s.KeepsFlag}
 			if s.Tag != packet.NoTag {
 				subscribe.Properties = &v5.Properties{SubscriptionIdentifier: new(int(s.Tag))}
 			}
@@ -98,7 +99,17 @@ func login5(l *packet.Login) *v5.Connect {
 		ProtocolName: "MQTT", ProtocolVersion: 5, Properties: properties,
 		ClientID: l.ClientID, CleanStart: !l.Persistent, KeepAlive: uint16(l.KeepAlive.Seconds()),
 		Username: l.Username, UsernameFlag: l.Username != "", Password: []byte(l.Password), PasswordFlag: l.Password != "",
+		WillFlag: l.Will.Topic != "", WillRetain: l.Will.Topic != "", WillQOS: willQoS(l), WillTopic: l.Will.Topic, WillMessage: []byte(l.Will.Payload),
+		WillProperties: &v5.Properties{},
 	}
+}
+
+// willQoS must be zero without a will.
+func willQoS(l *packet.Login) byte {
+	if l.Will.Topic == "" {
+		return 0
+	}
+	return 1
 }
 
 func (c codec) properties(p *message.Properties) *v5.Properties {

@@ -111,6 +111,7 @@ func (in *Inbox) PassOver() { in.passingOver = in.keepsSession }
 // Receive takes a Publish. Peeking says that Weir has a second subscription at QoS 0 just now, and overlapped that it matches.
 func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, peeking, overlapped bool) {
 	d := delivery{p.Incoming, p.ID, p.Dup, overlapped && p.QoS == 0 && !p.Retained, in.number}
+	d.Arrived, d.MayBeBacklog = now, d.QoS > 0 && in.keepsSession && (d.dup || in.catchUp.caughtUp == 0 || in.catchUp.behind)
 	if d.QoS == 0 {
 		in.overflow.arriveQoS0(now, in.catchUp.pinged != 0)
 	} else if !d.dup {

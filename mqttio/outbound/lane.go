@@ -57,12 +57,33 @@ func (l *lane) collectFirst(now clock.Steady) (goOn bool) {
 	case a.state == unsent:
 		return false
 	case a.state == taken:
-		l.queue.Settle(&a.Queued)
+		a.settle(now)
 	default:
 		return l.handleFailure(now, a)
 	}
 	l.dropFirst(1)
 	return true
+}
+
+// dropExpired does that to the messages at the head, a bounded number at a time. Others are dropped when their turn comes.
+func (l *lane) dropExpired(now clock.Steady) {
+	const most = 4 * MaxInFlight
+	for range most {
+		if len(l.front) == 0 && !l.extendFront() {
+			return
+		}
+		a := l.front[0]
+		if a.state == sent || a.state == taken {
+			return
+		}
+		if now < a.ExpiresAt() {
+			l.sender.wakeBy(a.ExpiresAt())
+			return
+		}
+		l.queue.Drop(now, &a.Queued)
+		l.dropFirst(1)
+	}
+	l.sender.wakeBy(now)
 }
 
 func (l *lane) dropFirst(n int) {
@@ -131,6 +152,9 @@ func (l *lane) rewind() {
 // default, holds its other acknowledgements back for 40 ms unless it hears from Weir.
 func (l *lane) fill(now clock.Steady) {
 	s := l.sender
+	if len(l.front)+len(l.ready) == 0 { // dropExpired has just found the queue empty
+		return
+	}
 	fresh, _ := s.flight.count(l, false)
 	parked, parkedBytes := s.flight.count(l, true)
 	position := 0

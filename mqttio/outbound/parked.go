@@ -170,7 +170,7 @@ func (l *lane) collectFirstOf(now clock.Steady, t *parkedTopic) (goOn bool) {
 	case a.state == sent:
 		return false
 	case a.state == taken && !t.overtaking.due:
-		l.queue.Settle(&a.Queued)
+		a.settle(now)
 		t.noteTaken(now)
 		l.moveOn(t, flowing)
 		return true

@@ -15,6 +15,8 @@ type Queue interface {
 	Next(from uint64) (message.Queued, bool)
 	// Settle removes a message: the head, or the first of a parked topic.
 	Settle(m *message.Queued)
+	// Drop is Settle for a message that has expired, or that may have been sent and is sent only once.
+	Drop(now clock.Steady, m *message.Queued)
 	// Reject is Settle for messages that the broker will never take. It keeps them aside, with the reason.
 	Reject(messages []message.Queued, reason string) error
 
@@ -26,10 +28,7 @@ type Queue interface {
 	Parked(topic string) (numbers []uint64, bytes int64)
 	// ReadParked returns a parked message. If it cannot be read now, it may be later.
 	ReadParked(number uint64) (message.Queued, bool)
-}
 
-// Gate has a say in when messages leave.
-type Gate interface {
 	// Admit reports whether m may be sent now, and if so counts it as sent. What it notes of that must be
 	// stored before the packet leaves. Again says that the broker may have had m before.
 	Admit(m *message.Outgoing, again bool) bool
@@ -68,6 +67,8 @@ type attempt struct {
 	state attemptState
 	// again says that the broker may have had the message before.
 	again bool
+	// dropped says that it counts as taken, and is not sent.
+	dropped bool
 	// failure is set in the state failed.
 	failure failure
 
@@ -84,6 +85,15 @@ type attempt struct {
 
 // reset has the message sent again.
 func (a *attempt) reset() { a.again, a.state = a.again || a.state == taken, unsent }
+
+// settle takes it out of its queue, once it is taken.
+func (a *attempt) settle(now clock.Steady) {
+	if a.dropped {
+		a.lane.queue.Drop(now, &a.Queued)
+	} else {
+		a.lane.queue.Settle(&a.Queued)
+	}
+}
 
 func isSent(a *attempt) bool { return a.state == sent }
 

@@ -24,7 +24,6 @@ type Settings struct {
 // of each connection and each answer, calls Poll after that and by the Deadline, and sends what Poll returns.
 type Sender struct {
 	lanes       []*lane
-	gate        Gate
 	outboxLimit int64
 	pace        pace
 	// flight is nil between connections.
@@ -46,13 +45,17 @@ type Sender struct {
 	schedule      schedule
 	refusals      refusals
 
+	// Of the messages that are sent only once, those added before unsentFrom may have been in an earlier run. LastOnce is when the latest of this run was added.
+	unsentFrom, lastOnce clock.Steady
+
 	deadline clock.Steady
 	events   []Event
 }
 
 // New returns a sender for queues that each keep their order. An earlier one goes ahead of any backlog in a later one.
-func New(now clock.Steady, queues []Queue, gate Gate) *Sender {
-	s := &Sender{gate: gate, deadline: clock.Never}
+// UnsentFrom is what the last run's sender has said, or now if that is not known.
+func New(now clock.Steady, queues []Queue, unsentFrom clock.Steady) *Sender {
+	s := &Sender{unsentFrom: unsentFrom, deadline: clock.Never}
 	for _, queue := range queues {
 		s.lanes = append(s.lanes, newLane(now, s, queue))
 	}
@@ -65,6 +68,20 @@ func (s *Sender) Configure(settings Settings) {
 		s.pace.interval, s.pace.next = settings.Interval, 0
 	}
 	s.outboxLimit = settings.OutboxLimit
+}
+
+// UnsentFrom returns the time from which on no message has left that was added then, and is sent only once.
+func (s *Sender) UnsentFrom() clock.Steady { return max(s.unsentFrom, s.lastOnce+1) }
+
+// Connected reports whether there is a connection.
+func (s *Sender) Connected() bool { return s.flight != nil }
+
+// DropExpired stands in for Poll between connections, so that what has expired takes no room.
+func (s *Sender) DropExpired(now clock.Steady) {
+	s.deadline = clock.Never
+	for _, l := range s.lanes {
+		l.dropExpired(now)
+	}
 }
 
 // Idle reports whether nothing is under way.
@@ -172,7 +189,7 @@ func (s *Sender) Answer(now clock.Steady, p *packet.Packet) {
 	s.pace.answer(now.Sub(a.sentAt))
 	s.oneByOne, s.deafConnections = max(0, s.oneByOne-1), 0
 	if p.Code.Failed() && p.Kind != packet.Complete {
-		s.gate.Withdraw(&a.Outgoing)
+		a.lane.queue.Withdraw(&a.Outgoing)
 		s.fail(now, a, failure{refused, p.Reason()})
 		return
 	}
@@ -210,6 +227,7 @@ func (s *Sender) Poll(now clock.Steady, held bool) []packet.Packet {
 	s.watch(now)
 	for _, l := range s.lanes {
 		l.collect(now)
+		l.dropExpired(now)
 	}
 	s.wakeBy(s.schedule.review(now, s))
 	for _, l := range s.lanes {
@@ -249,6 +267,11 @@ func (s *Sender) maySend() bool {
 // send publishes an attempt, or fails it if it cannot be published. It returns false if it must wait.
 func (s *Sender) send(now clock.Steady, a *attempt) bool {
 	f := s.flight
+	if now >= a.ExpiresAt() || (a.Once && (a.again || a.Added < s.unsentFrom)) {
+		a.state, a.dropped = taken, true
+		s.wakeBy(now)
+		return true
+	}
 	if reason, objects := f.objection(a); objects {
 		s.fail(now, a, failure{refused, reason})
 		s.wakeBy(now)
@@ -258,11 +281,14 @@ func (s *Sender) send(now clock.Steady, a *attempt) bool {
 		s.wakeBy(s.pace.next)
 		return false
 	}
-	if !f.hasRoom(a.QoS) || !s.gate.Admit(&a.Outgoing, a.again) {
+	if !f.hasRoom(a.QoS) || !a.lane.queue.Admit(&a.Outgoing, a.again) {
 		return false
 	}
 	if a.Retain && f.NoRetain && len(s.events) == 0 {
 		s.report(RetainDropped, "", a.Queued)
+	}
+	if a.Once {
+		s.lastOnce = max(s.lastOnce, a.Added)
 	}
 	s.pace.send(now)
 	f.send(now, a, a.parked || s.oneByOne > 0)

@@ -80,7 +80,11 @@ type Login struct {
 	KeepAlive                    time.Duration
 	// Persistent asks the broker to keep the session while the client is away.
 	Persistent bool
+	Will       Will
 }
+
+// Will is what a broker publishes, retained and at QoS 1, if the connection breaks. Without a topic there is none.
+type Will struct{ Topic, Payload string }
 
 // MaxSize is the most that MQTT can carry.
 const MaxSize = 256 << 20
@@ -125,7 +129,9 @@ type Subscription struct {
 	QoS    byte
 	// Retained asks for the retained messages too. Under MQTT 3.1.1 they come in any case.
 	Retained bool
-	// Tag, if set, also asks for live messages to keep their retain flag. It is the same throughout a packet.
+	// KeepsFlag asks for live messages to keep their retain flag.
+	KeepsFlag bool
+	// Tag is the same throughout a packet.
 	Tag Tag
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"weir/message/topic"
+	"weir/mqttio/packet"
 )
 
 // Session is what a broker keeps for a client.
@@ -19,6 +20,8 @@ type Session struct {
 	Retired []string
 	// Tagged and Outdated are described in tags.go.
 	Tagged, Outdated []string
+	// Unqueued are those that are subscribed to at QoS 0.
+	Unqueued []string
 }
 
 // Plan is what Weir needs from a broker.
@@ -28,25 +31,33 @@ type Plan struct {
 	wide []string
 	// needed is filters and wide together. Possible adds their spellings, and so has all that may come to be subscribed.
 	needed, possible []string
-	tagged           []string
+	tagged, unqueued []string
+	// needsFlags says that retain flags are needed even from a broker without subscription identifiers.
+	needsFlags bool
 }
 
 // Needs are filters as they are configured.
 type Needs struct {
 	// Retained are those of the Filters whose retained messages are needed after each absence, and Controls those that set a gate.
 	Filters, Retained, Controls []string
-	MQTT5                       bool
+	// Unqueued are further filters, for which the broker is to keep nothing. Flagged are those whose messages must keep their retain flag.
+	Unqueued, Flagged []string
+	MQTT5             bool
 }
 
 // NewPlan returns the plan that meets the needs.
 func NewPlan(n Needs) Plan {
-	p := Plan{filters: sortedSet(n.Filters), retained: sortedSet(n.Retained), controls: sortedSet(n.Controls), wide: topic.Disjoint(n.Filters)}
+	p := Plan{filters: sortedSet(n.Filters, n.Unqueued), retained: sortedSet(n.Retained), controls: sortedSet(n.Controls), needsFlags: len(n.Flagged) > 0}
+	p.wide = topic.Disjoint(slices.Concat(n.Filters, n.Unqueued))
 	p.needed = sortedSet(p.filters, p.wide)
-	retained := indexOf(setOf(p.retained))
+	flagged := indexOf(setOf(slices.Concat(n.Retained, n.Flagged)))
 	for _, filter := range p.needed {
-		isForRetained := n.MQTT5 && retained.anyNear(filter, func(other string) bool { return covers(filter, other) })
-		if isForRetained && topic.Plain(filter) == filter && !inSortedSet(p.controls, filter) {
+		isUnder := func(other string) bool { return covers(filter, other) }
+		if n.MQTT5 && flagged.anyNear(filter, isUnder) && topic.Plain(filter) == filter && !inSortedSet(p.controls, filter) {
 			p.tagged = append(p.tagged, filter)
+		}
+		if len(n.Unqueued) > 0 && !slices.ContainsFunc(n.Filters, isUnder) {
+			p.unqueued = append(p.unqueued, filter)
 		}
 	}
 	lists := [][]string{p.needed}
@@ -66,7 +77,23 @@ func (p *Plan) Foresee(s Session) Session {
 		return slices.DeleteFunc(slices.Clone(filters), func(f string) bool { return !wide[f] })
 	}
 	s.Filters, s.Granted, s.Floods = sortedSet(s.Filters, p.possible), staying(s.Granted), staying(s.Floods)
+	s.Granted, s.Unqueued = slices.DeleteFunc(s.Granted, p.changesQoS(s.Unqueued)), p.unqueued
 	return s
+}
+
+// changesQoS returns what tells the filters that must be subscribed to again, given those that have been unqueued.
+func (p *Plan) changesQoS(unqueued []string) func(filter string) bool {
+	return func(filter string) bool {
+		return p.needs(filter) && inSortedSet(unqueued, filter) != inSortedSet(p.unqueued, filter)
+	}
+}
+
+// subscription returns one at the filter's QoS. Retained asks for its retained messages.
+func (p *Plan) subscription(filter string, retained bool) packet.Subscription {
+	if inSortedSet(p.unqueued, filter) {
+		return packet.Subscription{Filter: filter, Retained: retained}
+	}
+	return packet.Subscription{Filter: filter, QoS: 1, Retained: retained}
 }
 
 func (p *Plan) isConfigured(filter string) bool { return inSortedSet(p.filters, filter) }

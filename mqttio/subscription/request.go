@@ -53,7 +53,8 @@ type request struct {
 func (s *Subscriber) split(purpose purpose, subscriptions []packet.Subscription) (requests []*request) {
 	var plain, tagged []packet.Subscription
 	for _, asked := range subscriptions {
-		if purpose != unsubscribe && s.isTagged(asked.Filter) {
+		asked.KeepsFlag = purpose != unsubscribe && s.keepsFlag(asked.Filter)
+		if asked.KeepsFlag && !s.terms.NoSubscriptionIDs {
 			asked.Tag = packet.LiveTag
 			tagged = append(tagged, asked)
 		} else {
@@ -90,7 +91,7 @@ func (s *Subscriber) begin(now clock.Steady, r *request) []packet.Packet {
 				q.heard = false
 			}
 			// Pipelines that ignore replays take these. If that causes a pause, to ask again would go round for ever.
-			s.replayedAsLive = s.replayedAsLive || (asked.Retained && asked.Tag != packet.NoTag)
+			s.replayedAsLive = s.replayedAsLive || (asked.Retained && asked.KeepsFlag)
 			if asked.Retained {
 				clear(s.reminded)
 			}
@@ -224,7 +225,7 @@ func (s *Subscriber) noteGrant(now clock.Steady, asked packet.Subscription, gran
 	}
 	s.refusals.noteAnswer(now, asked.Filter, "")
 	s.granted[asked.Filter] = true
-	if grant.Code == 0 {
+	if grant.Code == 0 && asked.QoS > 0 {
 		s.news.OnlyQoS0 = append(s.news.OnlyQoS0, asked.Filter)
 	}
 }

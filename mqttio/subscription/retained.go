@@ -68,7 +68,7 @@ func (s *Subscriber) matchesRetired(name string) bool {
 
 // needsPeek reports whether subscribing again is a poor way to get the filter's retained messages.
 func (s *Subscriber) needsPeek(filter string) bool {
-	return mayFlood(filter) || (s.granted[filter] && s.isTagged(filter))
+	return mayFlood(filter) || (s.granted[filter] && s.keepsFlag(filter))
 }
 
 func (s *Subscriber) isPeeking() bool { return s.request != nil && s.request.purpose == peek }
@@ -91,7 +91,7 @@ func (s *Subscriber) byName(filters, chosen []string) (asked []packet.Subscripti
 	for _, filter := range filters {
 		inUse := slices.ContainsFunc(chosen, func(wide string) bool { return covers(wide, filter) })
 		if inUse && !topic.HasWildcard(filter) && !s.refusals.inForce(filter) {
-			asked = append(asked, packet.Subscription{Filter: filter, QoS: 1, Retained: true})
+			asked = append(asked, s.plan.subscription(filter, true))
 		}
 	}
 	return asked
@@ -102,7 +102,7 @@ func (s *Subscriber) reassertFreely(chosen []string) []*request {
 	var asked []packet.Subscription
 	for _, filter := range chosen {
 		if s.doubts.open[filter] && (s.terms.MQTT5 || topic.Plain(filter) != filter) {
-			asked = append(asked, packet.Subscription{Filter: filter, QoS: 1})
+			asked = append(asked, s.plan.subscription(filter, false))
 		}
 	}
 	return s.split(subscribe, asked)
@@ -133,7 +133,7 @@ func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request 
 		case spelling != nil && (replay || !s.floods[filter]):
 			peeks = addPeek(peeks, filter, spelling)
 		case replay || !mayFlood(filter) || now >= idleAt:
-			plain = append(plain, packet.Subscription{Filter: filter, QoS: 1, Retained: replay})
+			plain = append(plain, s.plan.subscription(filter, replay))
 		default:
 			s.deadline = min(s.deadline, idleAt)
 		}
@@ -209,7 +209,7 @@ func (s *Subscriber) endPeek(r *request) {
 		}
 		replay := s.wantsReplay(filter)
 		if !s.floods[filter] && s.granted[filter] && (replay || s.doubts.open[filter]) { // each goes alone, to stay few
-			plain := []packet.Subscription{{Filter: filter, QoS: 1, Retained: replay}}
+			plain := []packet.Subscription{s.plan.subscription(filter, replay)}
 			s.todo = slices.Concat(s.split(subscribe, plain), s.todo)
 		}
 	}

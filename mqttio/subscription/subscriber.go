@@ -34,6 +34,8 @@ type Subscriber struct {
 	refusals          refusals
 	// replays and reminders are the filters whose retained messages are yet to be asked for.
 	replays, reminders []string
+	// again joins replays once no request is under way, since that may have brought some already.
+	again []string
 	// floods has the filters with many retained messages.
 	floods map[string]bool
 	// spared are the floods whose replays the next connection does not ask for.
@@ -100,7 +102,7 @@ type News struct {
 // New returns a subscriber for a session, as far as that is known. It needs a Subscribe.
 func New(known Session) *Subscriber {
 	return &Subscriber{
-		name: known.Name, possible: setOf(known.Filters), granted: setOf(known.Granted),
+		name: known.Name, plan: Plan{unqueued: known.Unqueued}, possible: setOf(known.Filters), granted: setOf(known.Granted),
 		floods: setOf(known.Floods), retired: known.Retired, refusals: refusals{}, ruledOut: map[string]bool{},
 		tagged: setOf(known.Tagged), outdated: setOf(known.Outdated), renewals: map[string]renewal{},
 	}
@@ -113,6 +115,8 @@ func (s *Subscriber) Subscribe(plan Plan, replays []string) {
 	}
 	s.inquiries = slices.DeleteFunc(s.inquiries, func(q inquiry) bool { return !inSortedSet(plan.controls, q.topic) })
 	s.inquireAbout(slices.DeleteFunc(slices.Clone(plan.controls), func(control string) bool { return inSortedSet(s.plan.controls, control) }))
+	changesQoS := plan.changesQoS(s.plan.unqueued)
+	maps.DeleteFunc(s.granted, func(filter string, _ bool) bool { return changesQoS(filter) })
 	s.plan, s.subscribed, s.reloaded = plan, false, s.reloaded || len(replays) > 0
 	s.replays, s.reminders = slices.DeleteFunc(sortedSet(s.replays, replays), unneeded), slices.DeleteFunc(s.reminders, unneeded)
 	s.refusals.forgetAnswers()
@@ -120,6 +124,14 @@ func (s *Subscriber) Subscribe(plan Plan, replays []string) {
 	s.retired, s.savedBy = slices.DeleteFunc(sortedSet(s.retired, sorted(s.granted)), plan.needs), 0
 	s.retag()
 	s.replan()
+}
+
+// AskAgain asks for all the retained messages of filters that are among the plan's Retained, however many they are.
+func (s *Subscriber) AskAgain(filters []string) {
+	if len(filters) > 0 {
+		s.again = sortedSet(s.again, filters)
+		s.replan()
+	}
 }
 
 // Abandon adds filters that the broker may have on record, to be unsubscribed from unless the plan has them.
@@ -163,7 +175,7 @@ func (s *Subscriber) Filters() []string { return s.plan.choose(s.refusals.inForc
 func (s *Subscriber) Session() Session {
 	return Session{
 		Name: s.name, Filters: sortedSet(sorted(s.possible), s.plan.possible), Granted: sorted(s.granted),
-		Floods: sorted(s.floods), Retired: s.retired, Tagged: s.plan.tagged, Outdated: sorted(s.outdated),
+		Floods: sorted(s.floods), Retired: s.retired, Tagged: s.plan.tagged, Outdated: sorted(s.outdated), Unqueued: s.plan.unqueued,
 	}
 }
 
@@ -246,6 +258,10 @@ func (s *Subscriber) Poll(now, caughtUp clock.Steady) (out []packet.Packet, unan
 func (s *Subscriber) nextStep(now, caughtUp clock.Steady) []*request {
 	s.deadline = s.refusals.expire(now)
 	s.refuseUnsupported(now)
+	if len(s.again) > 0 {
+		stillNeeded := slices.DeleteFunc(s.again, func(filter string) bool { return !inSortedSet(s.plan.retained, filter) })
+		s.replays, s.again, s.reloaded = sortedSet(s.replays, stillNeeded), nil, true
+	}
 	chosen := s.Filters()
 	if requests := s.missing(chosen); len(requests) > 0 {
 		return requests
@@ -324,7 +340,7 @@ func (s *Subscriber) missing(chosen []string) []*request {
 	controls := len(asked)
 	for _, filter := range lacking {
 		if !slices.ContainsFunc(asked[:controls], func(a packet.Subscription) bool { return a.Filter == filter }) {
-			asked = append(asked, packet.Subscription{Filter: filter, QoS: 1, Retained: s.wantsReplay(filter) && !s.isTagged(filter)})
+			asked = append(asked, s.plan.subscription(filter, s.wantsReplay(filter) && !s.keepsFlag(filter)))
 			s.reloaded = s.reloaded || s.wantsReplay(filter)
 		}
 	}

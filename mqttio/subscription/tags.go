@@ -16,6 +16,9 @@ import (
 // What has the identifier is live. Their replays come by a peek, without it. Where no peek works,
 // the subscription has another identifier for an instant, and what comes with that may be either.
 //
+// A broker without identifiers is asked for the flag only where that must be passed on. All that has it is then
+// live, but for the moments in which replays are asked for, when it may be either.
+//
 // Mosquitto keeps a subscription's first options. A filter whose tag changes is therefore outdated, until Weir has
 // unsubscribed from it once, and the broker has had time to save that. Another spelling stands in for it meanwhile.
 
@@ -43,8 +46,8 @@ func (s *Subscriber) retag() {
 // NoteOutage says that the broker may have been killed, and so may come back with an older session.
 func (s *Subscriber) NoteOutage() { clear(s.renewals) }
 
-func (s *Subscriber) isTagged(filter string) bool {
-	return s.tagged[filter] && s.terms.MQTT5 && !s.terms.NoSubscriptionIDs
+func (s *Subscriber) keepsFlag(filter string) bool {
+	return s.tagged[filter] && s.terms.MQTT5 && (!s.terms.NoSubscriptionIDs || s.plan.needsFlags)
 }
 
 // readFlag turns a live message's retain flag into its Retention. Under an outdated filter any flag may be a live message's. It
@@ -53,11 +56,20 @@ func (s *Subscriber) readFlag(p *packet.Packet) {
 	switch {
 	case p.Retained && p.Tag == packet.ReplayTag:
 		p.Retained, p.Retention = false, message.KeptOrReplayed
+	case p.Retained && s.terms.NoSubscriptionIDs && s.plan.needsFlags && s.matchesFlagged(p.Topic):
+		p.Retained, p.Retention = false, message.Kept
+		if s.replayedAsLive || (s.isPeeking() && p.QoS == 0) {
+			p.Retention = message.KeptOrReplayed
+		}
 	case p.Retained && (p.Tag == packet.LiveTag || (s.matchesOutdated(p.Topic) && !inSortedSet(s.plan.controls, p.Topic))):
 		p.Retained, p.Retention = false, message.Kept
 	case p.Tag != packet.NoTag && !s.matchesOutdated(p.Topic):
 		p.Retention = message.NotKept
 	}
+}
+
+func (s *Subscriber) matchesFlagged(name string) bool {
+	return topic.MatchAny(s.plan.tagged, name) && !inSortedSet(s.plan.controls, name)
 }
 
 func (s *Subscriber) matchesOutdated(name string) bool {
@@ -86,7 +98,7 @@ func (s *Subscriber) renewOutdated(chosen []string) []*request {
 			var lacking []packet.Subscription
 			for _, part := range spelling {
 				if !s.granted[part] {
-					lacking = append(lacking, packet.Subscription{Filter: part, QoS: 1})
+					lacking = append(lacking, packet.Subscription{Filter: part, QoS: s.plan.subscription(filter, false).QoS})
 				}
 			}
 			if len(lacking) > 0 {
@@ -109,7 +121,7 @@ func withLiveTag(subscriptions []packet.Subscription) (staying []packet.Subscrip
 		return nil
 	}
 	for i, asked := range subscriptions {
-		subscriptions[i].Tag, staying = packet.ReplayTag, append(staying, packet.Subscription{Filter: asked.Filter, QoS: asked.QoS, Tag: packet.LiveTag})
+		subscriptions[i].Tag, staying = packet.ReplayTag, append(staying, packet.Subscription{Filter: asked.Filter, QoS: asked.QoS, KeepsFlag: true, Tag: packet.LiveTag})
 	}
 	return staying
 }

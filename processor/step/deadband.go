@@ -24,6 +24,7 @@ type deadband struct {
 	Ignore    []ref.Reference `json:"ignore,omitempty"`
 	Changes   []change        `json:"change,omitempty"`
 	Heartbeat time.Duration   `json:"heartbeat,omitempty"`
+	ResetOn   []string        `json:"reset_on,omitempty"`
 }
 
 // change is the least that counts, for the numbers within Field or else for all.
@@ -34,11 +35,12 @@ type change struct {
 }
 
 func readDeadband(n form.Node) deadband {
-	m := n.Mapping("field", "change", "ignore", "heartbeat")
+	m := n.Mapping("field", "change", "ignore", "heartbeat", "reset_on")
 	s := deadband{Fields: form.ParsedEach(m.Get("field").SomeItems(), ref.ParseField), Heartbeat: m.Get("heartbeat").Duration()}
 	if len(s.Fields) == 0 {
 		s.Fields = []ref.Reference{ref.WholePayload()}
 	}
+	s.ResetOn = form.ParsedEach(m.Get("reset_on").Items(), form.ParseFilter)
 	s.Ignore = form.ParsedEach(m.Get("ignore").Items(), s.parseIgnored)
 	amounts := m.Get("change")
 	if amounts.Present() && !amounts.Is(yaml.MappingNode) {
@@ -128,6 +130,9 @@ func (s deadband) Describe() string {
 	if s.Heartbeat > 0 {
 		text += ", or when that was " + form.FormatDuration(s.Heartbeat) + " ago"
 	}
+	if len(s.ResetOn) > 0 {
+		text += "; a message on " + form.JoinWords(s.ResetOn, "or") + " makes it start afresh"
+	}
 	return text
 }
 
@@ -143,7 +148,7 @@ func (s deadband) Traits() Traits {
 	if len(s.Changes) > longList {
 		wantOfChanges = RightSpelling
 	}
-	traits := Traits{ByGroup: true, FollowsTime: s.Heartbeat > 0, Ignored: s.unheeded()}
+	traits := Traits{ByGroup: true, FollowsTime: s.Heartbeat > 0, Ignored: s.unheeded(), ComparesWithOutput: true, ResetOn: s.ResetOn}
 	traits.Needs = append(NeedEach(wantOfFields, s.Fields...), NeedEach(RightSpelling, s.Ignore...)...)
 	for _, c := range s.Changes {
 		numbers := s.Fields
@@ -161,6 +166,9 @@ func (s deadband) Start() Step {
 		d.fields[i].top = s.levelOf(&s.Fields[i])
 	}
 	d.readsPayload = slices.ContainsFunc(s.Fields, func(f ref.Reference) bool { return f.ReadsPayload() })
+	if len(s.ResetOn) > 0 {
+		return startResettable(d)
+	}
 	return start[lastPassed](d)
 }
 
@@ -205,7 +213,7 @@ type compared struct {
 type lastPassed struct {
 	// fields has a value for each of Fields, once any has come.
 	fields []rememberedField
-	// plain is the last message passed, if that was text with none of the fields.
+	// plain is the last message passed, if that was text with none of the fields. Otherwise its status says whether that was retained.
 	plain memory
 }
 
@@ -249,10 +257,19 @@ func (d *deadbandStep) take(t Turn, last *lastPassed, m Item) Fate {
 	switch {
 	case d.read(t, &m):
 		changed, why = d.compare(t, last, &m)
+		if m.Retain {
+			plain.status = retainFlag
+		}
+		if !changed && m.Retain != (last.plain.status == retainFlag) {
+			changed, why = true, "its retain flag has changed"
+		}
 	case ref.IsJSON(m.Payload):
 		changed, why = true, "it has none of the fields"
 	default:
 		plain = memory{ref.DigestOf(m.Payload), known}
+		if m.Retain {
+			plain.digest = plain.digest.Then(ref.Digest(retainFlag))
+		}
 		if changed, why = plain != last.plain, "it has none of the fields"; !changed {
 			why = "it repeats the last message passed"
 		}

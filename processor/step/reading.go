@@ -21,6 +21,8 @@ const (
 	known
 	// inherited is a digest of what state format 1 remembered.
 	inherited
+	// retainFlag has no digest, and says that a deadband's last message had that flag.
+	retainFlag
 )
 
 func (m *memory) code(c *wire.Codec) {

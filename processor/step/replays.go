@@ -19,7 +19,7 @@ type Replays struct{ untimed[seen] }
 func (Replays) Describe() string { return "takes each retained message once" }
 
 // Traits implements Spec.
-func (Replays) Traits() Traits { return Traits{} }
+func (Replays) Traits() Traits { return Traits{ComparesWithOutput: true} }
 
 // Start implements Spec.
 func (s Replays) Start() Step { return start[seen](s) }

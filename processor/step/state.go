@@ -56,6 +56,8 @@ type Step struct {
 	Switch *Switch
 	// Alarms is set for urgent.
 	Alarms *Alarms
+	// Reset is set for a step with ResetOn. It makes that forget all groups.
+	Reset func()
 }
 
 // Groups is a behaviour and its state for each group. The engine numbers the groups from 0.

@@ -37,6 +37,10 @@ type Traits struct {
 	Schedule *window.Schedule
 	// Control is a topic that sets the step, and is no data.
 	Control string
+	// ComparesWithOutput says that it blocks what the consumer has had already. It holds no message.
+	ComparesWithOutput bool
+	// ResetOn has filters on which a message makes it forget all groups, and is no data.
+	ResetOn []string
 	// Awaits holds the filters whose messages it joins.
 	Awaits []string
 	// Copies is how many messages it makes of one, if that is more than one.

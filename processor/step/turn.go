@@ -24,9 +24,14 @@ type Item struct {
 	Suspicion message.Suspicion
 	// SameReading marks a suspect whose own time is readable. Copy or not, it tells nothing new.
 	SameReading bool
+	// Retain is the sender's flag, in a pipeline that keeps that. CameAtQoS0 is set only for a command.
+	Retain, CameAtQoS0 bool
 	// Why is the last reason that a step gave for passing it.
 	Why string
 }
+
+// ClearsTopic reports whether the item removes what a broker retains.
+func (m *Item) ClearsTopic() bool { return m.Retain && m.Payload == "" }
 
 // Fate is what has become of a message for now.
 type Fate uint8

@@ -156,7 +156,8 @@ func (u *urgency) take(t Turn, w *watch, m Item) Fate {
 		t.Changed()
 		why = "urgent: an alarm has started or ended"
 	}
-	if m.Urgent = why != ""; m.Urgent {
+	if why != "" {
+		m.Urgent = true
 		t.Alarm(m)
 	}
 	return t.Pass(m, why)

@@ -26,7 +26,7 @@ func (m *marks) fields() (fields [1 + 2*laneCount]*uint64) {
 	return fields
 }
 
-const bookmarkSize = 8*(1+2*laneCount) + 4
+const bookmarkSize, format2BookmarkSize = 8*(1+2*laneCount) + 4, 8*(1+2*format2Lanes) + 4
 
 // bookmark is a file of less than a sector that is overwritten in place. That works
 // on a full disk, and costs one page whenever the system next flushes it.
@@ -54,12 +54,17 @@ func (b *bookmark) read() (good bool, err error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return false, err
 	}
-	data, checksum := b.buffer[:bookmarkSize-4], b.buffer[bookmarkSize-4:]
-	if n < bookmarkSize || binary.LittleEndian.Uint32(checksum) != crc32.Checksum(data, castagnoli) {
+	if n != bookmarkSize && n != format2BookmarkSize {
+		return false, nil
+	}
+	data, checksum := b.buffer[:n-4], b.buffer[n-4:]
+	if binary.LittleEndian.Uint32(checksum) != crc32.Checksum(data, castagnoli) {
 		return false, nil
 	}
 	for i, field := range b.fields() {
-		*field = binary.LittleEndian.Uint64(data[8*i:])
+		if 8*i < len(data) {
+			*field = binary.LittleEndian.Uint64(data[8*i:])
+		}
 	}
 	b.written = b.marks
 	return true, nil

@@ -80,7 +80,7 @@ func (s *Store) savePiece(waiting bool) (saved, more bool) {
 
 // saveOwnChanges logs new output and the session, and reports whether a commit is called for.
 func (s *Store) saveOwnChanges() bool {
-	_, changed := s.evidence.Unsaved()
+	changed := s.evidencePresses()
 	if s.sessionChanged {
 		s.saveSession(s.log)
 		s.sessionChanged, changed = false, true
@@ -123,17 +123,29 @@ func (s *Store) saveParked(log *logFile, o *Outbox, topics []string) {
 
 // finishCommit adds the evidence's news of the messages whose effects are logged, and makes it all count.
 func (s *Store) finishCommit(now clock.Instant) {
-	if changed, _ := s.evidence.Unsaved(); changed {
-		s.saveEvidence(s.log, false)
-		s.evidence.Saved()
+	for side, evidence := range s.evidence {
+		if changed, _ := evidence.Unsaved(); changed {
+			s.saveEvidence(s.log, side, false)
+			evidence.Saved()
+		}
 	}
 	s.saveCommit(s.log, now)
 	s.Saved = now
 }
 
-func (s *Store) saveEvidence(log *logFile, whole bool) {
+func (s *Store) evidencePresses() bool {
+	for _, evidence := range s.evidence {
+		if _, pressing := evidence.Unsaved(); pressing {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Store) saveEvidence(log *logFile, side int, whole bool) {
 	out := s.begin(recordEvidence)
-	s.evidence.Save(out, whole)
+	out.Len(side)
+	s.evidence[side].Save(out, whole)
 	log.append(out.Bytes)
 }
 
@@ -169,7 +181,7 @@ func (s *Store) WantsCommit() bool {
 	if s.disk == nil {
 		return false
 	}
-	_, wants := s.evidence.Unsaved()
+	wants := s.evidencePresses()
 	for lane, o := range s.outboxes {
 		wants = wants || o.tail > o.savedTail || len(o.parked.changed) > 0 || (o.head > s.bookmark.heads[lane] && !o.parked.unsynced)
 	}
@@ -182,7 +194,7 @@ func (s *Store) WantsSync() bool {
 	if s.disk == nil {
 		return false
 	}
-	_, wants := s.evidence.Unsaved()
+	wants := s.evidencePresses()
 	for _, o := range s.outboxes {
 		wants = wants || o.parked.unsynced
 	}

@@ -128,7 +128,9 @@ func (s *Store) roomToFinish() int64 {
 // saveOwnState writes all that is neither the engine's nor in a segment.
 func (s *Store) saveOwnState(log *logFile) {
 	s.saveSession(log)
-	s.saveEvidence(log, true)
+	for side := range s.evidence {
+		s.saveEvidence(log, side, true)
+	}
 	for _, o := range s.outboxes {
 		s.saveHoles(log, o)
 		s.saveParked(log, o, o.ParkedTopics())
@@ -155,7 +157,9 @@ func (s *Store) adopt(compacted *logFile) error {
 	}
 	compacted.name, compacted.nameUnsynced, compacted.reserve = logName, true, s.reserve
 	s.log = compacted
-	s.evidence.Saved()
+	for _, evidence := range s.evidence {
+		evidence.Saved()
+	}
 	s.compaction = compaction{excess: max(0, compacted.size()-s.liveSize())}
 	return s.Sync()
 }

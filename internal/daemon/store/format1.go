@@ -1,6 +1,9 @@
 package store
 
-import "weir/message/wire"
+import (
+	"weir/message"
+	"weir/message/wire"
+)
 
 // A log of format 1 is read as it is and never appended to. A compaction then replaces
 // it in one rename, so a crash before that leaves it to be read again.
@@ -20,7 +23,8 @@ func (l *loader) restoreFormat1(in *wire.Decoder) error {
 	for in.More() {
 		switch in.Uint() {
 		case format1Session:
-			l.session = Session{ClientID: in.Text(), Subscriptions: Subscriptions{Filters: decodeTexts(in)}}
+			l.session = Session{ClientID: in.Text()}
+			l.session.Sides[message.Broker].Filters = decodeTexts(in)
 		case format1Outbox:
 			l.outboxes[decodeLane(in)].restoreFormat1(in)
 		case format1Engine:

@@ -46,7 +46,7 @@ func TestAFormat1DirectoryOpensWhole(t *testing.T) {
 	defer func() { check(t, r.Close(monday)) }()
 	r.commit()
 
-	if got := r.Session(); got.ClientID != "weir-formatone" || !slices.Equal(got.Filters, []string{"in/#", "control"}) {
+	if got := r.Session(); got.ClientID != "weir-formatone" || !slices.Equal(got.Sides[message.Broker].Filters, []string{"in/#", "control"}) {
 		t.Errorf("the session is %+v", got)
 	}
 	unsent := message.Outgoing{Message: message.Message{Topic: "up", Payload: "unsent", Properties: format1Properties}, QoS: 2, Retain: true, Pipeline: "old"}

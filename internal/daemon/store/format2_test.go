@@ -47,13 +47,15 @@ func (r *rig) feed(first, end int) {
 func (r *rig) spread(n int) {
 	for _, effect := range r.engine.Effects() {
 		if effect.Publishes() {
-			r.Outbox(store.Lanes[n%len(store.Lanes)]).Add(0, effect.Outgoing)
+			r.Outbox(store.Lanes[n%int(store.Commands)]).Add(0, effect.Outgoing)
 		}
 	}
 }
 
 func (r *rig) beforeFixture() {
-	r.SetSession(store.Session{ClientID: "weir-formattwo", Subscriptions: store.Subscriptions{Name: "b", Filters: []string{"in/+", "control"}, Granted: []string{"in/+"}}, Uplink: true})
+	r.SetSession(store.Session{ClientID: "weir-formattwo", Uplink: true, Sides: [...]store.SideSession{
+		{Subscriptions: store.Subscriptions{Name: "b", Filters: []string{"in/+", "control"}, Granted: []string{"in/+"}}}, {},
+	}})
 	r.addReceipt(7)
 	r.add("control", "closed")
 	r.feed(0, 14)

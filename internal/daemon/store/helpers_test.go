@@ -53,7 +53,7 @@ func open(tb testing.TB, disk store.Disk, size int, expected ...processor.Spec) 
 	r := &rig{tb: tb, inbox: inbound.New(0), engine: processor.New(processor.Options{Durable: true, Expected: expected})}
 	var err error
 	r.Store, err = store.Open(store.Options{
-		Disk: disk, State: r.engine, Evidence: &r.inbox.Suspects, Wall: monday.Wall,
+		Disk: disk, State: r.engine, Evidence: [...]store.Evidence{&r.inbox.Suspects, &inbound.Suspects{}}, Wall: monday.Wall,
 		Sizes: store.Sizes{Segment: int64(size), Slack: int64(size), Piece: size / 4},
 	})
 	if err == nil {

@@ -21,7 +21,9 @@ func (l *loader) reportLoss(log *replay) (whole bool) {
 	switch {
 	case log.damaged > 0:
 		// A message whose effects are lost must not pass for a copy.
-		l.evidence.Forget()
+		for _, evidence := range l.evidence {
+			evidence.Forget()
+		}
 		l.report(Damage{File: path, Bytes: log.damaged, Messages: int(lost), loss: describeLoss(lost, log.unsureEnd)},
 			copyName(logName, l.names), io.NewSectionReader(log.file, 0, log.size))
 	case lost > 0:

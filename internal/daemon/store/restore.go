@@ -1,6 +1,9 @@
 package store
 
-import "weir/message/wire"
+import (
+	"weir/message"
+	"weir/message/wire"
+)
 
 // restore applies one record of the log.
 func (l *loader) restore(r *record) error {
@@ -12,11 +15,11 @@ func (l *loader) restore(r *record) error {
 	switch in.Uint() {
 	case recordCommit:
 		l.Saved = decodeInstant(in)
-		for _, o := range l.outboxes {
+		for lane := 0; lane < laneCount && (lane < format2Lanes || in.More()); lane++ {
 			head := in.Uint()
-			o.restoreBounds(span{head, head + in.Uint()})
+			l.outboxes[lane].restoreBounds(span{head, head + in.Uint()})
 		}
-		for lane := 0; lane < laneCount && in.More(); lane++ { // format 2 ends here
+		for lane := 0; lane < laneCount && in.More(); lane++ { // format 2 has none
 			l.parked[lane] = int(in.Uint())
 		}
 	case recordEngine:
@@ -28,9 +31,9 @@ func (l *loader) restore(r *record) error {
 	case recordSession:
 		l.session = decodeSession(in)
 	case recordFormat2Receipts:
-		l.evidence.RestoreFormat2(in)
+		l.evidence[message.Broker].RestoreFormat2(in)
 	case recordEvidence:
-		l.evidence.Restore(in)
+		l.evidence[in.Uint()%uint64(len(l.evidence))].Restore(in)
 	case recordParked:
 		l.outboxes[decodeLane(in)].parked.restore(in.Text(), in.Uint())
 	case recordHole:

@@ -83,6 +83,13 @@ func (s *Store) outputRecord(lane Lane, e *entry) []byte {
 	out.Text(e.Pipeline)
 	out.Uint(uint64(e.Suspicion))
 	out.Int(int64(e.Added))
+	if e.Once || e.Expiry != nil {
+		out.Bool(e.Once)
+	}
+	if e.Expiry != nil {
+		out.Int(int64(e.Expiry.At))
+		out.Text(e.Expiry.Group)
+	}
 	return out.Bytes
 }
 
@@ -91,6 +98,10 @@ func (s *Store) decodeOutput(in *wire.Decoder) (Lane, entry) {
 	lane, e := decodeLane(in), entry{Number: in.Uint(), Added: s.opened, Outgoing: decodeOutgoing(in)}
 	if in.More() {
 		e.Suspicion, e.Added = message.Suspicion(in.Uint()), clock.Steady(in.Int())
+	}
+	e.Once = in.More() && in.Bool()
+	if in.More() {
+		e.Expiry = &message.Expiry{At: clock.Steady(in.Int()), Group: in.Text()}
 	}
 	return lane, e
 }

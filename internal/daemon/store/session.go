@@ -3,20 +3,33 @@ package store
 import (
 	"slices"
 
+	"weir/message"
+	"weir/message/clock"
 	"weir/message/wire"
 )
 
-// Session is what must be remembered of the subscriber's MQTT session.
+// Session is what must be remembered of Weir's dealings with the brokers.
 type Session struct {
 	// ClientID is the generated id, whether or not a configured one is used instead.
 	ClientID string
-	Subscriptions
+	Sides    [len(message.Sides)]SideSession
 	// Uplink says that the stored pipelines ran with an output_broker, or that those which are retiring did.
 	Uplink bool
 	// NothingToRepeat says that Weir has stopped cleanly with no output left, so that none of its next output can have been published before.
 	NothingToRepeat bool
+	// UnsentFrom is the time from which on no output that is sent only once has been. While Weir runs, it is Never.
+	UnsentFrom clock.Steady
+}
+
+// SideSession is the part that concerns one broker.
+type SideSession struct {
+	Subscriptions
 	// Former lists the sessions under other client ids that are yet to be drained, the oldest first.
 	Former []FormerSession
+	// HasKept says that Weir has logged in there for a pipeline with retain: keep.
+	HasKept bool
+	// StatusTopic is one that status borrows, and StatusPayload what a pipeline has last sent there.
+	StatusTopic, StatusPayload string
 }
 
 // FormerSession is one that a reload has left, with the filters that it may have.
@@ -31,7 +44,7 @@ type FormerSession struct {
 type Subscriptions struct {
 	Name                              string
 	Filters, Granted, Floods, Retired []string
-	Tagged, Outdated                  []string
+	Tagged, Outdated, Unqueued        []string
 }
 
 // Session returns the session as last set.
@@ -53,17 +66,48 @@ func (s *Store) saveSession(log *logFile) {
 	log.append(out.Bytes)
 }
 
+// encode starts with all that format 2 had.
 func (s *Session) encode(out *wire.Encoder) {
 	out.Text(s.ClientID)
+	s.Sides[message.Broker].encodeFilters(out)
+	out.Bool(s.Uplink)
+	out.Bool(s.NothingToRepeat)
+	out.Int(int64(s.UnsentFrom))
+	s.Sides[message.OutputBroker].encodeFilters(out)
+	for i := range s.Sides {
+		s.Sides[i].encodeRest(out)
+	}
+}
+
+func decodeSession(in *wire.Decoder) (s Session) {
+	s.ClientID = in.Text()
+	s.Sides[message.Broker].decodeFilters(in)
+	s.Uplink = in.Bool()
+	if !in.More() {
+		return s
+	}
+	s.NothingToRepeat, s.UnsentFrom = in.Bool(), clock.Steady(in.Int())
+	s.Sides[message.OutputBroker].decodeFilters(in)
+	for i := range s.Sides {
+		s.Sides[i].decodeRest(in)
+	}
+	return s
+}
+
+func (s *SideSession) encodeFilters(out *wire.Encoder) {
 	out.Text(s.Name)
 	encodeTexts(out, s.Filters)
 	encodeTexts(out, s.Granted)
-	out.Bool(s.Uplink)
-	out.Bool(s.NothingToRepeat)
-	encodeTexts(out, s.Floods)
-	encodeTexts(out, s.Retired)
-	encodeTexts(out, s.Tagged)
-	encodeTexts(out, s.Outdated)
+}
+
+func (s *SideSession) decodeFilters(in *wire.Decoder) {
+	s.Name, s.Filters, s.Granted = in.Text(), decodeTexts(in), decodeTexts(in)
+}
+
+func (s *SideSession) encodeRest(out *wire.Encoder) {
+	for _, filters := range [][]string{s.Floods, s.Retired, s.Tagged, s.Outdated, s.Unqueued} {
+		encodeTexts(out, filters)
+	}
 	out.Len(len(s.Former))
 	for _, f := range s.Former {
 		out.Text(f.Address)
@@ -71,18 +115,17 @@ func (s *Session) encode(out *wire.Encoder) {
 		encodeTexts(out, f.Filters)
 		encodeTexts(out, f.Tagged)
 	}
+	out.Bool(s.HasKept)
+	out.Text(s.StatusTopic)
+	out.Text(s.StatusPayload)
 }
 
-func decodeSession(in *wire.Decoder) (s Session) {
-	s.ClientID, s.Name, s.Filters, s.Granted, s.Uplink = in.Text(), in.Text(), decodeTexts(in), decodeTexts(in), in.Bool()
-	if in.More() { // format 2 ends here
-		s.NothingToRepeat, s.Floods, s.Retired = in.Bool(), decodeTexts(in), decodeTexts(in)
-		s.Tagged, s.Outdated = decodeTexts(in), decodeTexts(in)
-		for range in.Len() {
-			s.Former = append(s.Former, FormerSession{in.Text(), in.Text(), decodeTexts(in), decodeTexts(in)})
-		}
+func (s *SideSession) decodeRest(in *wire.Decoder) {
+	s.Floods, s.Retired, s.Tagged, s.Outdated, s.Unqueued = decodeTexts(in), decodeTexts(in), decodeTexts(in), decodeTexts(in), decodeTexts(in)
+	for range in.Len() {
+		s.Former = append(s.Former, FormerSession{in.Text(), in.Text(), decodeTexts(in), decodeTexts(in)})
 	}
-	return s
+	s.HasKept, s.StatusTopic, s.StatusPayload = in.Bool(), in.Text(), in.Text()
 }
 
 func encodeTexts(out *wire.Encoder, texts []string) {

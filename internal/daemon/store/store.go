@@ -10,6 +10,7 @@ package store
 import (
 	"time"
 
+	"weir/message"
 	"weir/message/clock"
 	"weir/message/wire"
 )
@@ -47,9 +48,10 @@ type Evidence interface {
 
 // Options say what a store keeps, and where.
 type Options struct {
-	Disk     Disk
-	State    State
-	Evidence Evidence
+	Disk  Disk
+	State State
+	// Evidence is that of each side.
+	Evidence [len(message.Sides)]Evidence
 	// Wall gives the time at which a message is rejected.
 	Wall func() time.Time
 	// Sizes may be zero, for the usual ones.
@@ -62,7 +64,7 @@ type Store struct {
 	Saved clock.Instant
 
 	state    State
-	evidence Evidence
+	evidence [len(message.Sides)]Evidence
 	disk     Disk // nil when nothing is stored
 	wall     func() time.Time
 	opened   clock.Steady

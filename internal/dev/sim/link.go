@@ -163,6 +163,9 @@ func (l *link) Written() bool { return len(l.unflushed) == 0 }
 // KeepAlive implements mqttio.Link.
 func (l *link) KeepAlive(time.Duration) { l.keepsAlive = true }
 
+// Discard implements mqttio.Link. What is on a dead link never arrives in any case.
+func (*link) Discard() {}
+
 // Close implements mqttio.Link.
 func (l *link) Close() {
 	l.closed = true

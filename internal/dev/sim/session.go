@@ -202,7 +202,7 @@ func (s *session) resume(l *link) {
 func (s *session) subscribe(asked packet.Subscription) (replays []queued) {
 	b := s.broker
 	old, had := s.subscriptions[asked.Filter]
-	s.subscriptions[asked.Filter] = options{asked.QoS, asked.Tag, old.keepsFlag || (!had && asked.Tag != packet.NoTag)}
+	s.subscriptions[asked.Filter] = options{asked.QoS, asked.Tag, old.keepsFlag || (!had && asked.KeepsFlag)}
 	if (s.mqtt5 && !asked.Retained) || (b.noWildcardReplays && topic.HasWildcard(asked.Filter)) {
 		return nil
 	}

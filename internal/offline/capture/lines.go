@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"weir/message"
 	"weir/message/clock"
 	"weir/message/topic"
 )
@@ -111,6 +112,12 @@ func (j *jsonLines) parse(line []byte) (record Record, err error) {
 	// Without the copy, a remembered topic would keep its whole line alive.
 	record.Topic, record.Payload = strings.Clone(keys.topic.Str), text(keys.payload)
 	record.Retained = keys.retain.Bool()
+	if strings.EqualFold(keys.broker.Str, message.OutputBroker.String()) {
+		record.From = message.OutputBroker
+	}
+	if !keys.qos.Exists() || keys.qos.Int() > 0 {
+		record.QoS = 1
+	}
 	if keys.base64.Exists() {
 		decoded, err := base64.StdEncoding.DecodeString(text(keys.base64))
 		if err != nil {
@@ -126,7 +133,7 @@ func (j *jsonLines) parse(line []byte) (record Record, err error) {
 }
 
 // lineKeys are the values of a line that count.
-type lineKeys struct{ stamp, topic, payload, base64, length, retain gjson.Result }
+type lineKeys struct{ stamp, topic, payload, base64, length, retain, qos, broker gjson.Result }
 
 // readKeys uses gjson, which unlike encoding/json leaves bytes that are not UTF-8 as they are.
 func readKeys(line string) (keys lineKeys) {
@@ -144,6 +151,10 @@ func readKeys(line string) (keys lineKeys) {
 			keys.length = value
 		case "retain":
 			keys.retain = value
+		case "qos":
+			keys.qos = value
+		case "broker":
+			keys.broker = value
 		}
 		return true
 	})

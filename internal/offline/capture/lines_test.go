@@ -119,7 +119,7 @@ func FuzzReader(f *testing.F) {
 		if err != nil {
 			return
 		}
-		line := jsonl.Line{}.Publication(record.At, &message.Outgoing{Message: record.Message, Retain: record.Retained}).End()
+		line := jsonl.Line{}.Publication(record.At, &message.Outgoing{Message: record.Message, QoS: record.QoS, Retain: record.Retained}).Text("broker", record.From.String()).End()
 		if again, err := first(string(line)); err != nil || !again.At.Equal(record.At) || again.Incoming != record.Incoming {
 			t.Errorf("%+v is written as %s and read as %+v, %v", record, line, again, err)
 		}

@@ -36,6 +36,7 @@ type Options struct {
 
 type run struct {
 	Options
+	topology processor.Topology
 	out      io.Writer
 	line     jsonl.Line
 	writeErr error
@@ -51,7 +52,7 @@ type run struct {
 // capture. At a bad record it stops, having written what came before.
 func Run(cfg *config.Config, source Source, out io.Writer, options Options) (*Summary, error) {
 	r := &run{
-		Options: options, out: out, meter: cost.NewMeter(cfg.Pipelines, options.Plot), untaken: newUntakenFilter(cfg),
+		Options: options, topology: cfg.Topology(), out: out, meter: cost.NewMeter(cfg.Pipelines, options.Plot), untaken: newUntakenFilter(cfg),
 		summary: &Summary{Pipelines: make([]Pipeline, len(cfg.Pipelines)), plot: options.Plot}, byName: map[string]*Pipeline{},
 	}
 	for i := range cfg.Pipelines {
@@ -83,6 +84,9 @@ func (r *run) play(chain *processor.Chain, source Source) error {
 		}
 		if err != nil {
 			return err
+		}
+		if !r.topology.HasOutputBroker { // it may be the output of a Weir that publishes to this one's broker
+			record.From = message.Broker
 		}
 		r.summary.note(&record)
 		r.latest = record.Incoming
@@ -125,7 +129,11 @@ func (r *run) measure(effect *processor.Effect) {
 func (r *run) write(effect *processor.Effect) {
 	switch {
 	case effect.Publishes():
-		r.line = r.line[:0].Publication(effect.At.Wall(), &effect.Outgoing).End()
+		r.line = r.line[:0].Publication(effect.At.Wall(), &effect.Outgoing)
+		if side := effect.Destination(); side != message.Broker {
+			r.line = r.line.Text("broker", side.String())
+		}
+		r.line = r.line.End()
 	case r.Explain && (effect.Kind == processor.Blocked || effect.Kind == processor.Failed || effect.Kind == processor.Untaken):
 		r.line = explain.Append(r.line[:0], effect)
 	default:

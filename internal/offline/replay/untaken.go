@@ -14,9 +14,8 @@ const maxOwnTopics = 100_000
 
 // untakenFilter picks, among the messages that were data for no pipeline, those that a user may miss.
 type untakenFilter struct {
-	specs         []processor.Spec
-	controls      map[string]bool
-	outputReturns bool
+	specs    []processor.Spec
+	topology processor.Topology
 	// ownTopics has a hash of each topic that the replay has published to on the input's broker.
 	// A capture that was recorded beside a running Weir has messages there.
 	ownTopics map[uint64]struct{}
@@ -24,20 +23,11 @@ type untakenFilter struct {
 }
 
 func newUntakenFilter(cfg *config.Config) *untakenFilter {
-	f := &untakenFilter{
-		specs: cfg.Pipelines, controls: map[string]bool{}, outputReturns: cfg.OutputReturns(),
-		ownTopics: map[uint64]struct{}{}, seed: maphash.MakeSeed(),
-	}
-	for i := range f.specs {
-		for _, topic := range f.specs[i].Controls() {
-			f.controls[topic] = true
-		}
-	}
-	return f
+	return &untakenFilter{specs: cfg.Pipelines, topology: cfg.Topology(), ownTopics: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
 }
 
 func (f *untakenFilter) notePublication(effect *processor.Effect) {
-	if (f.outputReturns || effect.Kind == processor.PublishSide) && len(f.ownTopics) < maxOwnTopics {
+	if f.topology.Reaches(effect.Direction, effect.Kind, message.Broker) && len(f.ownTopics) < maxOwnTopics {
 		f.ownTopics[maphash.String(f.seed, effect.Topic)] = struct{}{}
 	}
 }
@@ -47,9 +37,10 @@ func (f *untakenFilter) counts(effect *processor.Effect, latest *message.Incomin
 	topic := effect.Topic
 	fedBack := topic != latest.Topic
 	_, own := f.ownTopics[maphash.String(f.seed, topic)]
-	if fedBack || own || f.controls[topic] {
+	if fedBack || (own && latest.From == message.Broker) {
 		return false
 	}
-	ignoredReplay := latest.Retained && slices.ContainsFunc(f.specs, func(spec processor.Spec) bool { return spec.Takes(topic) })
-	return !ignoredReplay
+	return !slices.ContainsFunc(f.specs, func(spec processor.Spec) bool {
+		return spec.Direction.Source() == latest.From && (spec.IsControl(topic) || (latest.Retained && spec.Takes(topic)))
+	})
 }

@@ -1,0 +1,99 @@
+package daemon
+
+import (
+	"cmp"
+	"time"
+
+	"weir/config"
+	"weir/internal/daemon/store"
+	"weir/message"
+	"weir/message/clock"
+	"weir/mqttio/packet"
+)
+
+// downAfter keeps a mere reconnect of the other broker from showing as an absence.
+const downAfter = time.Second
+
+// presence publishes a side's status while Weir is connected there. The will, and the client as it leaves, tell of the rest.
+type presence struct {
+	config.Status
+	side, other *side
+	// outbox is not stored, since each connection starts with a new message. It goes ahead of all others.
+	outbox *store.Outbox
+	// due says that the broker may retain something else than it should.
+	due bool
+	// otherDown is since when the other broker has been, and showsOffline says that this is to be seen.
+	otherDown    clock.Steady
+	showsOffline bool
+}
+
+func willOf(status *config.Status) packet.Will {
+	return packet.Will{Topic: status.Topic, Payload: status.Offline}
+}
+
+// configure reports whether the topic is newly borrowed, so that Weir does not know what belongs there.
+func (p *presence) configure(status config.Status) (isNew bool) {
+	p.Status = status
+	borrowed := ""
+	if status.Borrowed {
+		borrowed = status.Topic
+	}
+	if p.side.session().StatusTopic == borrowed {
+		return false
+	}
+	p.side.changeSession(func(s *store.SideSession) { s.StatusTopic, s.StatusPayload = borrowed, "" })
+	return status.Borrowed
+}
+
+func (p *presence) borrows(topic string) bool { return p.Borrowed && topic == p.Topic }
+
+// noteQueued takes a pipeline's message for the borrowed topic. It is stored with that output.
+func (p *presence) noteQueued(payload string) {
+	p.side.changeSession(func(s *store.SideSession) { s.StatusPayload = payload })
+	if waiting, _ := p.outbox.Size(); waiting > 0 { // that is older, and could arrive later
+		p.due = true
+	}
+}
+
+// noteDelivered follows such a message's arrival, which must not hide that the other broker is down.
+func (p *presence) noteDelivered() { p.due = p.due || p.showsOffline }
+
+// update comes before each turn's output.
+func (p *presence) update(now clock.Steady) {
+	if p.Topic == "" {
+		return
+	}
+	p.otherDown = cmp.Or(p.otherDown, now)
+	if !p.Borrowed || p.other.Closed() || p.other.Connected() {
+		p.otherDown = 0
+	}
+	offline := p.otherDown != 0 && now >= p.otherDown.Add(downAfter)
+	p.due, p.showsOffline = p.due || offline != p.showsOffline, offline
+	if !p.canPublish() {
+		return
+	}
+	payload := "online"
+	switch {
+	case offline:
+		payload = p.Offline
+	case p.Borrowed:
+		payload = p.side.session().StatusPayload
+	}
+	p.outbox.Add(now, message.Outgoing{Message: message.Message{Topic: p.Topic, Payload: payload}, QoS: 1, Retain: true})
+	p.due = false
+}
+
+// canPublish is false while it is open whether the other broker counts as down.
+func (p *presence) canPublish() bool {
+	return p.due && p.Topic != "" && p.side.Sender.Connected() && (p.otherDown == 0 || p.showsOffline)
+}
+
+func (p *presence) deadline() clock.Steady {
+	switch {
+	case p.canPublish():
+		return 0
+	case p.Topic != "" && p.otherDown != 0 && !p.showsOffline:
+		return p.otherDown.Add(downAfter)
+	}
+	return clock.Never
+}

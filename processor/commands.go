@@ -1,0 +1,70 @@
+package processor
+
+import (
+	"time"
+
+	"weir/message"
+	"weir/message/clock"
+	"weir/processor/step"
+)
+
+// This file has how long output may wait, and the rules for commands: what a down pipeline takes.
+// A late command is worse than none, and one at QoS 0 must never run twice.
+
+// commandLifetime is how long a command at QoS 0 may wait, unless the pipeline has expire.
+const commandLifetime = time.Minute
+
+// lifetime returns how long m may wait in an outbox, or zero if there is no limit.
+func (p *pipeline) lifetime(m *step.Item) time.Duration {
+	if p.spec.Expire == 0 && p.spec.Direction == Down && (m.CameAtQoS0 || p.spec.QoS == 0) {
+		return commandLifetime
+	}
+	return p.spec.Expire
+}
+
+func (p *pipeline) qosOf(m *step.Item) byte {
+	if p.spec.KeepsQoS && m.CameAtQoS0 {
+		return 0
+	}
+	return p.spec.QoS
+}
+
+// expiryOf returns nil for output that may wait for ever.
+func (p *pipeline) expiryOf(m *step.Item) *message.Expiry {
+	at := clock.Never
+	if lifetime := p.lifetime(m); lifetime > 0 {
+		at = p.engine.now.Steady.Add(lifetime)
+	}
+	if p.spec.Direction == Down && m.Properties != nil && m.Properties.Expires != 0 {
+		at = min(at, m.Properties.Expires)
+	}
+	if at == clock.Never {
+		return nil
+	}
+	return &message.Expiry{At: at}
+}
+
+// isLate reports whether a command has waited too long to be taken. A pipeline with qos: 0 wants
+// none that the broker has kept, which it does where the filter overlaps one at QoS 1.
+func (p *pipeline) isLate(in *message.Incoming, m *step.Item) bool {
+	lifetime := p.lifetime(m)
+	hasWaited := lifetime > 0 && in.Arrived != 0 && p.engine.now.Steady.Sub(in.Arrived) >= lifetime
+	return hasWaited || (p.spec.QoS == 0 && in.MayBeBacklog)
+}
+
+func (p *pipeline) mayRunTwice(in *message.Incoming) bool {
+	leavesAtQoS0 := p.spec.QoS == 0 || (p.spec.KeepsQoS && in.QoS == 0)
+	return p.spec.Direction == Down && leavesAtQoS0 && in.Suspicion == message.LikelyCopy
+}
+
+// NoteExpired takes output that was dropped from its outbox. Its group's deadbands no longer know what the consumer has.
+func (e *Engine) NoteExpired(m *message.Outgoing) {
+	p := e.byName[m.Pipeline]
+	if p == nil {
+		return
+	}
+	p.counters.countError(Expired.Label)
+	if p.groups.turnTo([]byte(m.Expiry.Group)) {
+		p.groups.forgetOutput()
+	}
+}

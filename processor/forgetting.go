@@ -1,0 +1,63 @@
+package processor
+
+import (
+	"slices"
+
+	"weir/message"
+	"weir/message/topic"
+)
+
+// A deadband takes it that the consumer still has what it last passed. This file has the moments when that may not be so.
+
+// reset applies a message to the steps that have its topic under reset_on, and reports whether any has.
+func (p *pipeline) reset(in *message.Incoming) (isControl bool) {
+	for _, s := range p.resettable {
+		if topic.MatchAny(s.traits.ResetOn, in.Topic) {
+			isControl = true
+			if !in.Retained && in.Cue == message.NoCue {
+				s.Reset()
+			}
+		}
+	}
+	return isControl
+}
+
+// NoteMissed says that Weir may have missed a message under reset_on.
+func (e *Engine) NoteMissed() {
+	for _, p := range e.running {
+		for _, s := range p.resettable {
+			s.Reset()
+		}
+	}
+}
+
+// CarryAgain says that a broker may have lost what it retained. The pipelines that keep the retain flag for it forget what
+// they have sent there. The result has, for each side, the filters whose retained messages must now be asked for.
+func (e *Engine) CarryAgain(destination message.Side) (filters [len(message.Sides)][]string) {
+	for _, p := range e.pipelines {
+		if !p.spec.KeepsRetain || p.direction().Destination(PublishOutput) != destination {
+			continue
+		}
+		// A group only ever moves to a lower number, so going down misses none.
+		for _, t := range p.tables() {
+			for row := t.groups.Len() - 1; row >= 0; row-- {
+				t.row = row
+				t.forgetOutput()
+			}
+		}
+		if source := p.spec.Direction.Source(); p.spec.ProcessRetained {
+			filters[source] = slices.Concat(filters[source], p.spec.From)
+		}
+	}
+	return filters
+}
+
+// forgetOutput has the steps that compare with what they have passed forget the group whose turn it is.
+func (t *table) forgetOutput() {
+	for _, s := range t.stages {
+		if s.traits.ComparesWithOutput {
+			s.reset()
+		}
+	}
+	t.settle(true)
+}
