@@ -51,7 +51,9 @@ type pressure struct {
 	// overdraft is what others' messages have added since it became full. Charging says that one of them is being processed.
 	overdraft int64
 	charging  bool
-	hasEnded  bool
+	// hasFed says that input has been taken in this turn, though the outbox is full.
+	hasFed   bool
+	hasEnded bool
 }
 
 func (p *pressure) configure(limit int64, b *brokers, feeds [len(message.Sides)]bool) {
@@ -94,7 +96,7 @@ func (p *pressure) allowsWork() bool {
 // Weir's own output is not charged: it is finite, and the broker would drop it.
 func (p *pressure) takeMessage(in *message.Incoming) {
 	isEcho := p.echoes.hear(in)
-	p.charging = p.full && !isEcho
+	p.charging, p.hasFed = p.full && !isEcho, p.full
 }
 
 func (p *pressure) endInput() { p.charging = false }
@@ -116,10 +118,12 @@ func (p *pressure) becomeFull(now clock.Steady) {
 		return
 	}
 	p.full, p.fullSince, p.overdraft = true, now, 0
-	p.ceiling = p.bytes + 2*p.engine.HeldBytes()
+	p.setCeiling()
 	p.pauses++
 	p.log.warn(now, "the outbox is at limits.outbox, so input has stopped; the broker queues what it can", zap.Int64("bytes", p.bytes))
 }
+
+func (p *pressure) setCeiling() { p.ceiling = p.bytes + 2*p.engine.HeldBytes() }
 
 // update follows each turn's output and acknowledgements, and returns what to ask of the side.
 // Drained says that no output waits that could come back by it.
@@ -134,6 +138,10 @@ func (p *pressure) update(now clock.Steady, drained bool) mqttio.Demand {
 		p.log.info(now, "the outbox has room again; input goes on")
 	}
 	p.becomeFull(now)
+	if p.hasFed { // what input has added is no reason to stop the timers
+		p.setCeiling()
+	}
+	p.hasFed = false
 	catchUpFrom := p.echoes.update(now, p.takesInput(), drained)
 	return mqttio.Demand{Paused: !p.takesInput(), AcknowledgeAtOnce: p.echoes.blocked, CatchUpFrom: catchUpFrom}
 }

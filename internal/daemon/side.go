@@ -54,7 +54,7 @@ func newSide(d *Loop, name message.Side, inbox *inbound.Inbox) *side {
 	for _, outbox := range s.outboxes {
 		queues = append(queues, queue{outbox, s, d})
 	}
-	s.Sender = outbound.New(d.Now(), queues, min(d.store.Session().UnsentFrom, d.Now()))
+	s.Sender = outbound.New(d.Now(), queues, min(d.store.Session().UnsentFrom, d.Now()+1))
 	return s
 }
 

@@ -185,7 +185,8 @@ func (d *Loop) dispatch(now clock.Instant, effects []processor.Effect) {
 }
 
 func (d *Loop) nextDue(now clock.Steady, taken int) clock.Steady {
-	if d.brokers.either((*side).hasInputToTake) {
+	// Input waits for what is due before it, and that may wait for room in the other direction's outbox.
+	if d.brokers.either((*side).hasInputToTake) && (d.allowsWork() || !d.isDue(now) || d.store.Backlogged()) {
 		return now
 	}
 	next := min(d.saver.nextDue(), d.brokers.source.deadline(now), d.brokers.uplink.deadline(now), d.stop.deadline, d.readAgain, d.returns.deadline(now))

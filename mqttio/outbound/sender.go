@@ -53,7 +53,7 @@ type Sender struct {
 }
 
 // New returns a sender for queues that each keep their order. An earlier one goes ahead of any backlog in a later one.
-// UnsentFrom is what the last run's sender has said, or now if that is not known.
+// UnsentFrom is what the last run's sender has said, or just after now if that is not known.
 func New(now clock.Steady, queues []Queue, unsentFrom clock.Steady) *Sender {
 	s := &Sender{unsentFrom: unsentFrom, deadline: clock.Never}
 	for _, queue := range queues {

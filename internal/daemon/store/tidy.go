@@ -50,13 +50,10 @@ func (s *Store) Tidy(now clock.Instant) error {
 	return cmp.Or(removeErr, fileErr)
 }
 
-// backloggedSegments is how many segments' worth of output may wait in memory.
-const backloggedSegments = 4
-
 // Backlogged reports whether so much waits in memory to be written that Tidy or Sync must work before more is added.
 func (s *Store) Backlogged() bool {
 	const maxUnwritten = 8 << 20
-	return s.disk != nil && (s.recentBytes() >= backloggedSegments*s.sizes.Segment || len(s.log.unsynced) > maxUnwritten)
+	return s.disk != nil && (s.recentBytes() >= laneCount*s.sizes.Segment || len(s.log.unsynced) > maxUnwritten)
 }
 
 func (s *Store) overflows(o *Outbox) bool { return o.bytesInMemory() >= s.sizes.Segment }

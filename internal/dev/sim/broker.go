@@ -21,7 +21,7 @@ const (
 
 // observer is told what becomes of messages at a broker.
 type observer interface {
-	accepted(m *message.Incoming)
+	accepted(b *broker, m *message.Incoming)
 	refused(m *message.Incoming)
 	// enqueued and unmatched follow a message that is for a subscriber, and that is for none.
 	enqueued(s *session, m *message.Incoming)
@@ -47,6 +47,8 @@ type broker struct {
 	replayed int
 	// afterSubscribe, if set, is what happens before the broker reads the packet behind a SUBSCRIBE.
 	afterSubscribe func()
+	// afterLogin, if set, is told of each that it accepts.
+	afterLogin func(*link)
 
 	sessions map[string]*session
 	retained []message.Incoming
@@ -100,6 +102,9 @@ func (b *broker) receive(l *link, p packet.Packet) {
 		l.toClient(packet.Packet{Kind: packet.UnsubscribeAck, ID: p.ID})
 	case packet.Ping:
 		l.toClient(packet.Packet{Kind: packet.Pong})
+	case packet.Disconnect:
+		l.will = packet.Will{}
+		l.hangUp(false)
 	default:
 		l.hangUp(false)
 	}
@@ -142,6 +147,10 @@ func (b *broker) logIn(l *link, login *packet.Login) {
 	l.watchKeepAlive()
 	l.toClient(packet.Packet{Kind: packet.ConnectAck, Details: &packet.Details{Welcome: welcome}})
 	s.resume(l)
+	l.will = login.Will
+	if b.afterLogin != nil {
+		b.afterLogin(l)
+	}
 }
 
 // detach follows the end of a connection.
@@ -152,6 +161,10 @@ func (b *broker) detach(l *link) {
 		if !s.persistent {
 			b.forget(s)
 		}
+	}
+	if will := l.will; will.Topic != "" {
+		l.will = packet.Will{}
+		b.publish(message.Incoming{Message: message.Message{Topic: will.Topic, Payload: will.Payload}, QoS: 1, Retained: true}, false)
 	}
 }
 
@@ -253,11 +266,14 @@ func (b *broker) delay(wait time.Duration, do func()) {
 func (b *broker) publish(m message.Incoming, own bool) {
 	isKept := m.Retained
 	if m.Retained {
-		b.retained = append(slices.DeleteFunc(b.retained, func(old message.Incoming) bool { return old.Topic == m.Topic }), m)
+		b.retained = slices.DeleteFunc(b.retained, func(old message.Incoming) bool { return old.Topic == m.Topic })
+		if m.Payload != "" {
+			b.retained = append(b.retained, m)
+		}
 		m.Retained = false
 	}
 	if own {
-		b.observer.accepted(&m)
+		b.observer.accepted(b, &m)
 	}
 	if b.hides != "" && strings.HasPrefix(m.Topic, b.hides) {
 		return

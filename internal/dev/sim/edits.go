@@ -15,6 +15,9 @@ func (r *run) reload() func() {
 	if r.dice.oneIn(4) && !r.weir.settings.stateless {
 		r.changeClientID(pick(r.dice, "a", "b"))
 	}
+	if b := r.weir.settings.bridging; b != nil && r.dice.oneIn(4) && !r.weir.settings.stateless {
+		b.clientID, r.injected = pick(r.dice, "c", "d"), append(r.injected, fault{name: "another client id"})
+	}
 	r.weir.reload()
 	return nil
 }
@@ -45,12 +48,15 @@ func (r *run) edit() {
 	case 3:
 		s.keepAlive = pick(d, 0, 5*time.Second, 20*time.Second)
 	case 4:
-		s.mqtt5 = !s.mqtt5
+		s.mqtt5 = !s.mqtt5 || (s.bridging != nil && s.bridging.keeps)
 		if s.has(state) || (s.has(quiet) && s.processRetained) { // filters overlap while they are replaced
 			r.injected = append(r.injected, fault{name: "another version"})
 		}
 	case 5:
 		s.revision++
+		if s.bridging != nil {
+			s.bridging.hold, s.bridging.overlaps = pick(d, "", "delay: 1s"), d.oneIn(2)
+		}
 	case 6:
 		if !s.chainCounts { // an edit starts a length window anew
 			s.renamesLink, r.hasRenamed = !s.renamesLink, true

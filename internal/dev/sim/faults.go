@@ -136,12 +136,14 @@ func (b *broker) goDown() (end func()) {
 
 func (r *run) restartBroker() func() {
 	b := r.someBroker()
-	switch r.dice.IntN(3) {
-	case 0:
-		b.saved = nil
+	if loss := r.dice.IntN(3); loss > 0 {
+		if loss == 1 {
+			b.saved = nil
+		}
 		b.rollBack()
-	case 1:
-		b.rollBack()
+		if b == r.uplink {
+			r.bridge.loseStore()
+		}
 	}
 	b.outage = refusing
 	return b.goDown()

@@ -52,14 +52,14 @@ func (w *weir) checkLimits(status *admin.Status) {
 		w.pausesCounted = counted
 		w.notePause()
 	}
-	var outbox int64
+	var outbox, fullest int64
 	for _, o := range status.Outboxes {
-		outbox += o.Bytes
+		outbox, fullest = outbox+o.Bytes, max(fullest, o.Bytes)
 	}
 	// Steps release what they hold whatever the limit, a stop takes all input, and a read comes whole.
 	w.mostHeld, w.mostRead = max(w.mostHeld, status.HeldBytes), max(w.mostRead, w.lastRead)
-	if limit := status.Limits.Outbox; !w.settings.has(chain) && w.settings.pipelines == "" && outbox > 2*limit+4*w.mostHeld+2*w.mostRead+4*largeSize && !w.had("restart") {
-		w.failf("the outboxes hold %d bytes, and limits.outbox is %d", outbox, limit)
+	if limit := status.Limits.Outbox; !w.settings.has(chain) && w.settings.pipelines == "" && fullest > 2*limit+4*w.mostHeld+2*w.mostRead+4*largeSize && !w.had("restart") {
+		w.failf("an outbox holds %d bytes, and limits.outbox is %d", fullest, limit)
 	}
 	if memory := int64(w.scenario.scale.InputMemory); memory > 0 && !w.settings.stateless && status.InputBytes > 2*(memory+largeSize)+2*w.mostRead {
 		w.failf("%d bytes of input wait in memory", status.InputBytes)
@@ -100,7 +100,7 @@ func (r *run) checkDrop(s *session, m *message.Incoming) {
 		if other.needless {
 			needless++
 		}
-		if other.own {
+		if other.own && !strings.HasPrefix(other.Topic, commands) { // those are not paced
 			own++
 		}
 	}

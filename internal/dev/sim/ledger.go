@@ -88,7 +88,8 @@ func (l *ledger) find(m *message.Incoming) *reading {
 	return &reading{}
 }
 
-func (l *ledger) accepted(m *message.Incoming) {
+func (l *ledger) accepted(b *broker, m *message.Incoming) {
+	l.run.bridge.accepted(b, m)
 	found := l.find(m)
 	if found.serial == 0 {
 		l.others[m.Topic] = append(l.others[m.Topic], m.Payload)
@@ -122,9 +123,14 @@ func (l *ledger) enqueued(s *session, m *message.Incoming) {
 	if m.QoS > 0 && !isUndead && strings.HasPrefix(m.Topic, "in/") {
 		l.find(m).owed = true
 	}
+	if m.QoS > 0 && (!isUndead || s.broker == l.run.uplink) && s.broker == l.run.bridge.origin(m.Topic) {
+		l.run.bridge.find(m).owed = true
+	}
 }
 
-func (l *ledger) forgotten(m *message.Incoming) { l.find(m).excused = true }
+func (l *ledger) forgotten(m *message.Incoming) {
+	l.find(m).excused, l.run.bridge.find(m).excused = true, true
+}
 
 func (l *ledger) dropped(s *session, m *message.Incoming) {
 	l.run.logf("%s drops #%d", s.broker.name, serialOf(&m.Message))
@@ -133,6 +139,9 @@ func (l *ledger) dropped(s *session, m *message.Incoming) {
 		l.wordIsLost = l.wordIsLost || (m.Topic == controlTopic && s.link != nil)
 	}
 	l.find(m).excused = true
+	if s.broker == l.run.bridge.origin(m.Topic) && (m.QoS > 0 || s.link != nil) {
+		l.run.bridge.find(m).excused = true
+	}
 }
 
 func (l *ledger) unmatched(b *broker, m *message.Incoming, own bool) {

@@ -62,6 +62,7 @@ type link struct {
 
 	// The broker's end.
 	session    *session
+	will       packet.Will
 	hungUp     bool
 	keepAlive  time.Duration
 	lastPacket time.Duration

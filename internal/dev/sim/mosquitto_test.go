@@ -224,7 +224,7 @@ func (bystander) wake()                                      {}
 func (bystander) sent(*link, *packet.Packet)                 {}
 func (bystander) received(*link, *packet.Packet)             {}
 func (bystander) waitsForDisk() bool                         { return false }
-func (bystander) accepted(*message.Incoming)                 {}
+func (bystander) accepted(*broker, *message.Incoming)        {}
 func (bystander) refused(*message.Incoming)                  {}
 func (bystander) enqueued(*session, *message.Incoming)       {}
 func (bystander) unmatched(*broker, *message.Incoming, bool) {}

@@ -29,6 +29,7 @@ type run struct {
 	source, uplink *broker
 	weir           *weir
 	ledger         *ledger
+	bridge         *bridge
 
 	injected []fault
 	// ending says that Weir stays away once it has stopped.
@@ -75,9 +76,10 @@ func try(play func()) (broken error) {
 
 func newRun(w *world, s scenario) *run {
 	r := &run{world: w, dice: dice{w.random}, scenario: s}
-	r.ledger = newLedger(r)
+	r.ledger, r.bridge = newLedger(r), &bridge{run: r}
 	r.source, r.uplink = newBroker(w, "source", s.sourceHabits, r.ledger), newBroker(w, "uplink", s.uplinkHabits, r.ledger)
-	r.source.latency, r.uplink.latency, r.source.filters = s.latency, s.latency, []string{links[0] + "/+", links[1] + "/+", controlTopic}
+	r.source.latency, r.uplink.latency, r.source.filters = s.latency, s.latency, []string{links[0] + "/+", links[1] + "/+", controlTopic, bridged + "#"}
+	r.uplink.filters, r.uplink.afterLogin = []string{anyQoS + "+", onlyQoS0 + "+", "both/+/+/unused", "both/+/+/+"}, r.bridge.noteLogin
 	for _, k := range everyKind {
 		r.source.filters = append(r.source.filters, s.settings.filter(k))
 	}
@@ -107,6 +109,10 @@ func (r *run) play() {
 	r.begin()
 	trafficEnd := r.scheduleTraffic()
 	r.scheduleWords(trafficEnd)
+	isBridge := r.scenario.settings.bridging != nil
+	if isBridge {
+		r.bridge.schedule(trafficEnd)
+	}
 	end, endLingering := max(trafficEnd, r.scheduleFaults(trafficEnd)), func() {}
 	if r.scenario.lingering != nothingLingers {
 		r.at(r.now+r.dice.upTo(trafficEnd-r.now), func() { endLingering = r.linger() })
@@ -125,7 +131,13 @@ func (r *run) play() {
 	r.checkOutput()
 	r.checkEveryFilterStands()
 	r.checkRetainedState()
+	if isBridge {
+		r.bridge.check()
+	}
 	r.finish()
+	if isBridge {
+		r.bridge.checkGone()
+	}
 }
 
 // begin starts Weir, and waits until its subscriptions are stored.
@@ -239,6 +251,11 @@ func (r *run) describeWeir() string {
 func (r *run) isDrained() bool {
 	for _, s := range r.source.sessions {
 		if len(s.queued)+len(s.unacknowledged) > 0 && (s.name == r.weir.session || s.link != nil) {
+			return false
+		}
+	}
+	for _, s := range r.uplink.sessions {
+		if len(s.queued)+len(s.unacknowledged) > 0 && s.link != nil {
 			return false
 		}
 	}

@@ -72,6 +72,9 @@ func drawScenario(d dice) scenario {
 	if s.settings.stateless && s.lingering == diskStaysFull {
 		s.lingering = nothingLingers
 	}
+	if b := s.settings.bridging; b != nil && b.status != "" { // such a broker refuses a login with a will
+		s.uplinkHabits.limits.NoRetain = false
+	}
 	destination := &s.sourceHabits
 	if s.settings.uplink {
 		destination = &s.uplinkHabits

@@ -74,6 +74,8 @@ type settings struct {
 	// chainHold is the step of the first chained pipeline, and chainCounts says that the second has a length window.
 	chainHold                    string
 	chainCounts, processRetained bool
+	// bridging is nil unless messages also cross in both directions.
+	bridging *bridging
 }
 
 var holdingSteps = []string{
@@ -91,6 +93,10 @@ func drawSettings(d dice) settings {
 	}
 	for len(s.kinds) == 0 || s.kinds[0] == quiet {
 		s.kinds = slices.DeleteFunc(slices.Clone(everyKind), func(k kind) bool { return k == extra || !d.oneIn(4) })
+	}
+	if d.oneIn(4) {
+		s.bridging, s.uplink = drawBridging(d), true
+		s.mqtt5 = s.mqtt5 || s.bridging.keeps
 	}
 	if d.oneIn(3) && !s.has(gated) && !slices.ContainsFunc(s.kinds, s.discards) {
 		s.heldLimit = pick(d, 2<<10, 20<<10)
@@ -114,7 +120,8 @@ func (s *settings) yaml() string {
 	line(s.uplink, "output_broker.url: uplink")
 	for _, broker := range []string{"broker", "output_broker"} {
 		configured := broker == "broker" || s.uplink
-		line(configured && s.mqtt5, "%s.version: 5", broker)
+		otherVersion := broker != "broker" && s.bridging != nil && s.bridging.otherVersion
+		line(configured && s.mqtt5 != otherVersion, "%s.version: 5", broker)
 		line(configured && s.keepAlive > 0, "%s.keepalive: %v", broker, s.keepAlive)
 		line(configured && s.maxRate > 0, "%s.max_rate: %d/second", broker, s.maxRate)
 	}
@@ -123,7 +130,14 @@ func (s *settings) yaml() string {
 	line(s.stateless, "state.enabled: false")
 	line(s.lazySync, "state.sync: 1m")
 	line(s.outboxLimit > 0, "limits.outbox: %dB", s.outboxLimit)
+	if b := s.bridging; b != nil {
+		line(b.status != "", "output_broker.status: %s", b.status)
+		line(b.clientID != "", "output_broker.client_id: %s", b.clientID)
+	}
 	line(true, "pipelines: %s", s.pipelines)
+	if s.bridging != nil && s.pipelines == "" {
+		text.WriteString(s.bridging.pipelines())
+	}
 	for _, k := range s.kinds {
 		from := s.filter(k)
 		if k == chain {

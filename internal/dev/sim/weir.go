@@ -121,8 +121,12 @@ func (w *weir) Write(line []byte) (int, error) {
 	if strings.Contains(text, "so input") || strings.Contains(text, "input goes on") || strings.Contains(text, "former") {
 		w.notePause()
 	}
-	if strings.Contains(text, "has changed since the last run") {
-		w.source.forgetAll() // as far as Weir is concerned
+	switch { // as far as Weir is concerned, such a session is gone
+	case !strings.Contains(text, "has changed since the last run"):
+	case strings.Contains(text, w.uplink.name):
+		w.uplink.forgetAll()
+	default:
+		w.source.forgetAll()
 		w.session = ""
 	}
 	w.cannotWrite = (w.cannotWrite || strings.Contains(text, "is the disk full?")) && !strings.Contains(text, "can be written again")
