@@ -1,7 +1,9 @@
 package processor
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,16 +12,16 @@ import (
 )
 
 // Describe says in plain words what the pipeline does, one sentence a line, with
-// each cron window's next closes after now.
-func (s *Spec) Describe(now time.Time) []string {
+// each cron window's next closes after now. It takes the direction as resolved.
+func (s *Spec) Describe(direction Direction, now time.Time) []string {
 	source := "Takes messages from " + form.JoinWords(s.From, "and")
-	if len(s.Except) > 0 {
-		source += ", except " + form.JoinWords(s.Except, "and")
-	}
 	if s.ProcessRetained {
 		source += ", retained ones too"
 	}
-	lines := []string{source + "."}
+	if len(s.Except) > 0 {
+		source += ", except those on " + form.JoinWords(s.Except, "and")
+	}
+	lines := []string{fmt.Sprintf("Direction: %s, from %s to %s.", direction, direction.Source(), direction.Destination(PublishOutput)), source + "."}
 	if len(s.Above) > 0 {
 		lines = append(lines, "As a fallback, leaves alone what the pipelines above take.")
 	}
@@ -42,7 +44,7 @@ func (s *Spec) Describe(now time.Time) []string {
 			lines = append(lines, describeCloses(schedule, now))
 		}
 	}
-	return append(lines, s.describeOutputs()...)
+	return slices.Concat(lines, []string{s.describeOutput()}, s.describeExpiry(), s.describeOtherOutputs(direction))
 }
 
 func listed[T fmt.Stringer](values []T) string { return form.JoinWords(form.Texts(values), "and") }
@@ -66,34 +68,55 @@ func describeCloses(schedule *window.Schedule, now time.Time) string {
 	return "Next closes: " + strings.Join(closes, ", ") + "."
 }
 
-func (s *Spec) describeOutputs() []string {
-	output := fmt.Sprintf("Publishes to %s at QoS %d", strings.Join(form.Texts(s.To), ", then "), s.QoS)
+func (s *Spec) describeOutput() string {
+	topics := strings.Join(form.Texts(s.To), ", then ")
+	if topics == "{topic}" {
+		topics = "the same topic"
+	}
+	output := fmt.Sprintf("Publishes to %s at QoS %d", topics, s.QoS)
 	if s.KeepsQoS {
-		output += ", or at QoS 0 what came so"
+		output += " (at QoS 0 if the message came at QoS 0)"
 	}
 	if s.Retain {
 		output += ", retained"
 	}
 	if s.KeepsRetain {
-		output += ", with the sender's retain flag"
+		output += ", retained if the sender retained it"
 	}
-	lines := []string{output + "."}
-	switch {
-	case s.Expire > 0:
-		lines = append(lines, "Drops output that has waited "+form.FormatDuration(s.Expire)+".")
-	case s.Direction == Down && s.QoS == 0:
-		lines = append(lines, "Drops a command that has waited "+form.FormatDuration(commandLifetime)+", and has the broker keep none while Weir is away.")
-	case s.Direction == Down:
-		lines = append(lines, "Drops a command that came at QoS 0 once it has waited "+form.FormatDuration(commandLifetime)+".")
+	return output + "."
+}
+
+func (s *Spec) describeExpiry() (lines []string) {
+	if s.Direction != Down {
+		if s.Expire > 0 {
+			lines = append(lines, "Drops output that has waited "+form.FormatDuration(s.Expire)+" in the outbox.")
+		}
+		return lines
+	}
+	late := "has waited " + form.FormatDuration(cmp.Or(s.Expire, commandLifetime))
+	if s.Expire == 0 && s.QoS > 0 {
+		late = "came at QoS 0 and " + late
+	}
+	lines = append(lines, "Drops a command that "+late+", or whose own MQTT 5 expiry has passed.")
+	if s.QoS == 0 {
+		lines = append(lines, "Takes no command that was sent while Weir was away.")
+	}
+	return lines
+}
+
+func (s *Spec) describeOtherOutputs(direction Direction) (lines []string) {
+	where := ""
+	if side := direction.Destination(PublishSide); side != direction.Destination(PublishOutput) {
+		where = " on " + side.String()
 	}
 	if len(s.UrgentTo) > 0 {
 		lines = append(lines, "Also sends urgent messages to "+listed(s.UrgentTo)+", ahead of any backlog.")
 	}
 	if len(s.BlockedTo) > 0 {
-		lines = append(lines, "Sends blocked messages to "+listed(s.BlockedTo)+".")
+		lines = append(lines, "Sends blocked messages to "+listed(s.BlockedTo)+where+".")
 	}
 	if len(s.ErrorsTo) > 0 {
-		lines = append(lines, "Sends unreadable messages to "+listed(s.ErrorsTo)+".")
+		lines = append(lines, "Sends unreadable messages to "+listed(s.ErrorsTo)+where+".")
 	}
 	if s.PassErrors {
 		lines = append(lines, "Passes unreadable messages on without thinning.")

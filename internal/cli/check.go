@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -9,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"weir/config"
+	"weir/internal/explain"
+	"weir/message"
 	"weir/message/form"
 )
 
@@ -41,8 +44,10 @@ func printWarnings(out io.Writer, cfg *config.Config, now time.Time) {
 func describe(path string, cfg *config.Config, now time.Time) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s is valid.\n\nBroker: %s\n", path, describeBroker(&cfg.Broker))
+	text.WriteString(describeStatus(cfg, message.Broker))
 	if cfg.OutputBroker != nil {
 		fmt.Fprintf(&text, "Output broker: %s\n", describeBroker(cfg.OutputBroker))
+		text.WriteString(describeStatus(cfg, message.OutputBroker))
 	}
 	if cfg.State.Enabled {
 		fmt.Fprintf(&text, "State: %s\n", cfg.State.Dir)
@@ -51,7 +56,8 @@ func describe(path string, cfg *config.Config, now time.Time) string {
 	}
 	for i := range cfg.Pipelines {
 		pipeline := &cfg.Pipelines[i]
-		fmt.Fprintf(&text, "\nPipeline %s\n  %s\n", pipeline.Name, strings.Join(pipeline.Describe(now), "\n  "))
+		sentences := pipeline.Describe(cfg.Topology().Resolve(pipeline.Direction), now)
+		fmt.Fprintf(&text, "\nPipeline %s\n  %s\n", pipeline.Name, strings.Join(sentences, "\n  "))
 	}
 	return text.String()
 }
@@ -65,4 +71,21 @@ func describeBroker(broker *config.Broker) string {
 		text += ", publishing at most once in " + form.FormatDuration(broker.Pace)
 	}
 	return text
+}
+
+// describeStatus returns the indented lines about a broker's status, if it has one.
+func describeStatus(cfg *config.Config, side message.Side) string {
+	status := cfg.Statuses[side]
+	if status.Topic == "" {
+		return ""
+	}
+	present, gone := "online", "When Weir is gone"
+	if status.Borrowed {
+		present = "the last message that a pipeline sent there, or nothing if there was none"
+		if cfg.OutputBroker != nil {
+			gone += ", or the other broker is down"
+		}
+	}
+	return fmt.Sprintf("  Status: while Weir is connected, %s retains %s.\n  %s, it retains %s.\n",
+		explain.Printable(status.Topic), present, gone, explain.Printable(cmp.Or(status.Offline, "nothing")))
 }

@@ -91,7 +91,7 @@ func newPageData(status *Status, now time.Time) pageData {
 	for i := range status.Pipelines {
 		p := &status.Pipelines[i]
 		data.Pipelines = append(data.Pipelines, pagePipeline{
-			Name: p.Name, Description: status.Specs[i].Describe(now),
+			Name: p.Name, Description: status.Specs[i].Describe(p.Direction, now),
 			In: p.Received, Out: p.Out(), Passed: p.Passed, Delivered: p.Delivered, SetAside: p.Errors[Rejected],
 			Blocked: p.Blocked, Urgent: p.Urgent, Saved: p.MessagesSaved(),
 			Held: p.Held, Groups: p.Groups, Early: p.OverGroups + p.OverHeld,

@@ -76,7 +76,7 @@ func newData(summary *replay.Summary, budget int) (pipelines []pipelineData, use
 	for i := range summary.Pipelines {
 		pipeline := &summary.Pipelines[i]
 		data := pipelineData{
-			Name: pipeline.Name, Description: strings.Join(pipeline.Spec.Describe(summary.First), " "), From: strings.Join(pipeline.Spec.From, ", "),
+			Name: pipeline.Name, Description: strings.Join(pipeline.Spec.Describe(pipeline.Direction, summary.First), " "), From: strings.Join(pipeline.Spec.From, ", "),
 			DrawsLines: pipeline.Spec.DrawsLines(), Unmeasured: pipeline.WhyUnmeasured(), Fields: []fieldData{},
 		}
 		if delay := pipeline.Cost.WorstDelay; delay > 0 {
