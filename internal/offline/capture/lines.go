@@ -112,10 +112,10 @@ func (j *jsonLines) parse(line []byte) (record Record, err error) {
 	// Without the copy, a remembered topic would keep its whole line alive.
 	record.Topic, record.Payload = strings.Clone(keys.topic.Str), text(keys.payload)
 	record.Retained = keys.retain.Bool()
-	if strings.EqualFold(keys.broker.Str, message.OutputBroker.String()) {
-		record.From = message.OutputBroker
+	if record.From, err = parseSide(keys.broker); err != nil {
+		return record, err
 	}
-	if !keys.qos.Exists() || keys.qos.Int() > 0 {
+	if keys.qos.Type == gjson.Null || keys.qos.Int() > 0 {
 		record.QoS = 1
 	}
 	if keys.base64.Exists() {
@@ -203,6 +203,16 @@ func text(value gjson.Result) string {
 		return value.Str
 	}
 	return value.Raw
+}
+
+// parseSide reads the broker of a JSON line, which may be missing or null.
+func parseSide(value gjson.Result) (message.Side, error) {
+	for _, side := range message.Sides {
+		if value.Type == gjson.Null || strings.EqualFold(value.Str, side.String()) {
+			return side, nil
+		}
+	}
+	return message.Broker, fmt.Errorf(`broker %.60q is unknown; write "broker" or "output_broker", or leave it out`, text(value))
 }
 
 // parseStamp reads the tst of a JSON line: a date with an offset, or Unix seconds.
