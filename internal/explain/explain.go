@@ -5,6 +5,7 @@ package explain
 import (
 	"cmp"
 
+	"weir/message"
 	"weir/message/jsonl"
 	"weir/processor"
 )
@@ -36,7 +37,8 @@ func Fate(effect *processor.Effect) string {
 	}
 }
 
-// Append appends the whole line for an effect that reports a fate.
+// Append appends the whole line for an effect that reports a fate. An untaken message has no
+// pipeline, and so no direction: its line names the direction's source, unless that is broker.
 func Append(line jsonl.Line, effect *processor.Effect) jsonl.Line {
 	fate, step, reason := Fate(effect), effect.Step.Kind, effect.Reason
 	if fate == Error {
@@ -46,5 +48,11 @@ func Append(line jsonl.Line, effect *processor.Effect) jsonl.Line {
 	if step != "" {
 		line = line.Text("step", step).Number("step_number", effect.Step.Number)
 	}
-	return line.Text("reason", reason).End()
+	line = line.Text("reason", reason)
+	if fate != Untaken {
+		line = line.Text("direction", effect.Direction.String())
+	} else if side := effect.Direction.Source(); side != message.Broker {
+		line = line.Text("broker", side.String())
+	}
+	return line.End()
 }

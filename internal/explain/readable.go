@@ -15,6 +15,7 @@ func Readable(line []byte, coloured bool) (string, error) {
 	var l struct {
 		At                                           time.Time `json:"tst"`
 		Topic, Payload, Pipeline, Fate, Step, Reason string
+		Direction, Broker                            string
 		Binary                                       []byte `json:"payload_base64"`
 	}
 	if err := json.Unmarshal(line, &l); err != nil {
@@ -26,8 +27,12 @@ func Readable(line []byte, coloured bool) (string, error) {
 	}
 	const maxPayload = 200
 	payload := Shortened(cmp.Or(l.Payload, string(l.Binary), "(empty)"), maxPayload)
-	why := Printable(joinKnown(": ", joinKnown(", ", l.Pipeline, l.Step), l.Reason))
-	return fmt.Sprintf("%s %s %s %s  [%s]\n", l.At.Local().Format("15:04:05.000"), fate, Printable(l.Topic), payload, why), nil
+	where := joinKnown(", ", l.Pipeline, l.Step)
+	if l.Broker != "" {
+		where = "from " + l.Broker
+	}
+	why := Printable(joinKnown(": ", where, l.Reason))
+	return fmt.Sprintf("%s %s %-5s %s %s  [%s]\n", l.At.Local().Format("15:04:05.000"), fate, Printable(l.Direction), Printable(l.Topic), payload, why), nil
 }
 
 func joinKnown(separator, first, second string) string {

@@ -8,20 +8,22 @@ import (
 	"weir/internal/dev/testbed"
 )
 
+func startWatching(w *weir, filter string) *testbed.Process {
+	w.t.Helper()
+	process, err := testbed.Start(w.command("watch", filter))
+	check(w.t, err)
+	w.t.Cleanup(process.Kill)
+	w.await("watch to start", func() bool { return strings.Contains(process.Log.String(), "Watching") })
+	return process
+}
+
 func TestWatchTellsEveryFateOfAMessage(t *testing.T) {
 	b := startEmbedded(t, door{})
 	w := startWeir(t, on(b.address, "5")+"state: {dir: "+strings.Repeat("long", 40)+`}
 pipelines:
   - {name: p, from: in/+, except: in/skip, group_by: id, steps: [{deadband: {field: v, change: 1}}, {window: {length: 2}}], to: out}
   - {name: unwatched, from: other, to: out}`)
-	start := func(args ...string) *testbed.Process {
-		process, err := testbed.Start(w.command(append([]string{"watch"}, args...)...))
-		check(t, err)
-		t.Cleanup(process.Kill)
-		w.await("watch to start", func() bool { return strings.Contains(process.Log.String(), "Watching") })
-		return process
-	}
-	watcher, other := start("in/#"), start("elsewhere/#")
+	watcher, other := startWatching(w, "in/#"), startWatching(w, "elsewhere/#")
 	join(t, b.address).say("other 1", `in/a {"id":1,"v":20}`, `in/a {"id":1,"v":20.25}`, "in/skip 1", `in/a {"v":0}`, `in/a {"id":1,"v":22}`)
 	w.await("the last fate", func() bool { return strings.Contains(watcher.Log.String(), `"fate":"passed"`) })
 	for _, want := range [][]string{
@@ -44,6 +46,26 @@ pipelines:
 	}
 	if output, _ := w.command("watch").CombinedOutput(); !strings.Contains(string(output), "no daemon is running") {
 		t.Errorf("without a daemon: %s", output)
+	}
+}
+
+func TestWatchFiltersBothDirectionsAndNamesThem(t *testing.T) {
+	devices, hub := startEmbedded(t, door{}), startEmbedded(t, door{})
+	w := startWeir(t, on(devices.address, "5")+"output_"+on(hub.address, "5")+`pipelines:
+  - {name: states, from: +/state, to: "{topic}"}
+  - {name: commands, direction: down, from: +/set, to: "{topic}"}`)
+	lamp, commands := startWatching(w, "lamp/#"), startWatching(w, "+/set")
+	join(t, devices.address).say("lamp/state off")
+	w.awaitMetric(`messages_received_total{pipeline="states"}`, 1)
+	join(t, hub.address).say("pump/set on", "lamp/set on")
+	for _, watcher := range []*testbed.Process{lamp, commands} {
+		w.await("the command", func() bool { return hasLineWith(watcher.Log.String(), []string{"lamp/set", `"direction":"down"`}) })
+	}
+	if log := lamp.Log.String(); !hasLineWith(log, []string{"lamp/state", `"direction":"up"`}) || strings.Contains(log, "pump") {
+		t.Errorf("lamp/# shows\n%s", log)
+	}
+	if log := commands.Log.String(); !strings.Contains(log, "pump/set") || strings.Contains(log, "lamp/state") || strings.Contains(log, "warning") {
+		t.Errorf("+/set shows\n%s", log)
 	}
 }
 
