@@ -138,3 +138,23 @@ func TestTheReportSaysWhereItReducedASeries(t *testing.T) {
 	page.click("#worst")
 	page.await(query("#reduced")+".checkVisibility()", "false")
 }
+
+func TestTheReportShowsDirectionsAndOverlaysOnlyWhatOneBrokerSent(t *testing.T) {
+	page := openReport(t, `output_broker: {url: "mqtt://hub"}
+pipelines:
+  - {name: readings, from: level, to: a}
+  - {name: commands, direction: down, from: level, to: b}`, `{"tst":1,"topic":"level","payload":1}
+{"tst":2,"topic":"level","payload":7,"broker":"output_broker"}
+{"tst":3,"topic":"level","payload":2}`)
+	for _, width := range []int64{320, phone, 1000, desk} {
+		page.resize(width)
+		page.awaitMatch("#counts tbody", `^readings 2 .* up commands 1 .* down$`)
+		if got := page.evaluate(cutOff); got != "" {
+			t.Errorf("at %d pixels these are cut off: %s", width, got)
+		}
+	}
+	page.await(query("#layers tbody")+".rows.length", "1")
+	page.choose("#pipeline", "commands")
+	page.await(query("#description")+".textContent", "Direction: down, from output_broker to broker.")
+	page.checkLooks("report-directions")
+}

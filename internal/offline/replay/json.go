@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"weir/internal/offline/cost"
+	"weir/processor"
 )
 
 // The form of --summary. Users' scripts read it, so names are only ever added.
@@ -23,6 +24,7 @@ type (
 	}
 	pipelineJSON struct {
 		Name                 string               `json:"name"`
+		Direction            processor.Direction  `json:"direction"`
 		In                   uint64               `json:"in"`
 		Out                  uint64               `json:"out"`
 		Blocked              uint64               `json:"blocked"`
@@ -64,7 +66,7 @@ func (s *Summary) WriteJSON(out io.Writer) error {
 
 func newPipelineJSON(p *Pipeline) pipelineJSON {
 	pipeline := pipelineJSON{
-		Name: p.Name, In: p.Received, Out: p.Out(), Blocked: p.Blocked, Errors: p.ErrorCount(), Held: p.Held,
+		Name: p.Name, Direction: p.Direction, In: p.Received, Out: p.Out(), Blocked: p.Blocked, Errors: p.ErrorCount(), Held: p.Held,
 		LongestGap: p.Cost.LongestGap.Seconds(), WorstDelay: p.Cost.WorstDelay.Seconds(),
 		BytesAMonth: int64(p.BytesAMonth), UnthinnedBytesAMonth: int64(p.UnthinnedBytesAMonth), Fields: map[string]fieldJSON{},
 	}

@@ -8,6 +8,7 @@ import (
 
 	"weir/internal/explain"
 	"weir/internal/offline/cost"
+	"weir/processor"
 )
 
 // Notices returns the likely mistakes, in the configuration or in the fields to plot.
@@ -70,11 +71,14 @@ func (s *Summary) Notes() []string {
 			notes = append(notes, p.Name+": "+note)
 		}
 	}
+	if !s.heardOutputBroker && slices.ContainsFunc(s.Pipelines, func(p Pipeline) bool { return p.Direction == processor.Down && p.Received == 0 }) {
+		notes = append(notes, `No line of the capture has "broker": "output_broker", which is where down pipelines take from.`)
+	}
 	if s.untaken.total > 0 {
 		notes = append(notes, s.untakenNote())
 	}
 	if s.Retained > 0 {
-		notes = append(notes, fmt.Sprintf("Retained replays, which count only for gates and under retained: process: %d.", s.Retained))
+		notes = append(notes, s.retainedNote())
 	}
 	if s.UnknownControls > 0 {
 		notes = append(notes, fmt.Sprintf("Control messages that said neither open nor closed: %d.", s.UnknownControls))
@@ -82,11 +86,23 @@ func (s *Summary) Notes() []string {
 	return notes
 }
 
+func (s *Summary) retainedNote() string {
+	which := "Retained replays, which count"
+	if slices.ContainsFunc(s.Pipelines, func(p Pipeline) bool { return p.Spec.KeepsRetain }) {
+		which = "Retained messages, which count as live under retain: keep, and else"
+	}
+	return fmt.Sprintf("%s only for gates and under retained: process: %d.", which, s.Retained)
+}
+
 func (s *Summary) untakenNote() string {
 	var parts []string
 	rest := s.untaken.total
 	for _, busy := range s.untaken.busiest() {
-		parts = append(parts, fmt.Sprintf("%d on %s", busy.Messages, Label(busy.Topic)))
+		part := fmt.Sprintf("%d on %s", busy.Messages, Label(busy.Topic))
+		if busy.Broker != "" {
+			part += " from " + busy.Broker
+		}
+		parts = append(parts, part)
 		rest -= busy.Messages
 	}
 	if rest > 0 {

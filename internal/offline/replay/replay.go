@@ -46,6 +46,8 @@ type run struct {
 	untaken  *untakenFilter
 	// latest is the capture's last message so far.
 	latest message.Incoming
+	// takingLatest says that the next effects are those of latest itself, and not of a timer or of output that has come back.
+	takingLatest bool
 }
 
 // Run writes to out, unless that is nil, what the daemon would publish for the
@@ -53,7 +55,8 @@ type run struct {
 func Run(cfg *config.Config, source Source, out io.Writer, options Options) (*Summary, error) {
 	r := &run{
 		Options: options, topology: cfg.Topology(), out: out, meter: cost.NewMeter(cfg.Pipelines, options.Plot), untaken: newUntakenFilter(cfg),
-		summary: &Summary{Pipelines: make([]Pipeline, len(cfg.Pipelines)), plot: options.Plot}, byName: map[string]*Pipeline{},
+		summary: &Summary{Pipelines: make([]Pipeline, len(cfg.Pipelines)), plot: options.Plot, twoBrokers: cfg.OutputBroker != nil},
+		byName:  map[string]*Pipeline{},
 	}
 	for i := range cfg.Pipelines {
 		r.summary.Pipelines[i] = Pipeline{Spec: &cfg.Pipelines[i], firstErrors: map[string]string{}}
@@ -90,6 +93,8 @@ func (r *run) play(chain *processor.Chain, source Source) error {
 		}
 		r.summary.note(&record)
 		r.latest = record.Incoming
+		chain.Advance(clock.At(record.At))
+		r.takingLatest = true
 		chain.Add(clock.At(record.At), record.Incoming)
 	}
 	return nil
@@ -98,8 +103,13 @@ func (r *run) play(chain *processor.Chain, source Source) error {
 func (r *run) handle(effects []processor.Effect) {
 	for i := range effects {
 		effect := &effects[i]
-		if effect.Kind == processor.Untaken && !r.untaken.counts(effect, &r.latest) {
-			continue
+		if effect.Kind == processor.Untaken {
+			if !r.takingLatest || !r.untaken.counts(&r.latest) {
+				continue
+			}
+			if r.latest.From == message.OutputBroker {
+				effect.Direction = processor.Down // for its line to name that broker
+			}
 		}
 		if !r.CountsOnly {
 			r.measure(effect)
@@ -113,12 +123,13 @@ func (r *run) handle(effects []processor.Effect) {
 			r.write(effect)
 		}
 	}
+	r.takingLatest = false
 }
 
 func (r *run) measure(effect *processor.Effect) {
 	switch {
 	case effect.Kind == processor.Untaken:
-		r.summary.untaken.add(effect.Topic)
+		r.summary.untaken.add(r.latest.From, effect.Topic)
 	case effect.Publishes():
 		r.untaken.notePublication(effect)
 	default:

@@ -22,6 +22,8 @@ type Summary struct {
 
 	plot    []ref.Reference
 	untaken topicCounts
+	// twoBrokers says that the configuration has an output_broker, and heardOutputBroker that a line came from there.
+	twoBrokers, heardOutputBroker bool
 }
 
 // Pipeline is what one pipeline did.
@@ -49,20 +51,25 @@ func (s *Summary) note(record *capture.Record) {
 	if s.Last = record.At; record.Retained {
 		s.Retained++
 	}
+	s.heardOutputBroker = s.heardOutputBroker || record.From == message.OutputBroker
 }
 
 // note takes an effect, and the capture's latest message.
 func (p *Pipeline) note(effect *processor.Effect, latest *message.Incoming) {
 	switch {
-	case effect.Kind != processor.Failed && latest.Retained && effect.Payload == latest.Payload:
-		// A retained replay comes once, and has no part in a rate.
+	case effect.Kind != processor.Failed && latest.Retained && !p.Spec.KeepsRetain && effect.Payload == latest.Payload:
+		// A retained replay comes once, and has no part in a rate. Under retain: keep, the line is live.
 		if effect.Kind == processor.Received {
 			p.ReplaysIn++
 		} else if effect.Publishes() {
 			p.ReplaysOut++
 		}
 	case effect.Kind == processor.Received:
-		p.unthinnedBytes += mqttBytes(&effect.Message, p.Spec.QoS)
+		qos := p.Spec.QoS
+		if p.Spec.KeepsQoS && !latest.Retained {
+			qos = min(qos, latest.QoS)
+		}
+		p.unthinnedBytes += mqttBytes(&effect.Message, qos)
 	case effect.Publishes() && effect.Kind != processor.PublishSide:
 		p.sentBytes += mqttBytes(&effect.Message, effect.QoS)
 	case effect.Kind == processor.Failed && p.firstErrors[effect.Fault.Cause.Label] == "":

@@ -12,7 +12,7 @@ import (
 	"weir/internal/offline/cost"
 )
 
-// Counts returns the headings, then a row for each pipeline.
+// Counts returns the headings, then a row for each pipeline. With an output_broker, a last column has the direction.
 func (s *Summary) Counts() [][]string {
 	rows := [][]string{{"pipeline", "in", "out", "blocked", "errors", "held", "messages saved", "bytes saved", "longest gap", "MQTT bytes a month", "worst delay"}}
 	for i := range s.Pipelines {
@@ -31,6 +31,12 @@ func (s *Summary) Counts() [][]string {
 			p.Name, fmt.Sprint(p.Received), fmt.Sprint(p.Out()), fmt.Sprint(p.Blocked), fmt.Sprint(p.ErrorCount()),
 			fmt.Sprint(p.Held), p.MessagesSaved(), p.BytesSaved(), gap, bytes, delay,
 		})
+	}
+	if s.twoBrokers {
+		rows[0] = append(rows[0], "direction")
+		for i := range s.Pipelines {
+			rows[i+1] = append(rows[i+1], s.Pipelines[i].Direction.String())
+		}
 	}
 	return rows
 }

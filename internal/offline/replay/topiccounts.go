@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"weir/message"
 )
 
 const (
@@ -19,18 +21,25 @@ type topicCounts struct {
 	// approximate says that it has been full, so a topic may have had more messages than its count.
 	approximate bool
 
-	byTopic map[string]*topicCount
+	byTopic map[sideTopic]*topicCount
 	bytes   int
+}
+
+type sideTopic struct {
+	side  message.Side
+	topic string
 }
 
 type topicCount struct {
 	Topic    string `json:"topic"`
 	Messages int    `json:"messages"`
+	// Broker is empty for broker.
+	Broker string `json:"broker,omitempty"`
 }
 
-func (c *topicCounts) add(topic string) {
+func (c *topicCounts) add(side message.Side, topic string) {
 	c.total++
-	if known := c.byTopic[topic]; known != nil {
+	if known := c.byTopic[sideTopic{side, topic}]; known != nil {
 		known.Messages++
 		return
 	}
@@ -41,20 +50,23 @@ func (c *topicCounts) add(topic string) {
 		return
 	}
 	if c.byTopic == nil {
-		c.byTopic = map[string]*topicCount{}
+		c.byTopic = map[sideTopic]*topicCount{}
 	}
-	topic = strings.Clone(topic)
-	c.byTopic[topic] = &topicCount{topic, 1}
+	count := &topicCount{Topic: strings.Clone(topic), Messages: 1}
+	if side != message.Broker {
+		count.Broker = side.String()
+	}
+	c.byTopic[sideTopic{side, count.Topic}] = count
 	c.bytes += len(topic) + bytesPerCount
 }
 
 func (c *topicCounts) makeRoom() {
 	c.approximate = true
-	for topic, count := range c.byTopic {
+	for key, count := range c.byTopic {
 		count.Messages--
 		if count.Messages == 0 {
-			delete(c.byTopic, topic)
-			c.bytes -= len(topic) + bytesPerCount
+			delete(c.byTopic, key)
+			c.bytes -= len(key.topic) + bytesPerCount
 		}
 	}
 }
@@ -69,7 +81,7 @@ func (c *topicCounts) busiest() []topicCount {
 		if a.Messages != b.Messages {
 			return cmp.Compare(b.Messages, a.Messages)
 		}
-		return cmp.Compare(a.Topic, b.Topic)
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Broker, b.Broker))
 	})
 	return counts[:min(len(counts), busiestTopics)]
 }

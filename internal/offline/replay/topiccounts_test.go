@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"weir/message"
 )
 
 func TestABusyTopicIsFoundInBoundedMemoryHoweverLateItComes(t *testing.T) {
@@ -11,9 +13,9 @@ func TestABusyTopicIsFoundInBoundedMemoryHoweverLateItComes(t *testing.T) {
 	var counts topicCounts
 	padding := strings.Repeat("x", 1000)
 	for n := range oneOffs {
-		counts.add(fmt.Sprint(padding, n))
+		counts.add(message.Broker, fmt.Sprint(padding, n))
 		if n >= oneOffs/2 && n%(oneOffs/2/busy) == 0 {
-			counts.add("busy")
+			counts.add(message.Broker, "busy")
 		}
 		if len(counts.byTopic) > maxCountedBytes/len(padding) {
 			t.Fatalf("it keeps %d topics", len(counts.byTopic))

@@ -16,31 +16,30 @@ const maxOwnTopics = 100_000
 type untakenFilter struct {
 	specs    []processor.Spec
 	topology processor.Topology
-	// ownTopics has a hash of each topic that the replay has published to on the input's broker.
+	// ownTopics has a hash of each topic that the replay has published to, for each broker.
 	// A capture that was recorded beside a running Weir has messages there.
-	ownTopics map[uint64]struct{}
+	ownTopics [len(message.Sides)]map[uint64]struct{}
 	seed      maphash.Seed
 }
 
 func newUntakenFilter(cfg *config.Config) *untakenFilter {
-	return &untakenFilter{specs: cfg.Pipelines, topology: cfg.Topology(), ownTopics: map[uint64]struct{}{}, seed: maphash.MakeSeed()}
+	return &untakenFilter{specs: cfg.Pipelines, topology: cfg.Topology(), ownTopics: [...]map[uint64]struct{}{{}, {}}, seed: maphash.MakeSeed()}
 }
 
 func (f *untakenFilter) notePublication(effect *processor.Effect) {
-	if f.topology.Reaches(effect.Direction, effect.Kind, message.Broker) && len(f.ownTopics) < maxOwnTopics {
-		f.ownTopics[maphash.String(f.seed, effect.Topic)] = struct{}{}
+	for _, side := range message.Sides {
+		if own := f.ownTopics[side]; f.topology.Reaches(effect.Direction, effect.Kind, side) && len(own) < maxOwnTopics {
+			own[maphash.String(f.seed, effect.Topic)] = struct{}{}
+		}
 	}
 }
 
-// counts takes an Untaken effect, and the capture's latest message.
-func (f *untakenFilter) counts(effect *processor.Effect, latest *message.Incoming) bool {
-	topic := effect.Topic
-	fedBack := topic != latest.Topic
-	_, own := f.ownTopics[maphash.String(f.seed, topic)]
-	if fedBack || (own && latest.From == message.Broker) {
+// counts takes a message of the capture that was data for no pipeline.
+func (f *untakenFilter) counts(in *message.Incoming) bool {
+	if _, own := f.ownTopics[in.From][maphash.String(f.seed, in.Topic)]; own {
 		return false
 	}
 	return !slices.ContainsFunc(f.specs, func(spec processor.Spec) bool {
-		return spec.Direction.Source() == latest.From && (spec.IsControl(topic) || (latest.Retained && spec.Takes(topic)))
+		return spec.Direction.Source() == in.From && (spec.IsControl(in.Topic) || (in.Retained && spec.Takes(in.Topic)))
 	})
 }

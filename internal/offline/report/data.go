@@ -17,8 +17,9 @@ type (
 	pipelineData struct {
 		Name        string `json:"name"`
 		Description string `json:"description"`
-		From        string `json:"from"`
-		DrawsLines  bool   `json:"drawsLines"`
+		// From is equal for pipelines that have the same filters on the same broker.
+		From       string `json:"from"`
+		DrawsLines bool   `json:"drawsLines"`
 		// WorstDelay is in words, or empty if nothing is delayed.
 		WorstDelay string      `json:"worstDelay"`
 		Unmeasured string      `json:"unmeasured"`
@@ -76,7 +77,8 @@ func newData(summary *replay.Summary, budget int) (pipelines []pipelineData, use
 	for i := range summary.Pipelines {
 		pipeline := &summary.Pipelines[i]
 		data := pipelineData{
-			Name: pipeline.Name, Description: strings.Join(pipeline.Spec.Describe(pipeline.Direction, summary.First), " "), From: strings.Join(pipeline.Spec.From, ", "),
+			Name: pipeline.Name, Description: strings.Join(pipeline.Spec.Describe(pipeline.Direction, summary.First), " "),
+			From:       pipeline.Direction.Source().String() + ": " + strings.Join(pipeline.Spec.From, ", "),
 			DrawsLines: pipeline.Spec.DrawsLines(), Unmeasured: pipeline.WhyUnmeasured(), Fields: []fieldData{},
 		}
 		if delay := pipeline.Cost.WorstDelay; delay > 0 {
