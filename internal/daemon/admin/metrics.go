@@ -46,11 +46,12 @@ func gauge(name, help string, labels ...string) metric {
 }
 
 var (
+	pipelineInfo  = gauge("pipeline_info", "Always 1.", "pipeline", "direction")
 	received      = counter("messages_received_total", "Messages that the pipeline took.", "pipeline")
 	published     = counter("messages_published_total", "Messages that passed every step and went to the outbox.", "pipeline")
 	delivered     = counter("messages_delivered_total", "Publications that a broker has taken, on any of the pipeline's topics.", "pipeline")
 	blocked       = counter("messages_blocked_total", "Messages that a step discarded on purpose.", "pipeline")
-	failed        = counter("messages_errors_total", "Messages that could not be read, or that a broker rejected.", "pipeline", "reason")
+	failed        = counter("messages_errors_total", "Messages that could not be read, that expired, or that a broker rejected.", "pipeline", "reason")
 	urgent        = counter("messages_urgent_total", "Messages that were urgent.", "pipeline")
 	notices       = gauge("notices", "Likely mistakes in the pipeline, while they last.", "pipeline", "kind")
 	bytesIn       = counter("received_bytes_total", "Payload bytes that the pipeline took.", "pipeline")
@@ -136,6 +137,7 @@ func (s statusCollector) Collect(out chan<- prometheus.Metric) {
 }
 
 func collectPipeline(out chan<- prometheus.Metric, p *processor.Stats) {
+	put(out, pipelineInfo, 1, p.Name, p.Direction.String())
 	put(out, received, p.Received, p.Name)
 	put(out, published, p.Passed, p.Name)
 	put(out, delivered, p.Delivered, p.Name)

@@ -44,6 +44,7 @@ type (
 	}
 	pagePipeline struct {
 		Name        string      `json:"name"`
+		Direction   string      `json:"direction"`
 		Description []string    `json:"description"`
 		In          uint64      `json:"in"`
 		Out         uint64      `json:"out"` // what went to the outbox: Passed, and the errors that were sent on
@@ -91,7 +92,7 @@ func newPageData(status *Status, now time.Time) pageData {
 	for i := range status.Pipelines {
 		p := &status.Pipelines[i]
 		data.Pipelines = append(data.Pipelines, pagePipeline{
-			Name: p.Name, Description: status.Specs[i].Describe(p.Direction, now),
+			Name: p.Name, Direction: p.Direction.String(), Description: status.Specs[i].Describe(p.Direction, now),
 			In: p.Received, Out: p.Out(), Passed: p.Passed, Delivered: p.Delivered, SetAside: p.Errors[Rejected],
 			Blocked: p.Blocked, Urgent: p.Urgent, Saved: p.MessagesSaved(),
 			Held: p.Held, Groups: p.Groups, Early: p.OverGroups + p.OverHeld,

@@ -23,6 +23,7 @@ pipelines:
 	page.awaitText(markup+": Errors (id cannot be read", "1 error: id cannot be read", "Urgent: 1 message")
 	page.awaitText("In 97 Passed 11 Blocked 84 Errors 1 Urgent 1 Held 1 Groups 1 Delivered 11 Set aside 0", "88.4%", "Publishes to out")
 	page.await(query("#traffic path.in")+".getBBox().height > 50", "true")
+	page.await(query("summary .direction")+".checkVisibility()", "false")
 	page.checkLooks("status")
 	for _, path := range []string{"/status.json", "/metrics"} {
 		if _, body := testbed.Get(w.http, path); strings.Contains(body, "private") || strings.Contains(body, password) {
@@ -76,6 +77,33 @@ func TestTheStatusPagePutsProblemsFirstAmongThirtyPipelines(t *testing.T) {
 	later.Store(true)
 	page.awaitIn(".pipeline:nth-child(2) .past", "Stopped 10 min ago. 101 errors: serial is missing")
 	page.await(query("#problems")+`.innerText.includes("Errors")`, "false")
+}
+
+func TestTheStatusPageAndTheMetricsShowDirectionsAndWhatExpires(t *testing.T) {
+	devices, hub := startEmbedded(t, door{}), startEmbedded(t, door{})
+	w := startWeir(t, on(devices.address, "5")+"output_"+on(hub.address, "5")+`pipelines:
+  - {name: commands, direction: down, from: cmd, to: do}
+  - {name: presses, from: press, to: pressed, expire: 100ms}
+  - {name: tidy, direction: local, from: raw, to: clean}`)
+	page := visit(t, "http://"+w.http+"/")
+	for _, width := range []int64{desk, 320, phone} {
+		page.resize(width)
+		page.awaitText("commands down", "presses up", "tidy local", "Direction: down, from output_broker to broker.")
+		if got := page.evaluate(misfits); got != "" {
+			t.Errorf("at %d pixels these do not fit: %s", width, got)
+		}
+	}
+	for name, direction := range map[string]string{"commands": "down", "presses": "up", "tidy": "local"} {
+		w.awaitMetric(fmt.Sprintf("pipeline_info{direction=%q,pipeline=%q}", direction, name), 1)
+	}
+
+	hub.stop()
+	w.awaitNotReady("output")
+	join(t, devices.address).say("press single")
+	w.awaitMetric(`messages_errors_total{pipeline="presses",reason="expired"}`, 1)
+	page.awaitMatch(".pipeline summary", `^presses up .*1 error: output has waited too long, and is dropped \(expired\)`)
+	page.awaitIn("#output", "Delivered 0 Waiting 0")
+	page.checkLooks("status-directions")
 }
 
 // agingProxy serves the daemon's pages. Once later is set, its last errors were ten minutes ago.

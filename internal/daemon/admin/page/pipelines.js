@@ -60,6 +60,7 @@ class PipelineRow {
     }
     this.troubles.sort((a, b) => levels.indexOf(a.level) - levels.indexOf(b.level));
     setText(this.node.querySelector("strong"), pipeline.name);
+    setText(this.node.querySelector(".direction"), pipeline.direction);
     setLines(this.node.querySelector(".troubles"), "span", this.troubles);
     setLines(this.node.querySelector(".description"), "li", pipeline.description.map((text) => ({ text })));
   }

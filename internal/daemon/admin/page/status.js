@@ -103,6 +103,7 @@ function show(status, now) {
   if (last && last.status.started !== status.started) for (const rates of allRates()) rates.interrupt(now);
   last = { status, now };
   pipelines.update(status.pipelines, now);
+  document.body.classList.toggle("two-brokers", status.connections.some(({ role }) => role === "output"));
   traffic.add(now, { in: total(status, "in"), delivered: total(status, "delivered") });
   setText(byId("about"), `${status.version}, up ${duration(status.uptime)}`);
   showProblems(status, now);
