@@ -88,7 +88,7 @@ func TestTheStatusPageAndTheMetricsShowDirectionsAndWhatExpires(t *testing.T) {
 	page := visit(t, "http://"+w.http+"/")
 	for _, width := range []int64{desk, 320, phone} {
 		page.resize(width)
-		page.awaitText("commands down", "presses up", "tidy local", "Direction: down, from output_broker to broker.")
+		page.awaitText("commands ↓ down", "presses ↑ up", "tidy local", "Direction: down, from output_broker to broker.")
 		if got := page.evaluate(misfits); got != "" {
 			t.Errorf("at %d pixels these do not fit: %s", width, got)
 		}
@@ -101,7 +101,7 @@ func TestTheStatusPageAndTheMetricsShowDirectionsAndWhatExpires(t *testing.T) {
 	w.awaitNotReady("output")
 	join(t, devices.address).say("press single")
 	w.awaitMetric(`messages_errors_total{pipeline="presses",reason="expired"}`, 1)
-	page.awaitMatch(".pipeline summary", `^presses up .*1 error: output has waited too long, and is dropped \(expired\)`)
+	page.awaitMatch(".pipeline summary", `^presses ↑ up .*1 error: output has waited too long, and is dropped \(expired\)`)
 	page.awaitIn("#output", "Delivered 0 Waiting 0")
 	page.checkLooks("status-directions")
 }

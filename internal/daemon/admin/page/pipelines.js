@@ -6,6 +6,8 @@ const stoppedAfter = 60;
 const fewPipelines = 3;
 /** The levels of a trouble, worst first. Each is also a class in the style sheet. */
 const levels = ["bad", "warn", "past"];
+/** Without their arrows, up and down would read as a pipeline's health. */
+const directionLabels = { up: "↑ up", down: "↓ down", local: "local" };
 
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 const isRejection = ({ cause }) => cause === "rejected";
@@ -60,7 +62,7 @@ class PipelineRow {
     }
     this.troubles.sort((a, b) => levels.indexOf(a.level) - levels.indexOf(b.level));
     setText(this.node.querySelector("strong"), pipeline.name);
-    setText(this.node.querySelector(".direction"), pipeline.direction);
+    setText(this.node.querySelector(".direction"), directionLabels[pipeline.direction]);
     setLines(this.node.querySelector(".troubles"), "span", this.troubles);
     setLines(this.node.querySelector(".description"), "li", pipeline.description.map((text) => ({ text })));
   }
