@@ -5,6 +5,7 @@ import (
 
 	"weir/message/clock"
 	"weir/mqttio/conn"
+	"weir/mqttio/inbound"
 	"weir/mqttio/liveness"
 	"weir/mqttio/packet"
 )
@@ -117,9 +118,10 @@ func (c *client) takeMessage(now clock.Steady, p *packet.Packet) {
 	}
 	inbox := c.side.Inbox
 	c.subscriber.See(now, p)
-	peeking, overlapped := c.subscriber.Peek(p.Topic)
+	overlap := inbound.Overlap{Replaced: c.subscriber.Replaces(p.Topic)}
+	overlap.Peeking, overlap.Peeked = c.subscriber.Peek(p.Topic)
 	shed := inbox.Shed
-	inbox.Receive(now, p, peeking, overlapped)
+	inbox.Receive(now, p, overlap)
 	if inbox.Shed > shed || (p.QoS == 0 && !p.Retained && inbox.IsBehind()) {
 		c.subscriber.Missed()
 		inbox.Cue(c.subscriber.TakeCues())

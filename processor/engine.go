@@ -124,7 +124,8 @@ func (e *Engine) Add(now clock.Instant, in message.Incoming) {
 		e.work()
 	}
 	if e.options.Trace && !taken && in.Cue == message.NoCue {
-		e.effects = append(e.effects, Effect{Kind: Untaken, At: e.now, Outgoing: message.Outgoing{Message: in.Message}, Reason: whyNot})
+		direction := [...]Direction{message.Broker: Default, message.OutputBroker: Down}[in.From]
+		e.effects = append(e.effects, Effect{Kind: Untaken, At: e.now, Direction: direction, Outgoing: message.Outgoing{Message: in.Message}, Reason: whyNot})
 	}
 }
 

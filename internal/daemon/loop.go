@@ -68,6 +68,8 @@ type Loop struct {
 	lastTurn, readAgain clock.Steady
 	started, loaded     time.Time
 	reloadFailed        bool
+	// releasedCommand says that a step has let go of one at QoS 0 since the last turn's output.
+	releasedCommand bool
 }
 
 // NewLoop opens the state, and puts cfg in force.

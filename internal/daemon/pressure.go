@@ -51,9 +51,7 @@ type pressure struct {
 	// overdraft is what others' messages have added since it became full. Charging says that one of them is being processed.
 	overdraft int64
 	charging  bool
-	// hasFed says that input has been taken in this turn, though the outbox is full.
-	hasFed   bool
-	hasEnded bool
+	hasEnded  bool
 }
 
 func (p *pressure) configure(limit int64, b *brokers, feeds [len(message.Sides)]bool) {
@@ -86,17 +84,13 @@ func (p *pressure) takesInput() bool {
 	return state == flowing || state == feeding
 }
 
-// allowsWork says whether timers may go off, and a large release go on. Closing a window just
-// moves bytes from the steps to the outbox, so it takes copies to reach the ceiling.
-func (p *pressure) allowsWork() bool {
-	return (!p.full || p.bytes <= p.ceiling || p.state() == feeding) && !p.saver.store.Backlogged()
-}
+func (p *pressure) isBelowCeiling() bool { return !p.full || p.bytes <= p.ceiling }
 
 // takeMessage comes before each message is processed, and endInput after the last of a turn.
 // Weir's own output is not charged: it is finite, and the broker would drop it.
 func (p *pressure) takeMessage(in *message.Incoming) {
 	isEcho := p.echoes.hear(in)
-	p.charging, p.hasFed = p.full && !isEcho, p.full
+	p.charging = p.full && !isEcho
 }
 
 func (p *pressure) endInput() { p.charging = false }
@@ -123,6 +117,7 @@ func (p *pressure) becomeFull(now clock.Steady) {
 	p.log.warn(now, "the outbox is at limits.outbox, so input has stopped; the broker queues what it can", zap.Int64("bytes", p.bytes))
 }
 
+// setCeiling also follows any input, since what that has added is no reason to stop the timers.
 func (p *pressure) setCeiling() { p.ceiling = p.bytes + 2*p.engine.HeldBytes() }
 
 // update follows each turn's output and acknowledgements, and returns what to ask of the side.
@@ -138,10 +133,6 @@ func (p *pressure) update(now clock.Steady, drained bool) mqttio.Demand {
 		p.log.info(now, "the outbox has room again; input goes on")
 	}
 	p.becomeFull(now)
-	if p.hasFed { // what input has added is no reason to stop the timers
-		p.setCeiling()
-	}
-	p.hasFed = false
 	catchUpFrom := p.echoes.update(now, p.takesInput(), drained)
 	return mqttio.Demand{Paused: !p.takesInput(), AcknowledgeAtOnce: p.echoes.blocked, CatchUpFrom: catchUpFrom}
 }
@@ -178,6 +169,10 @@ func (d *Loop) updatePressure(now clock.Steady) {
 	}
 }
 
+// allowsWork says whether timers may go off, and a large release go on. Closing a window just
+// moves bytes from the steps to the outbox, so it takes copies to reach a ceiling.
 func (d *Loop) allowsWork() bool {
-	return d.brokers.source.pressure.allowsWork() && d.brokers.uplink.pressure.allowsWork()
+	source, uplink := &d.brokers.source.pressure, &d.brokers.uplink.pressure
+	hasRoom := source.isBelowCeiling() && uplink.isBelowCeiling()
+	return (hasRoom || source.state() == feeding || uplink.state() == feeding) && !d.store.Backlogged()
 }

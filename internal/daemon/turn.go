@@ -39,6 +39,7 @@ func (d *Loop) Turn() (next clock.Steady) {
 		taken = d.takeInput(now, d.brokers.uplink) // commands go first
 		taken += d.takeInput(now, d.brokers.source)
 	}
+	d.secureReleasedCommands(now)
 	d.publish(now)
 	work := d.saver.write(now)
 	d.brokers.flush()
@@ -136,7 +137,23 @@ func (d *Loop) takeInput(now clock.Instant, s *side) (taken int) {
 		d.process(now, s, &in)
 	}
 	s.pressure.endInput()
+	if taken > 0 {
+		d.brokers.source.pressure.setCeiling()
+		d.brokers.uplink.pressure.setCeiling()
+	}
 	return taken
+}
+
+// secureReleasedCommands keeps a step from releasing a command at QoS 0 again after a crash. If the release cannot be stored, the command is dropped.
+func (d *Loop) secureReleasedCommands(now clock.Instant) {
+	if !d.releasedCommand {
+		return
+	}
+	d.releasedCommand = false
+	d.saver.secure(now)
+	if !d.saver.isSafe(now) {
+		d.brokers.source.Sender.ForgoOnce(now.Steady)
+	}
 }
 
 func (s *side) hasInputToTake() bool { return s.handover.inbox() != nil && s.pressure.takesInput() }
@@ -173,6 +190,7 @@ func (d *Loop) dispatch(now clock.Instant, effects []processor.Effect) {
 			d.brokers.source.pressure.add(now.Steady, to, bytes)
 			d.brokers.uplink.pressure.add(now.Steady, to, bytes)
 			d.saver.outputNeedsSync = d.saver.outputNeedsSync || effect.NeedsSync
+			d.releasedCommand = d.releasedCommand || (effect.Once && effect.NeedsSync)
 		case effect.Kind == processor.ControlHeard:
 			d.brokers.sides[effect.Direction.Source()].Subscriber().Remind(strings.Clone(effect.Topic))
 		case effect.Kind == processor.Failed:

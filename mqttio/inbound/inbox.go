@@ -64,7 +64,7 @@ type delivery struct {
 	message.Incoming
 	id  uint16
 	dup bool
-	// overlapped says that it came at QoS 0 while two subscriptions may have matched it.
+	// overlapped says that it may also come by another subscription.
 	overlapped bool
 	connection int
 }
@@ -108,9 +108,17 @@ func (in *Inbox) Disconnect() {
 // PassOver leaves all further QoS 1 input with the broker, if that keeps it.
 func (in *Inbox) PassOver() { in.passingOver = in.keepsSession }
 
-// Receive takes a Publish. Peeking says that Weir has a second subscription at QoS 0 just now, and overlapped that it matches.
-func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, peeking, overlapped bool) {
-	d := delivery{p.Incoming, p.ID, p.Dup, overlapped && p.QoS == 0 && !p.Retained, in.number}
+// Overlap says how a message may come twice just now.
+type Overlap struct {
+	// Peeking says that Weir has a second subscription at QoS 0, and Peeked that this matches.
+	Peeking, Peeked bool
+	// Replaced says that two subscriptions at any QoS match.
+	Replaced bool
+}
+
+// Receive takes a Publish.
+func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlap Overlap) {
+	d := delivery{p.Incoming, p.ID, p.Dup, ((overlap.Peeked && p.QoS == 0) || overlap.Replaced) && !p.Retained, in.number}
 	d.Arrived, d.MayBeBacklog = now, d.QoS > 0 && in.keepsSession && (d.dup || in.catchUp.caughtUp == 0 || in.catchUp.behind)
 	if d.QoS == 0 {
 		in.overflow.arriveQoS0(now, in.catchUp.pinged != 0)
@@ -129,7 +137,7 @@ func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, peeking, overlapped
 	if in.next > len(in.waiting)/2 {
 		in.waiting, in.next = slices.Delete(in.waiting, 0, in.next), 0
 	}
-	in.enqueue(now, &d, peeking)
+	in.enqueue(now, &d, overlap.Peeking)
 }
 
 // Cue adds cues behind all that has arrived.

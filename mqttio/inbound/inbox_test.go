@@ -19,8 +19,8 @@ func TestAMessageThatHasToWaitKeepsNoWholeReadAlive(t *testing.T) {
 		in := New(DefaultMemory)
 		in.SetPaused(c.paused, false)
 		p := packet.Packet{Kind: packet.Publish, Incoming: message.Incoming{Message: message.Message{Topic: read[:5]}, Oversize: true}}
-		in.Receive(1, &p, false, false)
-		in.Receive(c.second, &p, false, false)
+		in.Receive(1, &p, Overlap{})
+		in.Receive(c.second, &p, Overlap{})
 		in.Take()
 		if m, _ := in.Take(); m.Topic != p.Topic || (unsafe.StringData(m.Topic) == unsafe.StringData(p.Topic)) != c.shares {
 			t.Errorf("%s: %q shares the read's memory: %v", name, m.Topic, !c.shares)

@@ -128,10 +128,12 @@ func (s *Suspects) judge(d *delivery) message.Suspicion {
 		return message.Unsuspected
 	}
 	hash := Hash(&d.Message)
+	var suspicion message.Suspicion
 	if d.overlapped {
-		return s.judgeOverlapped(hash, d)
+		suspicion = s.judgeOverlapped(hash, d)
+	} else {
+		suspicion = s.judgeByMark(hash, d.dup)
 	}
-	suspicion := s.judgeByMark(hash, d.dup)
 	if d.QoS > 0 {
 		suspicion = max(suspicion, s.judgeByReceipt(hash, d))
 		s.addReceipt(receipt{hash: hash, id: d.id})

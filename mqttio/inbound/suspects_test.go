@@ -11,7 +11,7 @@ import (
 var press = message.Message{Topic: "button", Payload: "ON"}
 
 func take(in *Inbox, qos byte, overlapped bool) message.Suspicion {
-	in.Receive(1, &packet.Packet{Kind: packet.Publish, ID: 1, Incoming: message.Incoming{Message: press, QoS: qos}}, overlapped, overlapped)
+	in.Receive(1, &packet.Packet{Kind: packet.Publish, ID: 1, Incoming: message.Incoming{Message: press, QoS: qos}}, Overlap{Peeking: overlapped, Peeked: overlapped})
 	m, _ := in.Take()
 	return m.Suspicion
 }

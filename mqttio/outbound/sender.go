@@ -73,6 +73,9 @@ func (s *Sender) Configure(settings Settings) {
 // UnsentFrom returns the time from which on no message has left that was added then, and is sent only once.
 func (s *Sender) UnsentFrom() clock.Steady { return max(s.unsentFrom, s.lastOnce+1) }
 
+// ForgoOnce drops the messages so far that are sent only once, as if they had been.
+func (s *Sender) ForgoOnce(now clock.Steady) { s.unsentFrom = now + 1 }
+
 // Connected reports whether there is a connection.
 func (s *Sender) Connected() bool { return s.flight != nil }
 

@@ -33,7 +33,7 @@ type Plan struct {
 	needed, possible []string
 	tagged, unqueued []string
 	// needsFlags says that retain flags are needed even from a broker without subscription identifiers.
-	needsFlags bool
+	needsFlags, commands bool
 }
 
 // Needs are filters as they are configured.
@@ -42,12 +42,14 @@ type Needs struct {
 	Filters, Retained, Controls []string
 	// Unqueued are further filters, for which the broker is to keep nothing. Flagged are those whose messages must keep their retain flag.
 	Unqueued, Flagged []string
-	MQTT5             bool
+	// Commands says that a message which comes twice may do harm.
+	MQTT5, Commands bool
 }
 
 // NewPlan returns the plan that meets the needs.
 func NewPlan(n Needs) Plan {
 	p := Plan{filters: sortedSet(n.Filters, n.Unqueued), retained: sortedSet(n.Retained), controls: sortedSet(n.Controls), needsFlags: len(n.Flagged) > 0}
+	p.commands = n.Commands
 	p.wide = topic.Disjoint(slices.Concat(n.Filters, n.Unqueued))
 	p.needed = sortedSet(p.filters, p.wide)
 	flagged := indexOf(setOf(slices.Concat(n.Retained, n.Flagged)))

@@ -1,6 +1,7 @@
 package subscription
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -60,6 +61,19 @@ func (s *Subscriber) Peek(name string) (underWay, matches bool) {
 	}
 	matches = slices.ContainsFunc(s.request.subscriptions, func(asked packet.Subscription) bool { return topic.Match(asked.Filter, name) })
 	return true, matches && !inSortedSet(s.plan.controls, name)
+}
+
+// Replaces reports whether a command on the topic may come twice, since one filter is just taking another's place.
+func (s *Subscriber) Replaces(name string) bool {
+	if !s.plan.commands || (s.request == nil && s.deadline != 0) {
+		return false
+	}
+	filters := maps.Clone(s.granted)
+	for i := 0; s.request != nil && i < len(s.request.subscriptions); i++ {
+		filters[s.request.subscriptions[i].Filter] = true
+	}
+	maps.DeleteFunc(filters, func(filter string, _ bool) bool { return !topic.Match(topic.Plain(filter), name) })
+	return len(filters) > 1
 }
 
 func (s *Subscriber) matchesRetired(name string) bool {

@@ -120,7 +120,7 @@ func waiting(outbox *store.Outbox) (messages []message.Outgoing) {
 
 // addReceipt has the evidence note a message with that packet id.
 func (r *rig) addReceipt(id uint16) {
-	r.inbox.Receive(monday.Steady, &packet.Packet{Incoming: message.Incoming{QoS: 1}, ID: id}, false, false)
+	r.inbox.Receive(monday.Steady, &packet.Packet{Incoming: message.Incoming{QoS: 1}, ID: id}, inbound.Overlap{})
 	r.inbox.Take()
 }
 

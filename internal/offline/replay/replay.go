@@ -107,9 +107,6 @@ func (r *run) handle(effects []processor.Effect) {
 			if !r.takingLatest || !r.untaken.counts(&r.latest) {
 				continue
 			}
-			if r.latest.From == message.OutputBroker {
-				effect.Direction = processor.Down // for its line to name that broker
-			}
 		}
 		if !r.CountsOnly {
 			r.measure(effect)
