@@ -117,6 +117,9 @@ func (b *brokers) configure(now clock.Steady, c change, secure func()) {
 		s.PayloadLimit, s.returnsTo, s.keepsRetained = c.cfg.Limits.Payload, s, u.keepsFor[s.name]
 		s.pressure.configure(c.cfg.Limits.Outbox, b, u.feeds[s.name])
 		s.Configure(roles[s.name])
+		if i := slices.IndexFunc(roles[s.name], func(r mqttio.Role) bool { return r.Will.Topic != "" }); i >= 0 {
+			s.presence.moveWill(now, roles[s.name][i].Broker)
+		}
 		if broker := c.cfg.BrokerOn(s.name); broker != nil {
 			s.Sender.Configure(outbound.Settings{Interval: broker.Pace, OutboxLimit: c.cfg.Limits.Outbox})
 		}

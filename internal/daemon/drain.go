@@ -71,7 +71,6 @@ func newDrain(source *mqttio.Side, broker config.Broker, former store.FormerSess
 
 func (d *drain) receive(now clock.Steady) {
 	d.Receive(now)
-	d.TakeLogins()
 	if d.Inbox.HasWaiting() {
 		d.quiet = 0
 	}

@@ -63,6 +63,10 @@ func (h *handover) inbox() *inbound.Inbox {
 func (h *handover) receive(now clock.Steady) {
 	if h.drain != nil {
 		h.drain.receive(now)
+		// Such a login ends a connection that the broker still had, and so sets off its will.
+		if len(h.drain.TakeLogins()) > 0 {
+			h.source.presence.due = true
+		}
 	}
 }
 

@@ -11,8 +11,12 @@ import (
 	"weir/mqttio/packet"
 )
 
-// downAfter keeps a mere reconnect of the other broker from showing as an absence.
-const downAfter = time.Second
+const (
+	// downAfter keeps a mere reconnect of the other broker from showing as an absence.
+	downAfter = time.Second
+	// lastWords is more than a client takes to close.
+	lastWords = 10 * time.Second
+)
 
 // presence publishes a side's status while Weir is connected there. The will, and the client as it leaves, tell of the rest.
 type presence struct {
@@ -25,6 +29,9 @@ type presence struct {
 	// otherDown is since when the other broker has been, and showsOffline says that this is to be seen.
 	otherDown    clock.Steady
 	showsOffline bool
+	// holder is the broker as the client with the will knows it. A will that was left under a former id has come by lastWillBy.
+	holder     config.Broker
+	lastWillBy clock.Steady
 }
 
 func willOf(status *config.Status) packet.Will {
@@ -45,6 +52,15 @@ func (p *presence) configure(status config.Status) (isNew bool) {
 	return status.Borrowed
 }
 
+// moveWill notes who has the will now. If the former holder's goodbye is lost, the broker
+// publishes its will as late as one and a half keepalives on, and after the new holder's status.
+func (p *presence) moveWill(now clock.Steady, holder config.Broker) {
+	if p.holder.ClientID != "" && p.holder.ClientID != holder.ClientID {
+		p.lastWillBy = max(p.lastWillBy, now.Add(2*p.holder.KeepAlive+lastWords))
+	}
+	p.holder = holder
+}
+
 func (p *presence) borrows(topic string) bool { return p.Borrowed && topic == p.Topic }
 
 // noteQueued takes a pipeline's message for the borrowed topic. It is stored with that output.
@@ -62,6 +78,9 @@ func (p *presence) noteDelivered() { p.due = p.due || p.showsOffline }
 func (p *presence) update(now clock.Steady) {
 	if p.Topic == "" {
 		return
+	}
+	if p.lastWillBy != 0 && now >= p.lastWillBy {
+		p.due, p.lastWillBy = true, 0
 	}
 	p.otherDown = cmp.Or(p.otherDown, now)
 	if !p.Borrowed || p.other.Closed() || p.other.Connected() {
@@ -94,6 +113,8 @@ func (p *presence) deadline() clock.Steady {
 		return 0
 	case p.Topic != "" && p.otherDown != 0 && !p.showsOffline:
 		return p.otherDown.Add(downAfter)
+	case p.Topic != "" && p.lastWillBy != 0:
+		return p.lastWillBy
 	}
 	return clock.Never
 }

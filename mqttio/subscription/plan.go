@@ -32,8 +32,9 @@ type Plan struct {
 	// needed is filters and wide together. Possible adds their spellings, and so has all that may come to be subscribed.
 	needed, possible []string
 	tagged, unqueued []string
-	// needsFlags says that retain flags are needed even from a broker without subscription identifiers.
-	needsFlags, commands bool
+	// flagged are those of the tagged whose retain flags are needed even from a broker without subscription identifiers.
+	flagged  []string
+	commands bool
 }
 
 // Needs are filters as they are configured.
@@ -48,15 +49,17 @@ type Needs struct {
 
 // NewPlan returns the plan that meets the needs.
 func NewPlan(n Needs) Plan {
-	p := Plan{filters: sortedSet(n.Filters, n.Unqueued), retained: sortedSet(n.Retained), controls: sortedSet(n.Controls), needsFlags: len(n.Flagged) > 0}
-	p.commands = n.Commands
+	p := Plan{filters: sortedSet(n.Filters, n.Unqueued), retained: sortedSet(n.Retained), controls: sortedSet(n.Controls), commands: n.Commands}
 	p.wide = topic.Disjoint(slices.Concat(n.Filters, n.Unqueued))
 	p.needed = sortedSet(p.filters, p.wide)
-	flagged := indexOf(setOf(slices.Concat(n.Retained, n.Flagged)))
+	retained := indexOf(setOf(slices.Concat(n.Retained, n.Flagged)))
 	for _, filter := range p.needed {
 		isUnder := func(other string) bool { return covers(filter, other) }
-		if n.MQTT5 && flagged.anyNear(filter, isUnder) && topic.Plain(filter) == filter && !inSortedSet(p.controls, filter) {
+		if n.MQTT5 && retained.anyNear(filter, isUnder) && topic.Plain(filter) == filter && !inSortedSet(p.controls, filter) {
 			p.tagged = append(p.tagged, filter)
+			if slices.ContainsFunc(n.Flagged, isUnder) {
+				p.flagged = append(p.flagged, filter)
+			}
 		}
 		if len(n.Unqueued) > 0 && !slices.ContainsFunc(n.Filters, isUnder) {
 			p.unqueued = append(p.unqueued, filter)

@@ -47,7 +47,7 @@ func (s *Subscriber) retag() {
 func (s *Subscriber) NoteOutage() { clear(s.renewals) }
 
 func (s *Subscriber) keepsFlag(filter string) bool {
-	return s.tagged[filter] && s.terms.MQTT5 && (!s.terms.NoSubscriptionIDs || s.plan.needsFlags)
+	return s.tagged[filter] && s.terms.MQTT5 && (!s.terms.NoSubscriptionIDs || inSortedSet(s.plan.flagged, filter))
 }
 
 // readFlag turns a live message's retain flag into its Retention. Under an outdated filter any flag may be a live message's. It
@@ -56,7 +56,7 @@ func (s *Subscriber) readFlag(p *packet.Packet) {
 	switch {
 	case p.Retained && p.Tag == packet.ReplayTag:
 		p.Retained, p.Retention = false, message.KeptOrReplayed
-	case p.Retained && s.terms.NoSubscriptionIDs && s.plan.needsFlags && s.matchesFlagged(p.Topic):
+	case p.Retained && s.terms.NoSubscriptionIDs && s.matchesFlagged(p.Topic):
 		p.Retained, p.Retention = false, message.Kept
 		if s.replayedAsLive || (s.isPeeking() && p.QoS == 0) {
 			p.Retention = message.KeptOrReplayed
@@ -69,7 +69,7 @@ func (s *Subscriber) readFlag(p *packet.Packet) {
 }
 
 func (s *Subscriber) matchesFlagged(name string) bool {
-	return topic.MatchAny(s.plan.tagged, name) && !inSortedSet(s.plan.controls, name)
+	return topic.MatchAny(s.plan.flagged, name) && !inSortedSet(s.plan.controls, name)
 }
 
 func (s *Subscriber) matchesOutdated(name string) bool {

@@ -155,6 +155,13 @@ func (b *bridge) missing() *crossing {
 	return nil
 }
 
+// excuseRejected excuses what has not come out on the topics that hold the text.
+func (b *bridge) excuseRejected(text string) {
+	for _, c := range b.crossings {
+		c.excused = c.excused || (c.delivered == 0 && strings.Contains(c.Topic, text))
+	}
+}
+
 // loseStore has the uplink forget what it retains, along with its sessions.
 func (b *bridge) loseStore() { b.uplink.retained, b.awaitsLogin = nil, true }
 

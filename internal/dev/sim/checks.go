@@ -53,6 +53,7 @@ func (r *run) rejectEqualPayload(topic string, isDenied bool) {
 	for _, m := range r.ledger.series["in"+strings.TrimPrefix(topic, "out")] {
 		m.rejected = m.rejected || m.delivered == 0
 	}
+	r.bridge.excuseRejected(topic)
 }
 
 func (r *run) checkOutput() {

@@ -139,6 +139,9 @@ func (r *run) excuseStatelessRejections(pipelines []processor.Stats) {
 		if p.Errors[admin.Rejected] == 0 {
 			continue
 		}
+		if r.denied != "" {
+			r.bridge.excuseRejected(r.denied)
+		}
 		mayBeRejected := false
 		for _, m := range r.ledger.readings {
 			if m.tooLarge || (r.denied != "" && strings.Contains(m.topic("in"), r.denied)) {
