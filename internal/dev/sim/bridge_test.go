@@ -1,0 +1,234 @@
+package sim
+
+import (
+	"testing"
+	"time"
+
+	"weir/message"
+)
+
+// between has Weir between two Mosquittos under MQTT 5. Status is the uplink's.
+func between(status, pipelines string) scenario {
+	return usualScenario(settings{mqtt5: true, uplink: true, pipelines: pipelines, bridging: &bridging{status: status}})
+}
+
+// command has the consumer publish at the uplink.
+func (r *run) command(topic, payload string, qos byte) {
+	r.uplink.publish(message.Incoming{Message: message.Message{Topic: topic, Payload: payload}, QoS: qos}, false)
+}
+
+// whileDown has a broker come back with its store after what happens meanwhile, and waits for Weir to find it.
+func (r *run) whileDown(b *broker, meanwhile func()) {
+	b.outage = refusing
+	end := b.goDown()
+	r.pass(time.Second)
+	meanwhile()
+	end()
+	r.pass(15 * time.Second)
+}
+
+func (r *run) expectRetained(topic, want string) {
+	got := retainedOn(r.uplink, topic)[topic]
+	r.expect(got == want, "the uplink retains %q on %s, want %q", got, topic, want)
+}
+
+func (r *run) expectExpired(want uint64) {
+	got := r.weir.status().Pipelines[0].Errors["expired"]
+	r.expect(got == want, "%d are counted as expired, want %d", got, want)
+}
+
+func TestOutputThatHasWaitedTooLongExpires(t *testing.T) {
+	const pipelines = "[{name: presses, from: in/+, to: 'out/{topic}', expire: 40s, urgent: {when: payload == 1, to: alarm}}]"
+	script(t, between("", pipelines), func(r *run) {
+		r.whileDown(r.uplink, func() {
+			r.say("in/a", "1", 1)
+			r.pass(time.Minute)
+			r.expectExpired(1)
+			r.say("in/a", "2", 1)
+		})
+		r.expectOutput("out/in/a", "2")
+		r.expectOutput("alarm", "1")
+	})
+}
+
+func TestOutputExpiresWhileWeirIsStopped(t *testing.T) {
+	script(t, between("", "[{name: presses, from: in/+, to: 'out/{topic}', expire: 40s}]"), func(r *run) {
+		r.uplink.outage = refusing
+		end := r.uplink.goDown()
+		r.say("in/a", "late", 1)
+		r.pass(time.Second)
+		r.whileStopped(func() { r.pass(time.Minute); end() })
+		r.expectOutput("out/in/a", "")
+		r.expectExpired(1)
+	})
+}
+
+func TestADeadbandForgetsTheGroupWhoseOutputHasExpired(t *testing.T) {
+	script(t, between("", "[{name: states, from: in/+, steps: [deadband: {}], to: 'out/{topic}', expire: 40s}]"), func(r *run) {
+		r.say("in/b", "on", 1)
+		r.pass(time.Second)
+		r.whileDown(r.uplink, func() {
+			r.say("in/a", "on", 1)
+			r.pass(time.Minute)
+		})
+		r.say("in/a", "on", 1)
+		r.say("in/b", "on", 1)
+		r.pass(time.Second)
+		r.expectOutput("out/in/a", "on")
+		r.expectOutput("out/in/b", "on")
+	})
+}
+
+func TestALateCommandExpiresByItsKind(t *testing.T) {
+	for _, c := range []struct {
+		name, keys string
+		qos        byte
+		expiry     time.Duration
+		want       string
+	}{
+		{name: "at QoS 0", want: "fresh"},
+		{name: "at QoS 0, with a longer expire", keys: "expire: 5m,", want: "stale fresh"},
+		{name: "at QoS 1", qos: 1, want: "stale fresh"},
+		{name: "at QoS 1, with expire", keys: "expire: 30s,", qos: 1, want: "fresh"},
+		{name: "at QoS 1, with its own expiry", qos: 1, expiry: 30 * time.Second, want: "fresh"},
+		{name: "in a pipeline with qos 0", keys: "qos: 0,", qos: 1, want: "fresh"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			script(t, between("", "[{name: commands, direction: down, from: cmd/+, "+c.keys+" to: '{topic}'}]"), func(r *run) {
+				r.whileDown(r.source, func() {
+					stale := message.Incoming{Message: message.Message{Topic: "cmd/a", Payload: "stale"}, QoS: c.qos}
+					if c.expiry > 0 {
+						stale.Properties = &message.Properties{Expires: r.weir.loop.Now().Add(c.expiry)}
+					}
+					r.uplink.publish(stale, false)
+					r.pass(70 * time.Second)
+					r.command("cmd/a", "fresh", c.qos)
+				})
+				r.expectOutput("cmd/a", c.want)
+			})
+		})
+	}
+}
+
+func TestOnlyAPipelineWithQoS0TakesNoCommandFromWhileWeirWasAway(t *testing.T) {
+	for _, lamps := range []string{"cmd/lamp", "cmd/+"} { // the second has the broker keep the garage's too
+		pipelines := "[{name: garage, direction: down, from: cmd/garage, qos: 0, to: '{topic}'}, " +
+			"{name: lamps, direction: down, from: " + lamps + ", fallback: true, to: '{topic}'}]"
+		overVersions(t, between("", pipelines), func(r *run) {
+			r.whileStopped(func() {
+				r.command("cmd/garage", "stale", 1)
+				r.command("cmd/lamp", "on", 1)
+			})
+			r.command("cmd/garage", "fresh", 1)
+			r.pass(time.Second)
+			r.expectOutput("cmd/garage", "fresh")
+			r.expectOutput("cmd/lamp", "on")
+		})
+	}
+}
+
+func TestCommandsComeDownWhileInputIsPaused(t *testing.T) {
+	s := between("", "[{name: up, from: in/+, to: 'out/{topic}'}, {name: commands, direction: down, from: cmd/+, to: '{topic}'}]")
+	s.settings.outboxLimit = 4 << 10
+	for _, s.settings.login = range []bool{false, true} {
+		overVersions(t, s, func(r *run) {
+			r.uplink.refuseWith(ignore, func(*message.Incoming) bool { return true })
+			r.sayNumbers("in/a", 500)
+			r.pass(2 * time.Second)
+			r.expectLog("input has stopped")
+			r.command("cmd/a", "stop", 1)
+			r.pass(50 * time.Millisecond)
+			r.expectOutput("cmd/a", "stop")
+		})
+	}
+}
+
+func TestADeadbandForgetsWhenItMayHaveMissedAReset(t *testing.T) {
+	const pipelines = "[{name: states, from: in/+, steps: [deadband: {reset_on: birth}], to: 'out/{topic}'}, " +
+		"{name: commands, direction: down, from: birth, to: '{topic}'}]"
+	for name, event := range map[string]func(r *run){
+		"a birth that comes down":   func(r *run) { r.command("birth", "online", 0) },
+		"a birth at the source":     func(r *run) { r.say("birth", "online", 0) },
+		"a start":                   func(r *run) { r.whileStopped(func() {}) },
+		"a reconnect of the source": func(r *run) { r.whileDown(r.source, func() {}) },
+		"a reconnect of the uplink": func(r *run) { r.whileDown(r.uplink, func() {}) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			overVersions(t, between("", pipelines), func(r *run) {
+				for _, next := range []func(*run){func(*run) {}, event, func(*run) {}, func(*run) {}} {
+					r.say("in/a", "on", 1)
+					r.pass(3 * time.Second)
+					next(r)
+					r.pass(time.Second)
+				}
+				r.expectOutput("out/in/a", "on on")
+			})
+		})
+	}
+}
+
+const keepingStates = "[{name: states, from: both/#, steps: [deadband: {}], retain: keep, to: '{topic}'}]"
+
+func TestTheStatusSaysWhenWeirIsGone(t *testing.T) {
+	script(t, between("weir/status", keepingStates), func(r *run) {
+		r.expectRetained("weir/status", "online")
+		r.whileStopped(func() { r.expectRetained("weir/status", "offline") })
+		r.expectRetained("weir/status", "online")
+		r.whileDown(r.source, func() {
+			r.pass(time.Minute)
+			r.expectRetained("weir/status", "online")
+		})
+		r.ending = true
+		r.weir.kill(true)
+		r.pass(time.Minute)
+		r.expectRetained("weir/status", "offline")
+	})
+}
+
+func TestABorrowedStatusShowsWhatWasLastSentOrThatItCannotKnow(t *testing.T) {
+	script(t, between(borrowedStatus, keepingStates), func(r *run) {
+		r.whileStopped(func() { r.expectRetained(hubStatus, gone) })
+		r.expectRetained(hubStatus, "")
+		r.sayRetained(hubStatus, "online", 1)
+		r.pass(time.Second)
+		r.whileStopped(func() { r.expectRetained(hubStatus, gone) })
+		r.expectRetained(hubStatus, "online")
+		r.whileDown(r.source, func() {
+			r.pass(time.Second)
+			r.expectRetained(hubStatus, gone)
+		})
+		r.expectRetained(hubStatus, "online")
+	})
+}
+
+func TestAWillThatWasLeftUnderAFormerClientIDDoesNotStand(t *testing.T) {
+	for _, pipelines := range []string{keepingStates, "[{name: up, from: in/+, to: 'out/{topic}'}]"} { // with a session to drain, and without
+		script(t, between("weir/status", pipelines), func(r *run) {
+			for _, l := range r.uplink.links {
+				l.cut(false, false)
+			}
+			r.weir.settings.bridging = &bridging{status: "weir/status", clientID: "new"}
+			r.reloadWith(pipelines)
+			r.pass(2 * time.Minute)
+			r.expectRetained("weir/status", "online")
+		})
+	}
+}
+
+func TestRetainedMessagesAreCarriedAgainOnlyToABrokerThatHasLostThem(t *testing.T) {
+	const lamp = mirrored + "lamp"
+	script(t, between("", keepingStates), func(r *run) {
+		r.sayRetained(lamp, "on", 0)
+		r.pass(time.Second)
+		r.whileDown(r.uplink, func() {})
+		r.whileDown(r.source, func() {})
+		r.whileStopped(func() {})
+		r.expectOutput(lamp, "on")
+		r.whileDown(r.uplink, func() {
+			r.uplink.forgetAll()
+			r.bridge.loseStore()
+		})
+		r.expectOutput(lamp, "on on")
+		r.expectRetained(lamp, "on")
+	})
+}
