@@ -232,8 +232,11 @@ func (c *client) disconnect(now clock.Steady) {
 	}
 	// After a Disconnect the broker forgets the will.
 	if will := c.role.Will; will.Topic != "" && c.link != nil && (c.wanted == nil || c.wanted.Broker.Address != c.role.Broker.Address) {
-		farewell := packet.Packet{Kind: packet.Publish, ID: c.terms.IDs.Take()}
-		farewell.Topic, farewell.Payload, farewell.QoS, farewell.Retained = will.Topic, will.Payload, 1, true
+		farewell := packet.Packet{Kind: packet.Publish}
+		farewell.Topic, farewell.Payload, farewell.Retained = will.Topic, will.Payload, true
+		if c.side.Sender.HasRoom() {
+			farewell.QoS, farewell.ID = 1, c.terms.IDs.Take()
+		}
 		c.send(now, farewell)
 	}
 	c.send(now, packet.Packet{Kind: packet.Disconnect})
@@ -316,10 +319,10 @@ func (c *client) end(now clock.Steady, cause error) {
 		explained = c.side.Sender.Disconnect(now, refusal)
 	}
 	if c.subscriber != nil {
-		explained = c.subscriber.Disconnect(now, refusal != nil, publishing) || explained
 		if _, hungUp := errors.AsType[*conn.Hangup](cause); hungUp && was == up && !explained {
 			c.subscriber.NoteOutage()
 		}
+		explained = c.subscriber.Disconnect(now, refusal != nil, publishing) || explained
 		c.side.Inbox.Cue(c.subscriber.TakeCues())
 		c.side.Inbox.Disconnect()
 	}

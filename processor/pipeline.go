@@ -190,12 +190,20 @@ func (p *pipeline) pass(m *step.Item) step.Fate {
 	p.counters.BytesPassed += uint64(len(m.Payload))
 	p.counters.BytesOut += uint64(len(m.Payload))
 	p.trace(Passed, m, Place{}, cmp.Or(m.Why, "no step stops it"))
+	p.storeSeen(m.Topic)
 	mark := len(p.engine.effects)
 	p.publish(PublishOutput, p.spec.To, m)
 	for i := mark; i < len(p.engine.effects) && p.engine.effects[i].Expiry != nil; i++ {
 		p.engine.effects[i].Expiry.Group = p.currentKey()
 	}
 	return step.Passed
+}
+
+// storeSeen has a topic's last payload stored with its output. Otherwise a crash could leave an older one, and a replay of that would look known.
+func (p *pipeline) storeSeen(topic string) {
+	if p.seen.groups.Len() > 0 && p.engine.journal.on && p.seen.turnTo([]byte(topic)) {
+		p.seen.settle(true)
+	}
 }
 
 func (p *pipeline) block(m *step.Item, place Place, reason string) step.Fate {

@@ -52,11 +52,11 @@ func (p *presence) configure(status config.Status) (isNew bool) {
 	return status.Borrowed
 }
 
-// moveWill notes who has the will now. If the former holder's goodbye is lost, the broker
-// publishes its will as late as one and a half keepalives on, and after the new holder's status.
+// moveWill notes who has the will now. If the former holder has vanished, in this run or the last, the
+// broker publishes its will as late as one and a half keepalives on, and so after the new holder's status.
 func (p *presence) moveWill(now clock.Steady, holder config.Broker) {
-	if p.holder.ClientID != "" && p.holder.ClientID != holder.ClientID {
-		p.lastWillBy = max(p.lastWillBy, now.Add(2*p.holder.KeepAlive+lastWords))
+	if p.holder.ClientID != holder.ClientID {
+		p.lastWillBy = max(p.lastWillBy, now.Add(2*max(p.holder.KeepAlive, holder.KeepAlive)+lastWords))
 	}
 	p.holder = holder
 }
@@ -102,9 +102,10 @@ func (p *presence) update(now clock.Steady) {
 	p.due = false
 }
 
-// canPublish is false while it is open whether the other broker counts as down.
+// canPublish is false while an earlier status waits, and while it is open whether the other broker counts as down.
 func (p *presence) canPublish() bool {
-	return p.due && p.Topic != "" && p.side.Sender.Connected() && (p.otherDown == 0 || p.showsOffline)
+	waiting, _ := p.outbox.Size()
+	return p.due && p.Topic != "" && waiting == 0 && p.side.Sender.Connected() && (p.otherDown == 0 || p.showsOffline)
 }
 
 func (p *presence) deadline() clock.Steady {

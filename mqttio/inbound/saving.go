@@ -54,6 +54,7 @@ func (s *Suspects) Save(out *wire.Encoder, whole bool) {
 		out.Uint(uint64(m.left))
 		out.Uint(uint64(m.suspicion))
 		out.Bool(m.seen)
+		out.Bool(m.overlap)
 	}
 }
 
@@ -67,7 +68,12 @@ func (s *Suspects) Restore(in *wire.Decoder) {
 	}
 	s.confirmed = s.total - min(in.Uint(), s.total)
 	for range in.Len() {
-		s.setMark(in.Fixed(), mark{left: uint8(in.Uint()), suspicion: min(message.Suspicion(in.Uint()), message.LikelyCopy), seen: in.Bool()})
+		hash := in.Fixed()
+		m := mark{left: uint8(in.Uint()), suspicion: min(message.Suspicion(in.Uint()), message.LikelyCopy), seen: in.Bool(), overlap: in.Bool()}
+		if m.overlap && !s.marks[hash].overlap {
+			s.overlaps = append(s.overlaps, hash)
+		}
+		s.setMark(hash, m)
 	}
 	s.Saved()
 }

@@ -49,6 +49,8 @@ type mark struct {
 	// seen says that a first copy has been taken, and left how many more count as suspects.
 	seen bool
 	left uint8
+	// overlap says that it is among the overlaps.
+	overlap bool
 }
 
 // Hash stands for a message's topic and payload. It is the same in every process, since it is stored.
@@ -117,7 +119,9 @@ func (s *Suspects) confirm(count uint64) {
 func (s *Suspects) endOverlaps(count int) {
 	count = min(count, len(s.overlaps)) // Forget may have come in between
 	for _, hash := range s.overlaps[:count] {
-		s.changeMark(hash, mark{})
+		if s.marks[hash].overlap {
+			s.changeMark(hash, mark{})
+		}
 	}
 	s.overlaps = s.overlaps[count:]
 }
@@ -129,9 +133,10 @@ func (s *Suspects) judge(d *delivery) message.Suspicion {
 	}
 	hash := Hash(&d.Message)
 	var suspicion message.Suspicion
-	if d.overlapped {
+	switch {
+	case d.overlapped:
 		suspicion = s.judgeOverlapped(hash, d)
-	} else {
+	case d.QoS > 0 || !s.marks[hash].overlap: // a copy at QoS 0 waits in no queue, and so cannot come after the overlap
 		suspicion = s.judgeByMark(hash, d.dup)
 	}
 	if d.QoS > 0 {
@@ -143,10 +148,13 @@ func (s *Suspects) judge(d *delivery) message.Suspicion {
 
 // judgeOverlapped takes a message that may also come by another subscription, or in another session.
 func (s *Suspects) judgeOverlapped(hash uint64, d *delivery) message.Suspicion {
-	if _, marked := s.marks[hash]; !marked && len(s.overlaps) < Remembered {
-		s.overlaps = append(s.overlaps, hash)
-	}
+	_, wasMarked := s.marks[hash]
 	s.Expect(hash, message.LikelyCopy)
+	if !wasMarked && len(s.overlaps) < Remembered {
+		m := s.marks[hash]
+		m.overlap = true
+		s.marks[hash], s.overlaps = m, append(s.overlaps, hash)
+	}
 	return s.judgeByMark(hash, d.dup)
 }
 

@@ -19,12 +19,15 @@ func take(in *Inbox, qos byte, overlapped bool) message.Suspicion {
 func TestAMessageDuringAPeekMakesSuspectsOnlyUntilTheBrokerHasNoMore(t *testing.T) {
 	in := New(DefaultMemory)
 	in.Connect(true, true)
-	if first, second := take(in, 0, true), take(in, 0, false); first != message.Unsuspected || second != message.LikelyCopy {
+	if first, second := take(in, 0, true), take(in, 0, true); first != message.Unsuspected || second != message.LikelyCopy {
 		t.Errorf("the two copies are %v and %v", first, second)
+	}
+	if after := take(in, 0, false); after != message.Unsuspected {
+		t.Errorf("a press at QoS 0, which cannot have waited in a queue, is %v", after)
 	}
 	in.Pinged(2)
 	in.Pong(2)
-	if later := take(in, 0, false); later != message.Unsuspected {
+	if later := take(in, 1, false); later != message.Unsuspected {
 		t.Errorf("a later press is %v", later)
 	}
 }

@@ -90,6 +90,9 @@ func (s *Sender) DropExpired(now clock.Steady) {
 // Idle reports whether nothing is under way.
 func (s *Sender) Idle() bool { return s.flight == nil || len(s.flight.awaited) == 0 }
 
+// HasRoom reports whether the broker allows one more publish at QoS 1.
+func (s *Sender) HasRoom() bool { return s.flight != nil && s.flight.hasRoom(1) }
+
 // OutOfIDs reports whether only a new connection lets output go on.
 func (s *Sender) OutOfIDs() bool { return s.flight != nil && s.flight.outOfIDs() }
 
@@ -138,7 +141,7 @@ func (s *Sender) Disconnect(now clock.Steady, refusal *packet.Reason) (onMessage
 	}
 	if s.afterClose {
 		onMessage = blamed.again || blamed.parked
-		s.noteClose(now, blamed, len(f.awaited))
+		s.noteClose(now, blamed, f.awaited)
 		s.fail(now, blamed, failure{closed, *refusal})
 	}
 	for _, a := range f.awaited {
@@ -163,13 +166,14 @@ func (s *Sender) take(now clock.Steady, a *attempt) {
 }
 
 // A first close may be a mere cut, so only a second within a minute slows sending.
-func (s *Sender) noteClose(now clock.Steady, blamed *attempt, underWay int) {
+func (s *Sender) noteClose(now clock.Steady, blamed *attempt, underWay []*attempt) {
 	s.schedule.noteClose(now)
 	if blamed.parked {
 		return
 	}
-	if blamed.again {
-		s.oneByOne = max(s.oneByOne, underWay)
+	// A new message from an earlier queue, such as the status, may go ahead of them each time.
+	if slices.ContainsFunc(underWay, func(a *attempt) bool { return a.again }) {
+		s.oneByOne = max(s.oneByOne, len(underWay)+1)
 	}
 	if now.Sub(s.lastClose) < time.Minute {
 		s.pace.slowDown(now)

@@ -191,12 +191,10 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 	if !terms.SessionPresent {
 		// Some brokers keep a session and never say so. What they may have is still unsubscribed from.
 		s.news.SessionLost = terms.Persistent && len(s.granted) > 0
-		if !s.news.SessionLost {
-			clear(s.possible)
-		}
 		clear(s.granted)
 	}
 	if !terms.Persistent {
+		clear(s.possible)
 		clear(s.outdated)
 	}
 	s.connection = connection{terms: terms, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}

@@ -146,6 +146,10 @@ func (b *bridge) accepted(at *broker, m *message.Incoming) {
 
 // missing returns one that must still come out, or nil.
 func (b *bridge) missing() *crossing {
+	// A broker that keeps closing looks as if another client had the former id, whose session Weir then leaves alone.
+	if b.had("another client id") && strings.Contains(b.weir.log.String(), "another client seems to use its id") {
+		return nil
+	}
 	for _, c := range b.crossings {
 		mayBeThinned := b.weir.settings.bridging.thins && !strings.HasPrefix(c.Topic, commands)
 		if c.owed && !c.excused && c.delivered == 0 && !mayBeThinned && !strings.HasPrefix(c.Topic, onlyQoS0) && !b.lostOutput {
