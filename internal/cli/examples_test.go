@@ -22,7 +22,9 @@ func exampleCapture(t *testing.T, name string) string {
 // A capture marks each message that matters. The others are steady reports and copies, of which
 // only a device's first, and a route's corners and ends, have to be kept.
 func TestTheExamplesKeepWhatMattersAndLittleElse(t *testing.T) {
-	for name, mostOthers := range map[string]int{"tasmota": 4, "zigbee2mqtt": 3, "shelly": 4, "rtl_433": 0, "chirpstack": 0, "owntracks": 5} {
+	for name, mostOthers := range map[string]int{
+		"tasmota": 4, "zigbee2mqtt": 3, "shelly": 4, "rtl_433": 0, "chirpstack": 0, "owntracks": 5, "home-assistant": 5,
+	} {
 		t.Run(name, func(t *testing.T) {
 			capture := exampleCapture(t, name)
 			kept, others := replayExample(t, name, capture), 0
@@ -68,5 +70,42 @@ func TestTheRadioExampleKeepsChannelsApart(t *testing.T) {
 	}
 	if channels["radio/Nexus-TH/71/2"] != "2" || channels["radio/Generic-Thermometer/none/2"] != "2" {
 		t.Errorf("a second channel, with or without an id, is missing from %v", channels)
+	}
+}
+
+// Neither side is reconfigured, so what matters must look the same on the other broker, and cross once.
+func TestTheHomeAssistantExampleChangesNoTopicOrFlag(t *testing.T) {
+	type crossing struct {
+		at             int64
+		topic, payload string
+		retained, up   bool
+	}
+	capture, crossed := exampleCapture(t, "home-assistant"), map[crossing]int{}
+	for _, l := range replayExample(t, "home-assistant", capture) {
+		crossed[crossing{l.At.Unix(), l.Topic, l.Payload, l.Retain == 1, l.Broker == "output_broker"}]++
+	}
+	for text := range strings.Lines(capture) {
+		in := gjson.Parse(text).Map()
+		want := crossing{in["tst"].Time().Unix(), in["topic"].String(), in["payload"].String(), in["retain"].Bool(), !in["broker"].Exists()}
+		if in["matters"].Bool() && crossed[want] != 1 {
+			t.Errorf("crossed %d times: %s", crossed[want], text)
+		}
+	}
+}
+
+func TestTheCloudExampleShowsWhatEachCommandDid(t *testing.T) {
+	var got []string
+	for _, l := range replayExample(t, "cloud-commands", exampleCapture(t, "cloud-commands")) {
+		if l.Pipeline != "replies" && !strings.Contains(l.Topic, "/alarms/") {
+			got = append(got, strings.TrimSpace(l.Topic+" "+gjson.Get(l.Payload, "bar").String()))
+		}
+	}
+	const reading = "sites/7/readings/pump "
+	want := []string{
+		reading + "4.97", "plant/pump/set/bar", reading + "5.06", reading + "6", reading + "8.4",
+		"plant/pump/do/vent", reading + "6.1", "plant/pump/do/stop", reading + "5.9",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
