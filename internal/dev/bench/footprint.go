@@ -42,7 +42,7 @@ func (r *rig) fill(l load) error {
 	if err != nil {
 		return err
 	}
-	if len(log.after) < l.messages() || !testbed.Until(func() bool { return r.metric("messages_received_total") == float64(l.messages()) }) {
+	if len(log.after) < l.messages() || !testbed.Until(func() bool { return r.metric(`messages_received_total{pipeline="bench"}`) == float64(l.messages()) }) {
 		return fmt.Errorf("%w: it has not taken %d messages", errBehind, l.messages())
 	}
 	time.Sleep(settleTime)

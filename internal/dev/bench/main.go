@@ -35,7 +35,7 @@ func main() {
 	flag.StringVar(&b.weirProgram, "weir", "", "the absolute path of a Weir to measure (default: build one)")
 	flag.StringVar(&b.device, "device", "", "at low rates, count all writes to this block device, which only -dir should use")
 	flag.BoolVar(&b.nagle, "nagle", false, "leave Mosquitto's set_tcp_nodelay off")
-	parts := flag.String("parts", "", "a pattern for the parts to run: qos0, qos1, low200, low10, rate, delay, idle, groups, backlog, replay")
+	parts := flag.String("parts", "", "a pattern for the parts to run: qos0, qos1, low200, low10, rate, delay, idle, groups, backlog, commands, replay")
 	subjects := flag.String("subjects", "", "a pattern for the subjects to run")
 	parent := flag.String("dir", "", "where state goes; it should be a real disk (default: the temporary folder)")
 	flag.Parse()
@@ -108,6 +108,9 @@ func (b *bench) parts(subjects []*subject) []part {
 			return b.report("Groups that each hold a message", b.holding("100,000", 100_000), b.holding("1,000,000", 1_000_000))
 		}},
 		{"backlog", func() error { return b.report("A million waiting messages", b.backlog(1_000_000)) }},
+		{"commands", func() error {
+			return b.report("A command from output_broker to its device", b.commands(0, 1_000_000), b.commands(1, 1_000_000))
+		}},
 		{"replay", func() error { return b.report("Offline", b.replay()) }},
 	}
 }
