@@ -71,6 +71,8 @@ func (p *Proxy) Cut() {
 		if tcp, isTCP := conn.(*net.TCPConn); isTCP {
 			_ = tcp.SetLinger(0)
 		}
+	}
+	for _, conn := range p.open { // closing one end closes the other, which must reset too
 		_ = conn.Close()
 	}
 	p.open = nil
