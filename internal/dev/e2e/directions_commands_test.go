@@ -16,7 +16,10 @@ func TestWhileWeirIsAwayTheBrokerKeepsSettingsButNoActions(t *testing.T) {
 		b.runCloud()
 		site, cloud := b.near.join("plant/#"), b.far.join()
 		for _, leave := range []func(){b.stop, b.kill} {
+			watcher := b.far.join("sites/7/status")
+			watcher.until("sites/7/status online")
 			leave()
+			watcher.until("sites/7/status offline")
 			cloud.say("sites/7/do/pump/vent late", "!sites/7/do/pump/stop retained", "sites/7/set/pump/bar 6")
 			b.resume()
 			site.expect("plant/pump/set/bar 6")
