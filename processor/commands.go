@@ -44,12 +44,12 @@ func (p *pipeline) expiryOf(m *step.Item) *message.Expiry {
 	return &message.Expiry{At: at}
 }
 
-// isLate reports whether a command has waited too long to be taken. A pipeline with qos: 0 wants
-// none that the broker has kept, which it does where the filter overlaps one at QoS 1.
+// isLate reports whether a command has waited too long to be taken. Where that
+// goes by QoS 0, so has any that the broker has kept: nobody knows for how long.
 func (p *pipeline) isLate(in *message.Incoming, m *step.Item) bool {
 	lifetime := p.lifetime(m)
 	hasWaited := lifetime > 0 && in.Arrived != 0 && p.engine.now.Steady.Sub(in.Arrived) >= lifetime
-	return hasWaited || (p.spec.QoS == 0 && in.MayBeBacklog)
+	return hasWaited || (in.MayBeBacklog && (p.spec.QoS == 0 || in.QoS == 0))
 }
 
 func (p *pipeline) mayRunTwice(in *message.Incoming) bool {

@@ -17,6 +17,8 @@ type catchUp struct {
 	// fresh is that without resent messages, and beforeLast is fresh without its last.
 	fresh, beforeLast load
 
+	// answered says that any ping of this connection has been.
+	answered bool
 	// resendsOver says that what the broker resent at the login has been taken.
 	resendsOver bool
 	caughtUp    clock.Steady
@@ -29,6 +31,14 @@ func (c *catchUp) arrive(size int, resent bool) {
 	if !resent {
 		c.beforeLast, c.fresh = c.fresh, c.fresh.with(size)
 	}
+}
+
+// mayBeBacklog reports whether a kept session may have held d. Some brokers keep messages at QoS 0 too, and send them at the login.
+func (c *catchUp) mayBeBacklog(d *delivery) bool {
+	if d.QoS == 0 {
+		return !c.answered && !d.Retained
+	}
+	return d.dup || c.caughtUp == 0 || c.behind
 }
 
 // CaughtUp returns the last time at which the broker is known to have had no backlog for this connection, or zero.
@@ -61,7 +71,7 @@ func (in *Inbox) Pong(pinged clock.Steady) {
 	if c.pinged == 0 || pinged < c.pinged {
 		return
 	}
-	c.pinged, in.overflow.laps = 0, 0
+	c.pinged, c.answered, in.overflow.laps = 0, true, 0
 	c.resendsOver = c.resendsOver || (c.allAcknowledged && c.since.messages == 0 && !in.passingOver)
 	if c.resendsOver {
 		in.Suspects.confirm(c.acknowledged)

@@ -119,7 +119,7 @@ type Overlap struct {
 // Receive takes a Publish.
 func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlap Overlap) {
 	d := delivery{p.Incoming, p.ID, p.Dup, ((overlap.Peeked && p.QoS == 0) || overlap.Replaced) && !p.Retained, in.number}
-	d.Arrived, d.MayBeBacklog = now, d.QoS > 0 && in.keepsSession && (d.dup || in.catchUp.caughtUp == 0 || in.catchUp.behind)
+	d.Arrived, d.MayBeBacklog = now, in.keepsSession && in.catchUp.mayBeBacklog(&d)
 	if d.QoS == 0 {
 		in.overflow.arriveQoS0(now, in.catchUp.pinged != 0)
 	} else if !d.dup {

@@ -232,3 +232,17 @@ func TestRetainedMessagesAreCarriedAgainOnlyToABrokerThatHasLostThem(t *testing.
 		r.expectRetained(lamp, "on")
 	})
 }
+
+func TestACommandAtQoS0ThatTheBrokerHasKeptDoesNotRun(t *testing.T) {
+	for _, keys := range []string{"", "qos: 0,"} {
+		script(t, between("", "[{name: commands, direction: down, from: cmd/+, "+keys+" to: '{topic}'}]"), func(r *run) {
+			r.uplink.keepsQoS0 = true
+			r.whileStopped(func() { r.command("cmd/a", "stale", 0); r.pass(time.Hour) })
+			r.pass(time.Second)
+			r.command("cmd/a", "fresh", 0)
+			r.pass(time.Second)
+			r.expectOutput("cmd/a", "fresh")
+			r.expectExpired(1)
+		})
+	}
+}

@@ -21,6 +21,8 @@ type habits struct {
 
 	// How it resends after a reconnect.
 	omitsDup, renumbers, shuffles, resendsLast bool
+	// keepsQoS0 keeps those messages for a client that is away, as Mosquitto does with one that it has failed to write.
+	keepsQoS0 bool
 	// marksQueuedDup sets DUP on queued messages that it never sent.
 	marksQueuedDup bool
 	// resendsLive sends again what is unacknowledged after that long.

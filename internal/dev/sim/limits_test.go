@@ -10,8 +10,8 @@ import (
 	"weir/message"
 )
 
-// mostAtOnce is what one turn may add to the outbox, and one write may have: the segments that may wait in memory, and a piece.
-const mostAtOnce = 5 << 20
+// mostAtOnce is what one turn may add to the outbox, and one write may have: a segment for each lane, and a piece.
+const mostAtOnce = 6 << 20
 
 // watchTurns fails the run once a turn does more than that, and returns the most that the outboxes come to hold.
 func (r *run) watchTurns() (most *int64) {

@@ -51,7 +51,9 @@ func Run(seed uint64, trace bool) (story string, broken error) {
 		w.trace = &strings.Builder{}
 	}
 	r := newRun(w, drawScenario(dice{w.random}))
-	w.logf("seed %d: %+v\n%s", seed, r.scenario, r.scenario.settings.yaml())
+	shown := r.scenario
+	shown.settings = settings{} // the file has those
+	w.logf("seed %d: %+v\n%s", seed, shown, r.scenario.settings.yaml())
 	broken = try(r.play)
 	if trace {
 		story = w.trace.String()

@@ -25,6 +25,8 @@ type session struct {
 	// unacknowledged has been sent, in that order, and queued has not.
 	unacknowledged, queued []queued
 	lastID                 uint16
+	// unwritten is what keepsQoS0 has kept.
+	unwritten []queued
 	// unreleased holds the client's unfinished publishes at QoS 2.
 	unreleased map[uint16]message.Incoming
 }
@@ -90,6 +92,9 @@ func (s *session) offer(m queued) bool {
 	switch {
 	case m.QoS == 0 && s.link != nil:
 		s.link.toClient(s.packetOf(&m))
+		return true
+	case m.QoS == 0 && b.keepsQoS0:
+		s.unwritten = append(s.unwritten, m)
 		return true
 	case m.QoS == 0,
 		b.queue > 0 && len(s.queued) >= s.queueLimit(),
@@ -179,6 +184,10 @@ func (s *session) acknowledge(id uint16) {
 func (s *session) resume(l *link) {
 	b, again := s.broker, s.unacknowledged
 	s.link, s.mqtt5, s.unacknowledged = l, l.mqtt5, nil
+	for i := range s.unwritten {
+		l.toClient(s.packetOf(&s.unwritten[i]))
+	}
+	s.unwritten = nil
 	if b.restartsIDs || b.renumbers {
 		s.lastID = 0
 	}
