@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -135,6 +137,9 @@ func (s *saver) isSafe(now clock.Instant) bool {
 func (s *saver) replaceMissing(now clock.Instant) {
 	s.disk.enter()
 	defer s.disk.leave()
+	if errors.Is(s.tidyFailure, fs.ErrNotExist) {
+		s.tidyFrom = 0
+	}
 	if err := s.store.ReplaceMissing(now); err != nil {
 		s.fail(now.Steady, err)
 	}
