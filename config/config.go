@@ -105,6 +105,7 @@ func parse(path string, text []byte, reads access) (*Config, error) {
 	if doc.Whole() {
 		checkLoops(pipelines, cfg.Topology()) // first, since it takes no account of fallback
 		for _, side := range message.Sides {
+			settings.checkStatus(cfg, side, pipelines)
 			checkShares(takingFrom(side, pipelines))
 			settleOverlaps(takingFrom(side, pipelines), cfg.Topology())
 		}

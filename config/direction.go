@@ -14,7 +14,12 @@ func (p *locatedPipeline) readDirection(cfg *Config) {
 	if !key.Present() {
 		return
 	}
-	_ = p.Direction.UnmarshalText([]byte(key.Word("local", "up", "down"))) // Word gives one of them
+	// A mistyped one counts as the usual, which spares it a second error about a loop.
+	words := []string{"local", "up", "down"}
+	if cfg.OutputBroker != nil {
+		words = []string{"up", "down", "local"}
+	}
+	_ = p.Direction.UnmarshalText([]byte(key.Word(words...))) // Word gives one of them
 	if p.Direction != processor.Local && cfg.OutputBroker == nil {
 		key.Fail("%s needs a second broker; add output_broker, as in output_broker: {url: \"tcp://cloud:1883\"}", p.Direction)
 	}

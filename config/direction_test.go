@@ -3,6 +3,7 @@ package config_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"weir/config"
 	"weir/message"
@@ -21,6 +22,10 @@ func TestWhatIsRefusedBetweenTwoBrokers(t *testing.T) {
 		withKeys("expire: 0s"):                                 "above zero",
 		withStep("deadband: {reset_on: a/#/b}"):                "reset_on: ",
 		twoBrokers + withKeys("direction: down, retain: keep"): "set version: 5 under output_broker",
+		withStep("deadband: {reset_on: '#'}"):                  "reset_on matches all of from",
+		withStep("deadband: {reset_on: 'get/{topic.1}'}"):      "is a template",
+		minimal + "broker: {status: true}":                     "one fixed topic",
+		minimal + "broker: {status: 'weir/{client_id}'}":       "one fixed topic",
 		minimal + "broker: {status: weir/#}":                   "cannot publish to",
 		minimal + "broker: {status: {offline: gone}}":          "add topic",
 
@@ -50,6 +55,22 @@ func TestTheFormsOfStatus(t *testing.T) {
 		}
 		if got := cfg.Statuses[message.Broker]; got != c.want {
 			t.Errorf("%s under the variable %q gives %+v, want %+v", c.value, c.variable, got, c.want)
+		}
+	}
+}
+
+func TestAMistypedDirectionIsOneProblem(t *testing.T) {
+	if got := problems(twoBrokers + "pipelines: [{name: p, direction: dwon, from: a, to: a}]"); !strings.Contains(got, "dwon") || strings.Contains(got, "loop") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestABorrowedStatusThatNoPipelineFeedsIsWarnedOf(t *testing.T) {
+	for topic, want := range map[string]int{"hub/state": 0, "weir/status": 1} {
+		text := twoBrokers + "output_broker.status: {topic: " + topic + ", offline: dead}\npipelines: [{name: p, from: hub/#, to: '{topic}'}]"
+		cfg, err := config.Parse("c.yaml", []byte(text))
+		if err != nil || len(cfg.Warnings(time.Now())) != want {
+			t.Errorf("%s gives %v, or other than %d warnings", topic, err, want)
 		}
 	}
 }

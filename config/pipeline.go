@@ -174,6 +174,7 @@ func (p *locatedPipeline) readSteps(list form.Node) {
 		traits := definition.Traits()
 		copies *= float64(max(1, traits.Copies))
 		p.checkAwaited(item, traits.Awaits)
+		p.checkResets(item, traits.ResetOn)
 		if traits.DrawsLines && p.Time == nil {
 			item.Fail("%s needs each reading's own time; add its field to the pipeline, as in time: ts. Kept messages leave late, so a "+
 				"consumer that stamps them on receipt sees about ten times the error; for such a consumer, use deadband", definition.Kind)
@@ -196,6 +197,20 @@ func (p *locatedPipeline) checkAwaited(item form.Node, filters []string) {
 	for _, filter := range filters {
 		if !slices.ContainsFunc(p.From, func(source string) bool { return topic.Overlap(topic.Plain(source), filter) }) {
 			item.Warn(fmt.Sprintf("from takes nothing that matches %q, so no set is ever complete; add it to from", filter))
+		}
+	}
+}
+
+func (p *locatedPipeline) checkResets(item form.Node, filters []string) {
+	hasData := func(from string) bool {
+		return !slices.ContainsFunc(filters, func(filter string) bool { return topic.Covers(filter, topic.Plain(from)) })
+	}
+	if len(p.From) > 0 && !slices.ContainsFunc(p.From, hasData) {
+		item.Fail("reset_on matches all of from, and a message that resets is not passed on; narrow it to the topics that should reset")
+	}
+	for _, filter := range filters {
+		if strings.Contains(filter, "{topic") {
+			item.Fail("reset_on takes filters, and %q is a template; write + for a level that varies", filter)
 		}
 	}
 }

@@ -231,7 +231,8 @@ func (c *client) disconnect(now clock.Steady) {
 		c.side.Inbox.PassOver()
 	}
 	// After a Disconnect the broker forgets the will.
-	if will := c.role.Will; will.Topic != "" && c.link != nil && (c.wanted == nil || c.wanted.Broker.Address != c.role.Broker.Address) {
+	staysAway := c.wanted == nil || c.wanted.Broker.Address != c.role.Broker.Address || c.wanted.Will.Topic != c.role.Will.Topic
+	if will := c.role.Will; will.Topic != "" && c.link != nil && staysAway {
 		farewell := packet.Packet{Kind: packet.Publish}
 		farewell.Topic, farewell.Payload, farewell.Retained = will.Topic, will.Payload, true
 		if c.side.Sender.HasRoom() {

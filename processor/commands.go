@@ -56,15 +56,3 @@ func (p *pipeline) mayRunTwice(in *message.Incoming) bool {
 	leavesAtQoS0 := p.spec.QoS == 0 || (p.spec.KeepsQoS && in.QoS == 0)
 	return p.spec.Direction == Down && leavesAtQoS0 && in.Suspicion == message.LikelyCopy
 }
-
-// NoteExpired takes output that was dropped from its outbox. Its group's deadbands no longer know what the consumer has.
-func (e *Engine) NoteExpired(m *message.Outgoing) {
-	p := e.byName[m.Pipeline]
-	if p == nil {
-		return
-	}
-	p.counters.countError(Expired.Label)
-	if p.groups.turnTo([]byte(m.Expiry.Group)) {
-		p.groups.forgetOutput()
-	}
-}

@@ -98,7 +98,7 @@ func (s *Spec) describeExpiry() (lines []string) {
 		late = "came at QoS 0 and " + late
 	}
 	lines = append(lines, "Drops a command that "+late+", or whose own MQTT 5 expiry has passed.")
-	if s.QoS == 0 {
+	if s.QoS == 0 && !s.ProcessRetained {
 		lines = append(lines, "Takes no command that was sent while Weir was away.")
 	}
 	return lines

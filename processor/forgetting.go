@@ -61,3 +61,15 @@ func (t *table) forgetOutput() {
 	}
 	t.settle(true)
 }
+
+// NoteExpired takes output that was dropped from its outbox. Its group's deadbands no longer know what the consumer has.
+func (e *Engine) NoteExpired(m *message.Outgoing) {
+	p := e.byName[m.Pipeline]
+	if p == nil {
+		return
+	}
+	p.counters.countError(Expired.Label)
+	if p.groups.turnTo([]byte(m.Expiry.Group)) {
+		p.groups.forgetOutput()
+	}
+}

@@ -120,20 +120,25 @@ func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 	return ""
 }
 
-// isStaleReplay reports whether in is a retained replay that the pipeline leaves alone.
-func (p *pipeline) isStaleReplay(in *message.Incoming) bool {
-	e, isReplay := p.engine, in.MayBeReplay()
+// countsAsReplay settles the doubt about a message that may be the broker's replay.
+func (p *pipeline) countsAsReplay(in *message.Incoming) bool {
 	switch {
-	case p.spec.KeepsRetain:
-		// In doubt a message is live, as each line of a capture is. But a command must not run again.
-		isReplay = e.options.Live && (in.Retained || (isReplay && p.spec.Direction == Down))
-		if !p.spec.ProcessRetained || !in.WasRetained() {
-			return isReplay
-		}
-	case !p.spec.ProcessRetained:
-		return in.Retained || (isReplay && p.spec.Direction == Down)
-	case in.Retention == message.NotKept:
+	case p.spec.KeepsRetain && !p.engine.options.Live: // each line of a capture is live
 		return false
+	case p.spec.Direction == Down: // a command must not run again
+		return in.MayBeReplay()
+	case p.spec.ProcessRetained && !p.spec.KeepsRetain: // it is still taken, unless it is known
+		return in.MayBeReplay()
+	}
+	return in.Retained
+}
+
+// isStaleReplay reports whether in is a retained replay that the pipeline leaves alone. Under retained: process, it remembers the message.
+func (p *pipeline) isStaleReplay(in *message.Incoming) bool {
+	e, isReplay := p.engine, p.countsAsReplay(in)
+	wasNotRetained := in.Retention == message.NotKept || (p.spec.KeepsRetain && !in.WasRetained())
+	if !p.spec.ProcessRetained || wasNotRetained {
+		return isReplay
 	}
 	e.key = append(e.key[:0], in.Topic...)
 	e.sequence++

@@ -17,6 +17,7 @@ pipelines:
       - zigbee2mqtt/+/+/set/# # a name such as kitchen/plug, or an endpoint such as lights/l1
       - zigbee2mqtt/+/+/get/#
       - zigbee2mqtt/+/+/+/set/# # both
+      - zigbee2mqtt/+/+/+/get/#
       - cmnd/# # Tasmota's default FullTopic, %prefix%/%topic%/
       - +/cmnd/# # %topic%/%prefix%/
       - tasmota/+/cmnd/# # tasmota/%topic%/%prefix%/
@@ -48,7 +49,7 @@ pipelines:
       - deadband:
           heartbeat: 15m
           # The states that follow a birth message or a /get are wanted, changed or not.
-          reset_on: [homeassistant/status, zigbee2mqtt/+/get/#, zigbee2mqtt/+/+/get/#]
+          reset_on: [homeassistant/status, zigbee2mqtt/+/get/#, zigbee2mqtt/+/+/get/#, zigbee2mqtt/+/+/+/get/#]
           ignore: [linkquality, last_seen, elapsed]
           change: {
             power: 10%, current: 0.2, voltage: 3%, energy: 0.1,

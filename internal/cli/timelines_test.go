@@ -15,8 +15,8 @@ import (
 //
 //   - The pipeline takes in/# to out/{topic} unless it says otherwise. YAML with
 //     pipelines: in it is used whole.
-//   - TIME is RFC 3339, or seconds after monday. A ! before a topic marks a retained message, and in
-//     the output is compared only if some line has one. A ^ marks a message from output_broker.
+//   - TIME is RFC 3339, or seconds after monday. A ! before a topic marks a retained message, and a ^
+//     one on output_broker. In the output, each is compared only if some line has it.
 //   - Topics may come in any order at one instant, except under "-- out ordered".
 //   - "-- refused WORD..." expects weir check to fail with those words.
 //   - "-- says WORD..." in place of "-- out" expects them in replay's summary.
@@ -53,6 +53,9 @@ func expectTimeline(t *testing.T, config string, input, want []line, ordered boo
 	got := weir(captureOf(t, input), "replay", "-c", config).expect(t, 0).lines(t)
 	for i := 0; i < len(got) && !slices.ContainsFunc(want, func(l line) bool { return l.Retain == 1 }); i++ {
 		got[i].Retain = 0
+	}
+	for i := 0; i < len(got) && !slices.ContainsFunc(want, func(l line) bool { return l.Broker != "" }); i++ {
+		got[i].Broker = ""
 	}
 	if got, want := showEvents(got, ordered), showEvents(want, ordered); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
@@ -102,7 +105,7 @@ func showEvents(events []line, ordered bool) string {
 	}
 	var text strings.Builder
 	for _, e := range events {
-		fmt.Fprintln(&text, e.At.Sub(monday), strings.Repeat("!", e.Retain)+e.Topic, e.Payload)
+		fmt.Fprintln(&text, e.At.Sub(monday), e.Broker, strings.Repeat("!", e.Retain)+e.Topic, e.Payload)
 	}
 	return text.String()
 }

@@ -162,8 +162,8 @@ func (d *Loop) updatePressure(now clock.Steady) {
 			demand.CatchUpFrom = max(demand.CatchUpFrom, d.returns.catchUpFrom(now))
 		} else {
 			// A command is acknowledged as soon as it is stored, and must be told from those that the broker has kept.
-			const start = 1
-			demand.AcknowledgeAtOnce, demand.CatchUpFrom = true, max(demand.CatchUpFrom, start)
+			const onceAfterEachLogin = 1 // before any time that a new connection has
+			demand.AcknowledgeAtOnce, demand.CatchUpFrom = true, max(demand.CatchUpFrom, onceAfterEachLogin)
 		}
 		s.SetDemand(demand)
 	}

@@ -45,7 +45,9 @@ type Sender struct {
 	schedule      schedule
 	refusals      refusals
 
-	// Of the messages that are sent only once, those added before unsentFrom may have been in an earlier run. LastOnce is when the latest of this run was added.
+	// A command at QoS 0 must never be sent twice, but the disk does not say at once that one has left. Commands leave in order,
+	// so a time divides them: those added before unsentFrom may have left in an earlier run, and are dropped.
+	// After a crash that is all of them. A clean stop stores the time just after lastOnce, when the latest that has left was added.
 	unsentFrom, lastOnce clock.Steady
 
 	deadline clock.Steady
@@ -70,10 +72,10 @@ func (s *Sender) Configure(settings Settings) {
 	s.outboxLimit = settings.OutboxLimit
 }
 
-// UnsentFrom returns the time from which on no message has left that was added then, and is sent only once.
+// UnsentFrom returns what the next run's sender needs.
 func (s *Sender) UnsentFrom() clock.Steady { return max(s.unsentFrom, s.lastOnce+1) }
 
-// ForgoOnce drops the messages so far that are sent only once, as if they had been.
+// ForgoOnce drops the commands at QoS 0 that are waiting.
 func (s *Sender) ForgoOnce(now clock.Steady) { s.unsentFrom = now + 1 }
 
 // Connected reports whether there is a connection.

@@ -131,7 +131,7 @@ func (s deadband) Describe() string {
 		text += ", or when that was " + form.FormatDuration(s.Heartbeat) + " ago"
 	}
 	if len(s.ResetOn) > 0 {
-		text += "; a message on " + form.JoinWords(s.ResetOn, "or") + " makes it start afresh"
+		text += "; a message on " + form.JoinWords(s.ResetOn, "or") + " makes it start afresh, and is not passed on"
 	}
 	return text
 }
@@ -311,7 +311,7 @@ func (d *deadbandStep) read(t Turn, m *Item) (found bool) {
 
 func (d *deadbandStep) compare(t Turn, last *lastPassed, m *Item) (changed bool, why string) {
 	if len(last.fields) == 0 {
-		return true, "there is nothing to compare it with: it is the first, or a heartbeat"
+		return true, "there is nothing to compare it with: it is the first, a heartbeat, or follows a reset"
 	}
 	why = "too little change since the last message passed"
 	for i := range d.fields {

@@ -17,7 +17,7 @@ type Session struct {
 	Uplink bool
 	// NothingToRepeat says that Weir has stopped cleanly with no output left, so that none of its next output can have been published before.
 	NothingToRepeat bool
-	// UnsentFrom is the time from which on no output that is sent only once has been. While Weir runs, it is Never.
+	// UnsentFrom says that no command at QoS 0 has left that was added from that time on. While Weir runs, it is Never.
 	UnsentFrom clock.Steady
 }
 

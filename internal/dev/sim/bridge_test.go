@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -245,4 +246,114 @@ func TestACommandAtQoS0ThatTheBrokerHasKeptDoesNotRun(t *testing.T) {
 			r.expectExpired(1)
 		})
 	}
+}
+
+func TestAStatusTopicThatIsGivenUpSaysOffline(t *testing.T) {
+	script(t, between("old/status", "[{name: p, from: in, to: out}]"), func(r *run) {
+		r.weir.settings.bridging.status = "new/status"
+		r.reloadWith(r.weir.settings.pipelines)
+		r.expectRetained("old/status", "offline")
+		r.expectRetained("new/status", "online")
+	})
+}
+
+func TestATopicThatIsNewlyBorrowedShowsWhatBelongsThere(t *testing.T) {
+	script(t, between("", "[{name: p, from: both/#, to: '{topic}', retain: keep}]"), func(r *run) {
+		r.sayRetained(hubStatus, "online", 1)
+		r.pass(time.Second)
+		r.weir.settings.bridging.status = borrowedStatus
+		r.reloadWith(r.weir.settings.pipelines)
+		r.expectRetained(hubStatus, "online")
+	})
+}
+
+func TestOutputOnABorrowedTopicDoesNotHideThatTheOtherBrokerIsDown(t *testing.T) {
+	script(t, between(borrowedStatus, "[{name: p, from: both/#, steps: [delay: 5s], to: '{topic}', retain: keep}]"), func(r *run) {
+		r.sayRetained(hubStatus, "online", 1)
+		r.pass(100 * time.Millisecond)
+		r.whileDown(r.source, func() {
+			r.pass(10 * time.Second)
+			r.expectRetained(hubStatus, gone)
+		})
+	})
+}
+
+func TestARetainedCommandDoesNotRunAgainUnderKeep(t *testing.T) {
+	script(t, between("", "[{name: commands, direction: down, from: cmd/+, to: '{topic}', retain: keep}]"), func(r *run) {
+		r.whileStopped(func() {
+			r.uplink.publish(message.Incoming{Message: message.Message{Topic: "cmd/a", Payload: "old"}, Retained: true}, false)
+		})
+		r.command("cmd/a", "new", 1)
+		r.pass(time.Second)
+		r.expectOutput("cmd/a", "new")
+	})
+}
+
+func TestNothingKeepsAClearFromCrossing(t *testing.T) {
+	for _, keys := range []string{"steps: [throttle: {interval: 1h}]", "group_by: id"} {
+		script(t, between("", "[{name: p, from: in/+, "+keys+", to: '{topic}', retain: keep}]"), func(r *run) {
+			r.sayRetained("in/a", `{"id":1}`, 1)
+			r.pass(time.Second)
+			r.expectRetained("in/a", `{"id":1}`)
+			r.sayRetained("in/a", "", 1)
+			r.pass(time.Second)
+			r.expectRetained("in/a", "")
+		})
+	}
+}
+
+func TestACleanStopKeepsAWaitingCommandAtQoS0AndACrashDropsIt(t *testing.T) {
+	for crashes, want := range map[bool]string{false: "OPEN", true: ""} {
+		script(t, between("", "[{name: commands, direction: down, from: cmd/+, to: '{topic}'}]"), func(r *run) {
+			r.whileDown(r.source, func() {
+				r.command("cmd/a", "OPEN", 0)
+				r.pass(3 * time.Second)
+				if crashes {
+					r.weir.die()
+					r.pass(10 * time.Second)
+				} else {
+					r.whileStopped(func() {})
+				}
+			})
+			r.expectOutput("cmd/a", want)
+		})
+	}
+}
+
+func TestACommandAtQoS0ExpiresWhileAFullDiskHoldsItUp(t *testing.T) {
+	script(t, between("", "[{name: commands, direction: down, from: cmd/+, to: '{topic}'}]"), func(r *run) {
+		r.weir.setDiskFull(true)
+		r.command("cmd/filler", strings.Repeat("x", 100_000), 1)
+		r.pass(time.Second)
+		r.command("cmd/a", "stale", 0)
+		r.pass(70 * time.Second)
+		r.weir.setDiskFull(false)
+		r.pass(10 * time.Second)
+		r.expectOutput("cmd/a", "")
+		r.expectExpired(1)
+	})
+}
+
+func TestACommandAtQoS0IsNotReleasedTwiceOnAFullDisk(t *testing.T) {
+	script(t, between("", "[{name: commands, direction: down, from: cmd/+, steps: [delay: 5s], to: '{topic}'}]"), func(r *run) {
+		r.command("cmd/a", strings.Repeat("x", 100_000), 0)
+		r.pass(3 * time.Second)
+		r.weir.setDiskFull(true)
+		r.pass(5 * time.Second)
+		r.weir.die()
+		r.weir.setDiskFull(false)
+		r.pass(20 * time.Second)
+		r.expect(len(r.ledger.others["cmd/a"]) <= 1, "it has run twice")
+	})
+}
+
+func TestWhatALocalPipelineHoldsStaysLocalWhenAnUplinkIsAdded(t *testing.T) {
+	script(t, withPipelines("[{name: p, from: in, steps: [delay: 1h], to: out, retain: true}]"), func(r *run) {
+		r.say("in", "held", 1)
+		r.pass(time.Second)
+		r.weir.settings.uplink = true
+		r.reloadWith("[{name: p, direction: local, from: in, steps: [delay: 1h], to: out, retain: true}]")
+		r.expectRetained("out", "")
+		r.expect(retainedOn(r.source, "out")["out"] == "held", "it has not come out on broker")
+	})
 }
