@@ -230,9 +230,9 @@ func (c *client) disconnect(now clock.Steady) {
 	if c.subscriber != nil && c.subscriber == c.side.subscriber { // the same session goes on
 		c.side.Inbox.PassOver()
 	}
-	// After a Disconnect the broker forgets the will.
-	staysAway := c.wanted == nil || c.wanted.Broker.Address != c.role.Broker.Address || c.wanted.Will.Topic != c.role.Will.Topic
-	if will := c.role.Will; will.Topic != "" && c.link != nil && staysAway {
+	// After a Disconnect the broker forgets the will, and a login with other settings may never work.
+	mayStayAway := c.wanted == nil || c.wanted.Broker != c.role.Broker || c.wanted.Will.Topic != c.role.Will.Topic
+	if will := c.role.Will; will.Topic != "" && c.link != nil && mayStayAway {
 		farewell := packet.Packet{Kind: packet.Publish}
 		farewell.Topic, farewell.Payload, farewell.Retained = will.Topic, will.Payload, true
 		if c.side.Sender.HasRoom() {

@@ -14,9 +14,14 @@ import (
 // commandLifetime is how long a command at QoS 0 may wait, unless the pipeline has expire.
 const commandLifetime = time.Minute
 
+// isAtQoS0 reports whether m is a command that has come at QoS 0, or leaves so.
+func (p *pipeline) isAtQoS0(m *step.Item) bool {
+	return p.spec.Direction == Down && (m.CameAtQoS0 || p.spec.QoS == 0)
+}
+
 // lifetime returns how long m may wait in an outbox, or zero if there is no limit.
 func (p *pipeline) lifetime(m *step.Item) time.Duration {
-	if p.spec.Expire == 0 && p.spec.Direction == Down && (m.CameAtQoS0 || p.spec.QoS == 0) {
+	if p.spec.Expire == 0 && p.isAtQoS0(m) {
 		return commandLifetime
 	}
 	return p.spec.Expire
@@ -29,10 +34,18 @@ func (p *pipeline) qosOf(m *step.Item) byte {
 	return p.spec.QoS
 }
 
-// expiryOf returns nil for output that may wait for ever.
-func (p *pipeline) expiryOf(m *step.Item) *message.Expiry {
-	at := clock.Never
-	if lifetime := p.lifetime(m); lifetime > 0 {
+// expiryOf returns nil for output that may wait for ever. Expire is for to only, and nothing could make up for a clear.
+func (p *pipeline) expiryOf(kind Kind, m *step.Item) *message.Expiry {
+	at, lifetime := clock.Never, p.lifetime(m)
+	switch {
+	case kind == PublishSide, m.ClearsTopic() && p.spec.Direction != Down:
+		return nil
+	case kind == PublishUrgent && p.isAtQoS0(m):
+		lifetime = max(lifetime, commandLifetime)
+	case kind == PublishUrgent:
+		lifetime = 0
+	}
+	if lifetime > 0 {
 		at = p.engine.now.Steady.Add(lifetime)
 	}
 	if p.spec.Direction == Down && m.Properties != nil && m.Properties.Expires != 0 {
@@ -49,7 +62,7 @@ func (p *pipeline) expiryOf(m *step.Item) *message.Expiry {
 func (p *pipeline) isLate(in *message.Incoming, m *step.Item) bool {
 	lifetime := p.lifetime(m)
 	hasWaited := lifetime > 0 && in.Arrived != 0 && p.engine.now.Steady.Sub(in.Arrived) >= lifetime
-	return hasWaited || (in.MayBeBacklog && (p.spec.QoS == 0 || in.QoS == 0))
+	return hasWaited || (in.MayBeBacklog && p.isAtQoS0(m))
 }
 
 func (p *pipeline) mayRunTwice(in *message.Incoming) bool {

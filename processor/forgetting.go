@@ -38,18 +38,21 @@ func (e *Engine) CarryAgain(destination message.Side) (filters [len(message.Side
 		if !p.spec.KeepsRetain || p.direction().Destination(PublishOutput) != destination {
 			continue
 		}
-		// A group only ever moves to a lower number, so going down misses none.
-		for _, t := range p.tables() {
-			for row := t.groups.Len() - 1; row >= 0; row-- {
-				t.row = row
-				t.forgetOutput()
-			}
-		}
-		if source := p.spec.Direction.Source(); p.spec.ProcessRetained {
+		if source := p.spec.Direction.Source(); p.seen.groups.Len() > 0 {
 			filters[source] = slices.Concat(filters[source], p.spec.From)
 		}
+		p.groups.forgetAllOutput()
+		p.seen.forgetAllOutput()
 	}
 	return filters
+}
+
+func (t *table) forgetAllOutput() {
+	// A group only ever moves to a lower number, so going down misses none.
+	for row := t.groups.Len() - 1; row >= 0; row-- {
+		t.row = row
+		t.forgetOutput()
+	}
 }
 
 // forgetOutput has the steps that compare with what they have passed forget the group whose turn it is.
@@ -69,7 +72,10 @@ func (e *Engine) NoteExpired(m *message.Outgoing) {
 		return
 	}
 	p.counters.countError(Expired.Label)
-	if p.groups.turnTo([]byte(m.Expiry.Group)) {
-		p.groups.forgetOutput()
+	// Where the group is a topic, the next replay of what is retained there then counts as new.
+	for _, t := range p.tables() {
+		if m.Expiry != nil && t.turnTo([]byte(m.Expiry.Group)) {
+			t.forgetOutput()
+		}
 	}
 }

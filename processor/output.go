@@ -20,9 +20,7 @@ func (p *pipeline) publish(kind Kind, templates []ref.Template, m *step.Item) {
 		effect.Suspicion = m.Suspicion
 		e.spend(len(m.Payload))
 		effect.Topic, effect.QoS = string(e.scratch), p.qosOf(m)
-		if kind == PublishOutput {
-			effect.Retain, effect.Expiry = p.spec.Retain || m.Retain, p.expiryOf(m)
-		}
+		effect.Retain, effect.Expiry = kind == PublishOutput && (p.spec.Retain || m.Retain), p.expiryOf(kind, m)
 		if p.spec.Direction == Down && effect.QoS == 0 {
 			// After a power cut, a step must not release it again.
 			effect.Once, effect.NeedsSync = true, len(p.spec.Steps) > 0

@@ -108,6 +108,9 @@ func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 	m.CameAtQoS0 = p.spec.Direction == Down && in.QoS == 0 && !in.Retained
 	if fault := p.admit(in, &m); fault.Failed() {
 		p.fail(&m, Place{}, fault)
+		if m.ClearsTopic() { // it passes, but does not say which group the consumer no longer has
+			p.groups.forgetAllOutput()
+		}
 		return ""
 	}
 	if p.spec.Time != nil {

@@ -17,7 +17,7 @@ pipelines:
   # A setting is still right when it comes late or twice, so it waits out an outage.
   - {name: settings, direction: down, from: sites/7/set/+/+, to: "plant/{topic.3}/set/{topic.4}"}
 
-  # An action is not: it runs at most once, and now or never.
+  # An action is not: it runs at most once, and is dropped in an outage.
   - {name: actions, direction: down, from: sites/7/do/+/+, to: "plant/{topic.3}/do/{topic.4}", qos: 0, expire: 5s}
 
   - {name: replies, from: plant/+/reply, to: "sites/7/replies/{topic.1}"}

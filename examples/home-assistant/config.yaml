@@ -3,6 +3,7 @@
 broker: {url: "tcp://devices:1883", version: 5}
 output_broker:
   url: tcp://homeassistant:1883
+  keepalive: 10s # a stalled link can make a command late by twice this
   # Every Zigbee entity watches this topic, so all turn unavailable when Weir is gone.
   status: {topic: zigbee2mqtt/bridge/state, offline: '{"state":"offline"}'}
 pipelines:

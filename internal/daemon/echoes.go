@@ -69,10 +69,20 @@ func (e *echoes) followSubscriptions() {
 
 func (e *echoes) beginOutput() { e.blocked = false }
 
-func (e *echoes) hasRoom() bool { return len(e.pending)+e.unacknowledged < e.window || e.extra > 0 }
+func (e *echoes) hasRoom(window int) bool {
+	return len(e.pending)+e.unacknowledged < window || e.extra > 0
+}
+
+// admitCommand holds up only a backlog, and only while its echoes are being taken. Commands have a window beyond that of other output.
+func (e *echoes) admitCommand(m *message.Outgoing, again bool) bool {
+	if m.QoS == 0 || e.source.pressure.state() != flowing || !e.source.listening() || !e.source.Subscriber().Subscribed() {
+		return true
+	}
+	return e.admit(m, again, 2*e.window)
+}
 
 // admit is as in outbound.Queue.
-func (e *echoes) admit(m *message.Outgoing, again bool) bool {
+func (e *echoes) admit(m *message.Outgoing, again bool, window int) bool {
 	source := e.source
 	if e.unpaced || !source.subscribes {
 		return true
@@ -84,7 +94,7 @@ func (e *echoes) admit(m *message.Outgoing, again bool) bool {
 	if !source.Subscriber().Subscribed() {
 		return false
 	}
-	if !e.hasRoom() {
+	if !e.hasRoom(window) {
 		e.blocked = true
 		return false
 	}
@@ -145,7 +155,7 @@ func (e *echoes) update(now clock.Steady, takesInput, drained bool) (catchUpFrom
 	switch due := e.progress.Add(echoPatience); {
 	case !e.blocked:
 		e.wake = clock.Never
-	case e.hasRoom():
+	case e.hasRoom(e.window):
 		e.wake = now
 	case now < due:
 		e.wake = due

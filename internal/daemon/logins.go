@@ -33,6 +33,18 @@ func (d *Loop) followSession(now clock.Steady, s *side, present bool) {
 	d.saver.outputNeedsSync = true
 }
 
+// followDestination has all carried to a broker that retain: keep has not been publishing to.
+func (d *Loop) followDestination(s *side) {
+	keptIn := ""
+	if s.keepsRetained {
+		keptIn = s.session().Name
+	}
+	if keptIn != s.session().KeptIn {
+		s.changeSession(func(stored *store.SideSession) { stored.KeptIn, stored.HasKept = keptIn, false })
+		d.askAgain(d.engine.CarryAgain(s.name))
+	}
+}
+
 // askAgain takes, for each side, the filters whose retained messages are needed.
 func (d *Loop) askAgain(filters [len(message.Sides)][]string) {
 	for _, s := range d.brokers.sides {

@@ -38,15 +38,24 @@ func willOf(status *config.Status) packet.Will {
 	return packet.Will{Topic: status.Topic, Payload: status.Offline}
 }
 
+func retained(topic, payload string) message.Outgoing {
+	return message.Outgoing{Message: message.Message{Topic: topic, Payload: payload}, QoS: 1, Retain: true}
+}
+
 // configure reports whether the topic is newly borrowed, so that Weir does not know what belongs there.
-func (p *presence) configure(status config.Status) (isNew bool) {
+func (p *presence) configure(now clock.Steady, status config.Status, hasBroker bool) (isNew bool) {
 	p.Status = status
 	borrowed := ""
 	if status.Borrowed {
 		borrowed = status.Topic
 	}
-	if p.side.session().StatusTopic == borrowed {
+	was := p.side.session()
+	if was.StatusTopic == borrowed {
 		return false
+	}
+	// A topic is given back as the pipelines have left it.
+	if was.StatusTopic != "" && was.StatusTopic != status.Topic && hasBroker {
+		p.side.regular.Add(now, retained(was.StatusTopic, was.StatusPayload))
 	}
 	p.side.changeSession(func(s *store.SideSession) { s.StatusTopic, s.StatusPayload = borrowed, "" })
 	return status.Borrowed
@@ -98,7 +107,7 @@ func (p *presence) update(now clock.Steady) {
 	case p.Borrowed:
 		payload = p.side.session().StatusPayload
 	}
-	p.outbox.Add(now, message.Outgoing{Message: message.Message{Topic: p.Topic, Payload: payload}, QoS: 1, Retain: true})
+	p.outbox.Add(now, retained(p.Topic, payload))
 	p.due = false
 }
 

@@ -4,8 +4,6 @@ import (
 	"weir/internal/daemon/store"
 	"weir/message"
 	"weir/message/clock"
-
-	"go.uber.org/zap"
 )
 
 // queue is an outbox as its side's sender sees it. It implements outbound.Queue.
@@ -15,18 +13,18 @@ type queue struct {
 	loop *Loop
 }
 
-// isPaced is false for the status and for commands, which wait for nothing else.
-func (q queue) isPaced() bool { return q.Outbox == q.side.regular || q.Outbox == q.side.urgent }
-
 func (q queue) Admit(m *message.Outgoing, again bool) bool {
-	return !q.isPaced() || q.side.returnsTo.echoes.admit(m, again)
-}
-
-func (q queue) Withdraw(m *message.Outgoing) {
-	if q.isPaced() {
-		q.side.returnsTo.echoes.withdraw(m)
+	switch echoes := &q.side.returnsTo.echoes; q.Outbox {
+	case q.side.presence.outbox:
+		return true
+	case q.side.commands:
+		return echoes.admitCommand(m, again)
+	default:
+		return echoes.admit(m, again, echoes.window)
 	}
 }
+
+func (q queue) Withdraw(m *message.Outgoing) { q.side.returnsTo.echoes.withdraw(m) }
 
 func (q queue) Settle(m *message.Queued) {
 	q.loop.engine.CountDelivered(m.Pipeline)
@@ -37,10 +35,10 @@ func (q queue) Settle(m *message.Queued) {
 }
 
 func (q queue) Drop(now clock.Steady, m *message.Queued) {
-	if now >= m.ExpiresAt() {
-		q.loop.noteExpired(m)
-	} else {
-		q.loop.log.warn(now, "a command at QoS 0 may have been sent before a cut or a crash, so it is not sent again", zap.String("pipeline", m.Pipeline), topicField(m.Topic))
+	why := "output has waited too long for its broker, and is dropped"
+	if now < m.ExpiresAt() {
+		why = "a command at QoS 0 may have been sent before a cut or a crash, so it is not sent again"
 	}
+	q.loop.noteExpired(m, why)
 	q.Outbox.Settle(m)
 }

@@ -52,7 +52,7 @@ func (d *Loop) configure(cfg *config.Config) {
 	var askAgain [len(message.Sides)][]string
 	for _, s := range d.brokers.sides {
 		// What belongs on a topic that is newly borrowed may have been sent long ago.
-		if s.presence.configure(cfg.Statuses[s.name]) {
+		if s.presence.configure(now.Steady, cfg.Statuses[s.name], cfg.BrokerOn(s.name) != nil) {
 			for source, filters := range d.engine.CarryAgain(s.name) {
 				askAgain[source] = append(askAgain[source], filters...)
 			}
@@ -70,6 +70,8 @@ func (d *Loop) configure(cfg *config.Config) {
 	}
 	d.configureBrokers(now, old)
 	d.askAgain(askAgain)
+	d.followDestination(d.brokers.source)
+	d.followDestination(d.brokers.uplink)
 }
 
 // configureBrokers follows a new configuration, and each change in what the retiring pipelines need.

@@ -106,9 +106,9 @@ func (d *Loop) noteRejected(now clock.Instant, side *side, event *outbound.Event
 	}
 }
 
-func (d *Loop) noteExpired(m *message.Queued) {
+func (d *Loop) noteExpired(m *message.Queued, why string) {
 	now := d.clock.Now()
 	d.engine.NoteExpired(&m.Outgoing)
 	d.troubles.noteFault(m.Pipeline, ref.Fault{Subject: "output", Cause: processor.Expired}, now)
-	d.log.warn(now.Steady, "output has waited too long for its broker, and is dropped", zap.String("pipeline", m.Pipeline), topicField(m.Topic))
+	d.log.warn(now.Steady, why, zap.String("pipeline", m.Pipeline), topicField(m.Topic))
 }

@@ -66,6 +66,8 @@ type delivery struct {
 	dup bool
 	// overlapped says that it may also come by another subscription.
 	overlapped bool
+	// held says that it has had to wait, as for the messages of a former session.
+	held       bool
 	connection int
 }
 
@@ -118,7 +120,7 @@ type Overlap struct {
 
 // Receive takes a Publish.
 func (in *Inbox) Receive(now clock.Steady, p *packet.Packet, overlap Overlap) {
-	d := delivery{p.Incoming, p.ID, p.Dup, ((overlap.Peeked && p.QoS == 0) || overlap.Replaced) && !p.Retained, in.number}
+	d := delivery{p.Incoming, p.ID, p.Dup, ((overlap.Peeked && p.QoS == 0) || overlap.Replaced) && !p.Retained, in.paused, in.number}
 	d.Arrived, d.MayBeBacklog = now, in.keepsSession && in.catchUp.mayBeBacklog(&d)
 	if d.QoS == 0 {
 		in.overflow.arriveQoS0(now, in.catchUp.pinged != 0)

@@ -136,7 +136,7 @@ func (s *Suspects) judge(d *delivery) message.Suspicion {
 	switch {
 	case d.overlapped:
 		suspicion = s.judgeOverlapped(hash, d)
-	case d.QoS > 0 || !s.marks[hash].overlap: // a copy at QoS 0 waits in no queue, and so cannot come after the overlap
+	case d.QoS > 0 || d.held || !s.marks[hash].overlap: // only a copy that has waited can come after the overlap
 		suspicion = s.judgeByMark(hash, d.dup)
 	}
 	if d.QoS > 0 {

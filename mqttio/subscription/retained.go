@@ -155,15 +155,17 @@ func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request 
 	return append(peeks, s.split(subscribe, plain)...)
 }
 
-// PeekEndsBy returns when to cut a flood of replays short, by ending the connection. Those that a reload needs may take their time.
+// PeekEndsBy returns when to cut a flood of replays short, by ending the connection. Those that a reload needs may take
+// their time, and so may those under retain: keep, since each further try would bring the same first part.
 func (s *Subscriber) PeekEndsBy() clock.Steady {
 	if !s.isPeeking() {
 		return clock.Never
 	}
 	p := &s.request.peeking
 	isFlood := func(filter string) bool {
-		isForReload := s.reloaded && s.wantsReplay(filter)
-		return !s.tally.of(filter).few() && !isForReload
+		isKept := slices.ContainsFunc(s.plan.flagged, func(flagged string) bool { return covers(filter, flagged) })
+		isNeededWhole := (s.reloaded || isKept) && s.wantsReplay(filter)
+		return !s.tally.of(filter).few() && !isNeededWhole
 	}
 	if !p.unwanted.few() || slices.ContainsFunc(p.filters, isFlood) {
 		return s.request.sentAt.Add(longestPeek)

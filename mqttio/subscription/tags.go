@@ -61,8 +61,13 @@ func (s *Subscriber) readFlag(p *packet.Packet) {
 		if s.replayedAsLive || (s.isPeeking() && p.QoS == 0) {
 			p.Retention = message.KeptOrReplayed
 		}
-	case p.Retained && (p.Tag == packet.LiveTag || (s.matchesOutdated(p.Topic) && !inSortedSet(s.plan.controls, p.Topic))):
+	case p.Retained && p.Tag == packet.LiveTag:
 		p.Retained, p.Retention = false, message.Kept
+	case p.Retained && s.matchesOutdated(p.Topic) && !inSortedSet(s.plan.controls, p.Topic):
+		p.Retained, p.Retention = false, message.Kept
+		if s.plan.commands { // an old one must not run again
+			p.Retention = message.KeptOrReplayed
+		}
 	case p.Tag != packet.NoTag && !s.matchesOutdated(p.Topic):
 		p.Retention = message.NotKept
 	}

@@ -26,7 +26,8 @@ type SideSession struct {
 	Subscriptions
 	// Former lists the sessions under other client ids that are yet to be drained, the oldest first.
 	Former []FormerSession
-	// HasKept says that Weir has logged in there for a pipeline with retain: keep.
+	// KeptIn names the session while a pipeline with retain: keep publishes there, and HasKept says that Weir has logged in to it since.
+	KeptIn  string
 	HasKept bool
 	// StatusTopic is one that status borrows, and StatusPayload what a pipeline has last sent there.
 	StatusTopic, StatusPayload string
@@ -115,6 +116,7 @@ func (s *SideSession) encodeRest(out *wire.Encoder) {
 		encodeTexts(out, f.Filters)
 		encodeTexts(out, f.Tagged)
 	}
+	out.Text(s.KeptIn)
 	out.Bool(s.HasKept)
 	out.Text(s.StatusTopic)
 	out.Text(s.StatusPayload)
@@ -125,7 +127,7 @@ func (s *SideSession) decodeRest(in *wire.Decoder) {
 	for range in.Len() {
 		s.Former = append(s.Former, FormerSession{in.Text(), in.Text(), decodeTexts(in), decodeTexts(in)})
 	}
-	s.HasKept, s.StatusTopic, s.StatusPayload = in.Bool(), in.Text(), in.Text()
+	s.KeptIn, s.HasKept, s.StatusTopic, s.StatusPayload = in.Text(), in.Bool(), in.Text(), in.Text()
 }
 
 func encodeTexts(out *wire.Encoder, texts []string) {
