@@ -27,7 +27,7 @@ linters:
           deny: &upward [{pkg: weir/, desc: imports point down the list in CONTRIBUTING.md}]
         windows:
           list-mode: lax
-          files: ["${base-path}/window/**", "${base-path}/selection/**", "!$test"]
+          files: ["${base-path}/budget/**", "${base-path}/window/**", "${base-path}/selection/**", "!$test"]
           allow: [weir/message]
           deny: *upward
         processor:
@@ -38,12 +38,12 @@ linters:
         mqttio:
           list-mode: lax
           files: ["${base-path}/mqttio/**", "!$test"]
-          allow: [weir/message, weir/mqttio]
+          allow: [weir/message, weir/budget, weir/mqttio]
           deny: *upward
         config:
           list-mode: lax
           files: ["${base-path}/config/**", "!$test"]
-          allow: [weir/message, weir/window, weir/selection, weir/processor, weir/mqttio]
+          allow: [weir/message, weir/window, weir/selection, weir/processor, weir/budget, weir/mqttio]
           deny: *upward
         shared:
           list-mode: lax
@@ -58,12 +58,12 @@ linters:
         daemon:
           list-mode: lax
           files: ["${base-path}/internal/daemon/**", "!$test"]
-          allow: [weir/message, weir/window, weir/selection, weir/processor, weir/mqttio, weir/config, weir/internal/explain, weir/internal/theme, weir/internal/daemon]
+          allow: [weir/message, weir/window, weir/selection, weir/processor, weir/budget, weir/mqttio, weir/config, weir/internal/explain, weir/internal/theme, weir/internal/daemon]
           deny: *upward
         offline:
           list-mode: lax
           files: ["${base-path}/internal/offline/**", "!$test"]
-          allow: [weir/message, weir/window, weir/selection, weir/processor, weir/config, weir/internal/explain, weir/internal/theme, weir/internal/offline]
+          allow: [weir/message, weir/window, weir/selection, weir/processor, weir/budget, weir/config, weir/internal/explain, weir/internal/theme, weir/internal/offline]
           deny: *upward
         shipped:
           list-mode: lax
@@ -71,7 +71,7 @@ linters:
           deny: [{pkg: weir/internal/dev, desc: nothing that ships imports a test rig}]
         pure:
           list-mode: lax
-          files: ["${base-path}/message/**", "${base-path}/processor/**", "${base-path}/window/**", "${base-path}/selection/**", "!$test"]
+          files: ["${base-path}/message/**", "${base-path}/processor/**", "${base-path}/budget/**", "${base-path}/window/**", "${base-path}/selection/**", "!$test"]
           deny: [{pkg: go.uber.org/zap, desc: the core logs nothing}, {pkg: os, desc: the core does no I/O}]
         rules:
           list-mode: lax

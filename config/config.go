@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap/zapcore"
 	"go.yaml.in/yaml/v3"
 
+	"weir/budget"
 	"weir/message"
 	"weir/message/form"
 	"weir/processor"
@@ -24,6 +25,8 @@ type Config struct {
 	Broker Broker
 	// OutputBroker is nil when to publishes on Broker.
 	OutputBroker *Broker
+	// Budget is nil unless OutputBroker has one.
+	Budget *budget.Terms
 	// Statuses has the status key of each side.
 	Statuses [len(message.Sides)]Status
 	State    State

@@ -34,6 +34,7 @@ func readPipelines(list form.Node, cfg *Config) []locatedPipeline {
 		pipeline := readPipeline(item)
 		pipeline.readDirection(cfg)
 		pipeline.readRetain(cfg)
+		pipeline.readMaxScale(cfg)
 		name := pipeline.keys.Get("name")
 		if line, taken := lines[pipeline.Name]; taken && pipeline.Name != "" {
 			name.Fail("%q is already the name of the pipeline on line %d; write a unique name", pipeline.Name, line)
@@ -46,7 +47,7 @@ func readPipelines(list form.Node, cfg *Config) []locatedPipeline {
 
 func readPipeline(n form.Node) locatedPipeline {
 	m := n.Mapping("name", "direction", "from", "except", "fallback", "group_by", "time", "steps", "urgent", "to", "blocked_to", "errors_to",
-		"on_error", "retained", "qos", "retain", "expire", "share_keeps_keys")
+		"on_error", "retained", "qos", "retain", "expire", "max_scale", "share_keeps_keys")
 	p := locatedPipeline{keys: m, Spec: processor.Spec{
 		Name:            form.Parsed(m.Require("name", "temperature"), parseName),
 		From:            form.ParsedEach(m.Require("from", "sensors/#").SomeItems(), form.ParseSharedFilter),

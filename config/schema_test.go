@@ -29,7 +29,12 @@ type schemaNode struct {
 func (n *schemaNode) walk(root *schemaNode, place func(string) string, visit func(*schemaNode, func(string) string)) {
 	visit(n, place)
 	if name, found := strings.CutPrefix(n.Ref, "#/$defs/"); found {
-		root.Definitions[name].walk(root, place, visit)
+		name, key, isKey := strings.Cut(name, "/properties/")
+		target := root.Definitions[name]
+		if isKey {
+			target = target.Properties[key]
+		}
+		target.walk(root, place, visit)
 	}
 	for _, choice := range n.AnyOf {
 		choice.walk(root, place, visit)

@@ -36,6 +36,9 @@ var defaults = func() map[string]string {
 	for key, value := range brokerDefaults {
 		keys["broker."+key], keys["output_broker."+key] = value, value
 	}
+	for _, key := range budgetKeys {
+		keys["output_broker."+key] = ""
+	}
 	return keys
 }()
 
@@ -121,6 +124,8 @@ func (s *settings) collect(section form.Node, prefix string) {
 			s.collect(e.Node, key+".")
 		case len(below) > 0:
 			e.Mapping(below...)
+		case strings.HasPrefix(key, "broker.") && slices.Contains(budgetKeys, e.Key):
+			e.Fail("only output_broker takes a budget; put the broker on the paid link there, and this key with it")
 		case strings.Contains(e.Key, "password:") || strings.HasPrefix(e.Key, "password "),
 			strings.HasSuffix(previous, "password") && section.YAML.Style&yaml.FlowStyle != 0:
 			// The supposed key may be part of the password.
@@ -201,6 +206,7 @@ func (s *settings) config() *Config {
 		cfg.Statuses[message.OutputBroker] = s.status("output_broker.")
 		output := s.broker("output_broker.")
 		cfg.OutputBroker = &output
+		cfg.Budget = s.budget(cfg)
 		if id := cfg.Broker.ClientID; id != "" && cfg.Topology().OneBroker && (output.ClientID == id || output.ClientID == id+"-out") {
 			s.get("output_broker.client_id").Fail("broker already connects there with this id; write another")
 		}

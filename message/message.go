@@ -170,6 +170,8 @@ func (m Message) Size() int {
 
 // SizeInOutbox returns what the message counts against limits.outbox.
 func (m Message) SizeInOutbox() int64 {
-	const overhead = 64
-	return int64(m.Size()) + overhead
+	return int64(m.Size()) + OutboxOverhead
 }
+
+// OutboxOverhead is what each message counts there beside its Size.
+const OutboxOverhead = 64

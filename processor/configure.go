@@ -29,6 +29,7 @@ func (e *Engine) Configure(now clock.Instant, plan Plan) {
 		}
 		delete(byDefinition, definition)
 		e.pipelines[i], p.retirement, p.predecessors = p, nil, nil
+		p.spec.MaxScale = spec.MaxScale
 	}
 	retiring := slices.DeleteFunc(slices.Clone(old), func(p *pipeline) bool { return byDefinition[p.definition] == nil })
 	e.retire(retiring)

@@ -44,7 +44,7 @@ func (s *Spec) Describe(direction Direction, now time.Time) []string {
 			lines = append(lines, describeCloses(schedule, now))
 		}
 	}
-	return slices.Concat(lines, []string{s.describeOutput()}, s.describeExpiry(), s.describeOtherOutputs(direction))
+	return slices.Concat(lines, s.describeScale(), []string{s.describeOutput()}, s.describeExpiry(), s.describeOtherOutputs(direction))
 }
 
 func listed[T fmt.Stringer](values []T) string { return form.JoinWords(form.Texts(values), "and") }
@@ -66,6 +66,19 @@ func describeCloses(schedule *window.Schedule, now time.Time) string {
 		return "The schedule has no further time."
 	}
 	return "Next closes: " + strings.Join(closes, ", ") + "."
+}
+
+func (s *Spec) describeScale() []string {
+	switch widest := s.Widest(); {
+	case s.MaxScale == 0:
+		return nil
+	case s.MaxScale == 1:
+		return []string{"Cannot scale to fit the budget, since its max_scale is 1."}
+	case len(widest) == 0:
+		return []string{"Cannot scale to fit the budget, since no step has a tolerance to widen."}
+	default:
+		return []string{fmt.Sprintf("To fit the budget, widens up to %v times, to %s.", s.MaxScale, strings.Join(widest, "; "))}
+	}
 }
 
 func (s *Spec) describeOutput() string {

@@ -6,6 +6,7 @@
 package processor
 
 import (
+	"slices"
 	"unsafe"
 
 	"weir/message"
@@ -45,6 +46,7 @@ type Engine struct {
 	options  Options
 	limits   Limits
 	topology Topology
+	scale    float64
 
 	// pipelines are those of the plan. Running has the retiring ones, and then those.
 	pipelines, running []*pipeline
@@ -102,6 +104,9 @@ func New(options Options) *Engine {
 // SetTrace turns Options.Trace on or off.
 func (e *Engine) SetTrace(on bool) { e.options.Trace = on }
 
+// SetScale has each pipeline's tolerances widen by that factor from now on, up to its MaxScale.
+func (e *Engine) SetScale(scale float64) { e.scale = scale }
+
 // Add advances to now, then gives the message to each pipeline that takes it. The
 // engine copies what it keeps of the message.
 func (e *Engine) Add(now clock.Instant, in message.Incoming) {
@@ -131,11 +136,18 @@ func (e *Engine) Add(now clock.Instant, in message.Incoming) {
 
 // Takes reports whether the publication would come back to one of a side's pipelines.
 func (e *Engine) Takes(publication *Effect, side message.Side) bool {
-	if !e.topology.Reaches(publication.Direction, publication.Kind, side) {
-		return false
-	}
-	e.matches = e.inputs[side].index.Lookup(publication.Topic, e.matches)
+	return e.topology.Reaches(publication.Direction, publication.Kind, side) && e.Hears(side, publication.Topic)
+}
+
+// Hears reports whether a topic matches a filter of one of a side's pipelines.
+func (e *Engine) Hears(side message.Side, name string) bool {
+	e.matches = e.inputs[side].index.Lookup(name, e.matches)
 	return len(e.matches) > 0
+}
+
+// Holds reports whether any step holds a message.
+func (e *Engine) Holds() bool {
+	return slices.ContainsFunc(e.running, func(p *pipeline) bool { return p.held > 0 })
 }
 
 // Advance does all that is due by now, each thing at its own deadline.

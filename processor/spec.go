@@ -39,6 +39,8 @@ type Spec struct {
 	KeepsQoS    bool          `json:"keeps_qos,omitempty"`
 	KeepsRetain bool          `json:"keeps_retain,omitempty"`
 	Expire      time.Duration `json:"expire,omitempty"`
+	// MaxScale is the most that a budget widens the tolerances by, or zero if no budget applies. It is no part of the definition.
+	MaxScale float64 `json:"-"`
 }
 
 // Definition returns the stored form. Pipelines with equal definitions are the same.
@@ -85,6 +87,16 @@ func (s *Spec) Traits() iter.Seq[step.Traits] {
 
 func (s *Spec) has(trait func(step.Traits) bool) bool {
 	return slices.ContainsFunc(slices.Collect(s.Traits()), trait)
+}
+
+// Widest returns the tolerances at MaxScale, of each step that has any to widen.
+func (s *Spec) Widest() (tolerances []string) {
+	for _, definition := range s.Steps {
+		if scalable, ok := definition.Spec.(step.Scalable); ok && s.MaxScale > 1 {
+			tolerances = append(tolerances, scalable.Widened(s.MaxScale))
+		}
+	}
+	return slices.DeleteFunc(tolerances, func(text string) bool { return text == "" })
 }
 
 // DependsOnGroup reports whether a message's fate depends on the others in its group.

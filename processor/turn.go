@@ -19,6 +19,8 @@ func (s *stage) Now() clock.Instant {
 
 func (s *stage) Fields() *ref.Reader { return &s.engine.fields }
 
+func (s *stage) Scale() float64 { return max(1, min(s.engine.scale, s.table.pipeline.spec.MaxScale)) }
+
 func (s *stage) Explains() bool { return s.engine.options.Trace && !s.engine.options.Brief }
 
 func (s *stage) Changed() { s.table.current().changed = true }

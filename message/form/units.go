@@ -115,6 +115,15 @@ func ParseSize(text string) (int64, error) {
 	return 0, fmt.Errorf("%q is no size; write one such as 64KiB or 50MB", text)
 }
 
+// FormatSize returns a count of bytes such as 12.3 MB, in the units of 1,000 that links are billed in.
+func FormatSize(bytes float64) string {
+	units := []string{"B", "kB", "MB", "GB", "TB", "PB"}
+	for ; bytes >= 999.5 && len(units) > 1; units = units[1:] {
+		bytes /= 1000
+	}
+	return strconv.FormatFloat(bytes, 'g', 3, 64) + " " + units[0]
+}
+
 // Size returns a number of bytes from one to high.
 func (n Node) Size(high int64) int64 {
 	return Parsed(n, func(text string) (int64, error) {

@@ -2,8 +2,6 @@ package step
 
 import (
 	"fmt"
-	"math"
-	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -25,13 +23,6 @@ type deadband struct {
 	Changes   []change        `json:"change,omitempty"`
 	Heartbeat time.Duration   `json:"heartbeat,omitempty"`
 	ResetOn   []string        `json:"reset_on,omitempty"`
-}
-
-// change is the least that counts, for the numbers within Field or else for all.
-type change struct {
-	Field   *ref.Reference `json:"field,omitempty"`
-	Amount  ref.Number     `json:"amount"`
-	Percent bool           `json:"percent,omitempty"`
 }
 
 func readDeadband(n form.Node) deadband {
@@ -87,22 +78,6 @@ func (s *deadband) parseIgnored(text string) (ref.Reference, error) {
 	return ignored, err
 }
 
-func parseChange(text string) (change, error) {
-	n, ok := ref.ParseNumber(text)
-	if !ok || n.Float() < 0 || (n.Unit() != "" && n.Unit() != "%") {
-		return change{}, fmt.Errorf("%q is not accepted; write a number from 0 up, such as 0.5, a share, such as 2%%, "+
-			"or one for each field, as in {power: 10%%, temperature: 0.2}", text)
-	}
-	return change{Amount: n.Detach().Number(), Percent: n.Unit() == "%"}, nil
-}
-
-func (c change) String() string {
-	if c.Percent {
-		return c.Amount.String() + "%"
-	}
-	return c.Amount.String()
-}
-
 // unheeded returns the ignored fields that are not compared by themselves either.
 func (s *deadband) unheeded() []ref.Reference {
 	return slices.DeleteFunc(slices.Clone(s.Ignore), func(ignored ref.Reference) bool {
@@ -122,7 +97,7 @@ func (s deadband) Describe() string {
 		if c.Field != nil {
 			subject = c.Field.String()
 		}
-		amounts = append(amounts, subject+" by at least "+c.String())
+		amounts = append(amounts, subject+" by at least "+c.under(1))
 	}
 	if len(amounts) > 0 {
 		text += " (" + strings.Join(amounts, ", ") + ", anything else at all)"
@@ -134,6 +109,20 @@ func (s deadband) Describe() string {
 		text += "; a message on " + form.JoinWords(s.ResetOn, "or") + " makes it start afresh, and is not passed on"
 	}
 	return text
+}
+
+func (s deadband) Widened(scale float64) string {
+	if !slices.ContainsFunc(s.Changes, func(c change) bool { return c.amount(2) > c.amount(1) }) {
+		return ""
+	}
+	amounts := make([]string, len(s.Changes))
+	for i, c := range s.Changes {
+		amounts[i] = c.under(scale)
+		if c.Field != nil {
+			amounts[i] += " in " + c.Field.String()
+		}
+	}
+	return "a change of " + form.JoinWords(amounts, "or")
 }
 
 // longList is the length past which field or change is taken to be written for many kinds of
@@ -328,10 +317,10 @@ func (d *deadbandStep) compare(t Turn, last *lastPassed, m *Item) (changed bool,
 		for j := range now.numbers {
 			n := &now.numbers[j]
 			was := before.number(j, n.place)
-			if n.change.counts(was, n.amount.Number()) || (n.shared && isSwitch(was, n.amount.Number())) {
-				return true, n.explain("a number has changed", was)
+			if n.change.counts(was, n.amount.Number(), t.Scale()) || (n.shared && isSwitch(was, n.amount.Number())) {
+				return true, n.explain(t, "a number has changed", was)
 			}
-			why = n.explain(why, was)
+			why = n.explain(t, why, was)
 		}
 	}
 	return false, why
@@ -349,12 +338,12 @@ func (f *rememberedField) number(i int, place ref.Digest) ref.Number {
 }
 
 // explain adds the comparison to a reason, if reasons are composed.
-func (n *measured) explain(why string, was ref.Number) string {
+func (n *measured) explain(t Turn, why string, was ref.Number) string {
 	const maxLength = 500
 	if n.name == "" || len(why) > maxLength {
 		return why
 	}
-	return fmt.Sprintf("%s; %s is %s, was %s, needs %s", why, strings.TrimPrefix(n.name, "payload."), n.amount.Number(), was, n.change)
+	return fmt.Sprintf("%s; %s is %s, was %s, needs %s", why, strings.TrimPrefix(n.name, "payload."), n.amount.Number(), was, n.change.under(t.Scale()))
 }
 
 func (d *deadbandStep) remember(last *lastPassed, plain memory) {
@@ -378,29 +367,4 @@ func (d *deadbandStep) remember(last *lastPassed, plain memory) {
 			f.numbers[j] = rememberedNumber{n.place, n.amount}
 		}
 	}
-}
-
-func isSwitch(before, after ref.Number) bool {
-	return (before.Float() == 0 && after.Float() == 1) || (before.Float() == 1 && after.Float() == 0)
-}
-
-// counts compares as decimals. Floats settle all but the close calls.
-func (c *change) counts(before, after ref.Number) bool {
-	if before.Compare(after) == 0 {
-		return false
-	}
-	threshold := c.Amount.Float()
-	if c.Percent {
-		threshold *= math.Abs(before.Float()) / 100
-	}
-	excess := math.Abs(after.Float()-before.Float()) - threshold
-	if doubt := 1e-12*(math.Abs(before.Float())+math.Abs(after.Float())+threshold) + 1e-300; math.Abs(excess) > doubt {
-		return excess > 0
-	}
-	exactThreshold := c.Amount.Exact()
-	if c.Percent {
-		exactThreshold.Mul(exactThreshold, before.Exact()).Abs(exactThreshold).Quo(exactThreshold, big.NewRat(100, 1))
-	}
-	difference := new(big.Rat).Sub(after.Exact(), before.Exact())
-	return difference.Abs(difference).Cmp(exactThreshold) >= 0
 }

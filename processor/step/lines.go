@@ -32,9 +32,9 @@ type lines struct {
 type gauge interface {
 	// read fills point from m. Lines join only readings of the same shape, which
 	// stands for all that is no number. It reports whether m has any of the fields.
-	read(fields *ref.Reader, m message.Message, point []float64) (shape ref.Digest, found bool)
+	read(t Turn, m message.Message, point []float64) (shape ref.Digest, found bool)
 	// measure fills axes, and reports whether a line from one point may reach or pass the other.
-	measure(from, to []float64, axes []axis) bool
+	measure(from, to []float64, scale float64, axes []axis) bool
 }
 
 // axis has a reading's offset from a candidate, and how far a line may miss it.
@@ -62,7 +62,7 @@ func (*lines) fits(tr *tree, held int) bool { return held == max(0, tr.newest())
 func (l *lines) take(t Turn, tr *tree, m Item) Fate {
 	t.Changed()
 	now := t.Now().Steady
-	shape, found := l.read(t.Fields(), m.Message, l.point)
+	shape, found := l.read(t, m.Message, l.point)
 	if !found || tr.empty() || shape != tr.shape {
 		l.flush(t, tr, "its line ends at a change")
 		if tr.clear(); found {
@@ -74,7 +74,7 @@ func (l *lines) take(t Turn, tr *tree, m Item) Fate {
 		}
 		return t.Pass(m, "no line leads to it")
 	}
-	tr.add(now, l.narrow(tr, now), l.point, len(l.axes))
+	tr.add(now, l.narrow(tr, now, t.Scale()), l.point, len(l.axes))
 	fate := hold(t, m)
 	if m.Urgent {
 		l.flush(t, tr, "its line ends at an urgent message")
@@ -86,14 +86,14 @@ func (l *lines) take(t Turn, tr *tree, m Item) Fate {
 
 // narrow makes every line pass by the reading at hand, and returns its parent: of
 // those from which a line reaches it, the latest with the fewest hops.
-func (l *lines) narrow(tr *tree, now clock.Steady) (parent int) {
+func (l *lines) narrow(tr *tree, now clock.Steady, scale float64) (parent int) {
 	parent = tr.newest() // nothing lies between, so any line will do
 	stride := tr.stride()
 	for i := tr.newest(); i >= 0; i-- {
 		if n := &tr.nodes[i]; !n.closed {
 			numbers := tr.numbers[i*stride:][:stride]
 			point, slopes := numbers[:len(l.point)], numbers[len(l.point):]
-			if !l.measure(point, l.point, l.axes) {
+			if !l.measure(point, l.point, scale, l.axes) {
 				n.closed = true
 			} else if n.narrow(slopes, l.axes, float64(now-n.at)) && n.hops < tr.nodes[parent].hops {
 				parent = i

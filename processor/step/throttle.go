@@ -41,6 +41,21 @@ func (s throttle) Describe() string {
 
 func (s throttle) Traits() Traits { return Traits{ByGroup: true, FollowsTime: s.Mode != queue} }
 
+func (s throttle) Widened(scale float64) string {
+	if s.Mode == queue {
+		return ""
+	}
+	return "an interval of " + form.FormatDuration(stretch(s.Interval, scale))
+}
+
+// interval stays as it is for a queue, which would only fall behind.
+func (s *throttle) interval(t Turn) time.Duration {
+	if s.Mode == queue {
+		return s.Interval
+	}
+	return stretch(s.Interval, t.Scale())
+}
+
 func (s throttle) Start() Step { return start[none](&s) }
 
 func (s *throttle) take(t Turn, _ *none, m Item) Fate {
@@ -52,7 +67,7 @@ func (s *throttle) take(t Turn, _ *none, m Item) Fate {
 		t.StopTimer()
 		return t.Pass(m, "")
 	case s.Mode == trailing && !t.Timing():
-		t.SetTimer(after(t, s.Interval))
+		t.SetTimer(after(t, s.interval(t)))
 		return hold(t, m)
 	case m.Urgent:
 		blockHeld(t, overtaken)
@@ -78,7 +93,7 @@ func (s *throttle) expire(t Turn, _ *none, _ clock.Steady) {
 func (s *throttle) passAndPause(t Turn, m Item, why string) Fate {
 	fate := t.Pass(m, why)
 	if fate != Failed {
-		t.SetTimer(after(t, s.Interval))
+		t.SetTimer(after(t, s.interval(t)))
 	}
 	return fate
 }

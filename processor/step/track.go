@@ -39,6 +39,10 @@ func (s track) Describe() string {
 		"none waits more than %s", s.Metres, s.Lat, s.Lon, form.FormatDuration(s.MaxWait))
 }
 
+func (s track) Widened(scale float64) string {
+	return "lines within " + formatScaled(s.Metres*scale) + " m"
+}
+
 func (s track) Traits() Traits {
 	traits := lineTraits(s.Lat, s.Lon)
 	traits.Route = true
@@ -75,20 +79,20 @@ var (
 func (s track) Start() Step { return startLines(&s, s.MaxWait, fixSize, directions) }
 
 // read leaves what is no position at zero, where any line fits it.
-func (s *track) read(fields *ref.Reader, m message.Message, point []float64) (shape ref.Digest, found bool) {
-	latValue, lonValue := fields.Value(&s.Lat, &m), fields.Value(&s.Lon, &m)
+func (s *track) read(t Turn, m message.Message, point []float64) (shape ref.Digest, found bool) {
+	latValue, lonValue := t.Fields().Value(&s.Lat, &m), t.Fields().Value(&s.Lon, &m)
 	lat, hasLat := latValue.Number()
 	lon, hasLon := lonValue.Number()
 	if !hasLat || !hasLon || math.Abs(lat.Float()) > 90 || math.Abs(lon.Float()) > 180 {
 		point[latitude], point[longitude], point[width] = 0, 0, metresPerDegree
 		return latValue.Digest().Then(lonValue.Digest()), latValue.Kind != ref.Absent || lonValue.Kind != ref.Absent
 	}
-	nearestEquator := max(0, math.Abs(lat.Float())-2*s.Metres/metresPerDegree)
+	nearestEquator := max(0, math.Abs(lat.Float())-2*s.Metres*t.Scale()/metresPerDegree)
 	point[latitude], point[longitude], point[width] = lat.Float(), lon.Float(), metresPerDegree*math.Cos(nearestEquator*math.Pi/180)
 	return numberDigest(lat).Then(numberDigest(lon)), true
 }
 
-func (s *track) measure(from, to []float64, axes []axis) bool {
+func (s *track) measure(from, to []float64, scale float64, axes []axis) bool {
 	turn := to[longitude] - from[longitude]
 	if math.Abs(turn) > 180 {
 		turn -= math.Copysign(360, turn) // the short way, across the date line
@@ -98,7 +102,7 @@ func (s *track) measure(from, to []float64, axes []axis) bool {
 	}
 	// All is measured on from's map, which makes distances nearer the equator look too short.
 	north, east := (to[latitude]-from[latitude])*metresPerDegree, turn*from[width]
-	slack := s.Metres * inradius * min(1, from[width]/to[width])
+	slack := s.Metres * scale * inradius * min(1, from[width]/to[width])
 	for i, direction := range compass {
 		axes[i] = axis{north*direction.north + east*direction.east, slack}
 	}

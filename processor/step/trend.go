@@ -50,12 +50,18 @@ func parseBound(text string) (float64, error) {
 }
 
 func (s trend) Describe() string {
+	return fmt.Sprintf("keeps as few messages as it can, such that straight lines between them are %s; none waits more than %s",
+		s.within(1), form.FormatDuration(s.MaxWait))
+}
+
+func (s trend) Widened(scale float64) string { return "lines " + s.within(scale) }
+
+func (s *trend) within(scale float64) string {
 	bounds := make([]string, len(s.Bounds))
 	for i, b := range s.Bounds {
-		bounds[i] = fmt.Sprintf("%v of every %s", b.Error, b.Field)
+		bounds[i] = fmt.Sprintf("%s of every %s", formatScaled(b.Error*scale), b.Field)
 	}
-	return fmt.Sprintf("keeps as few messages as it can, such that straight lines between them are within %s; none waits more than %s",
-		form.JoinWords(bounds, "and"), form.FormatDuration(s.MaxWait))
+	return "within " + form.JoinWords(bounds, "and")
 }
 
 func (s trend) Traits() Traits {
@@ -69,9 +75,9 @@ func (s trend) Traits() Traits {
 func (s trend) Start() Step { return startLines(&s, s.MaxWait, len(s.Bounds), len(s.Bounds)) }
 
 // read leaves a field that holds no number at zero, where any line fits it.
-func (s *trend) read(fields *ref.Reader, m message.Message, point []float64) (shape ref.Digest, found bool) {
+func (s *trend) read(t Turn, m message.Message, point []float64) (shape ref.Digest, found bool) {
 	for i := range s.Bounds {
-		value := fields.Value(&s.Bounds[i].Field, &m)
+		value := t.Fields().Value(&s.Bounds[i].Field, &m)
 		number, isNumber := value.Number()
 		if point[i] = number.Float(); isNumber {
 			shape = shape.Then(numberDigest(number))
@@ -83,9 +89,9 @@ func (s *trend) read(fields *ref.Reader, m message.Message, point []float64) (sh
 	return shape, found
 }
 
-func (s *trend) measure(from, to []float64, axes []axis) bool {
+func (s *trend) measure(from, to []float64, scale float64, axes []axis) bool {
 	for i := range s.Bounds {
-		slack := s.Bounds[i].Error
+		slack := s.Bounds[i].Error * scale
 		// Where the values dwarf the bound, what floats round away comes off it.
 		if rounding := (math.Abs(from[i]) + math.Abs(to[i])) * 0x1p-50; rounding > slack*1e-10 {
 			slack -= rounding

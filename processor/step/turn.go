@@ -51,6 +51,8 @@ type Turn interface {
 	Now() clock.Instant
 	// Fields finds a message's fields, each once.
 	Fields() *ref.Reader
+	// Scale is the factor, from 1 up, by which a budget widens tolerances just now.
+	Scale() float64
 	// Explains reports whether someone reads the reasons, so that they are worth composing.
 	Explains() bool
 

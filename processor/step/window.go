@@ -98,11 +98,18 @@ func (s windowSpec) Traits() Traits {
 	return traits
 }
 
+func (s windowSpec) Widened(scale float64) string {
+	if s.Time == 0 {
+		return ""
+	}
+	return "windows of " + form.FormatDuration(stretch(s.Time, scale))
+}
+
 func (s windowSpec) Start() Step {
 	w := &windowStep{windowSpec: s, compares: s.Select.NeedsValue() && !s.Select.Has(selection.All)}
 	switch {
 	case s.Time > 0:
-		w.rule = window.Time(s.Time)
+		w.rule = &w.time
 	case s.Length > 0:
 		w.rule = window.Length{Count: s.Length, Timeout: s.Timeout}
 	default:
@@ -127,7 +134,9 @@ func (p plainWindow) expire(t Turn, _ *none, due clock.Steady) { p.step.expire(t
 
 type windowStep struct {
 	windowSpec
-	rule     window.Rule
+	rule window.Rule
+	// time is the rule of a time window, under the present scale.
+	time     window.Time
 	compares bool
 	ended    ref.Fault
 }
@@ -179,6 +188,11 @@ func (w *openWindow) kept() (n int) {
 
 func (w *openWindow) empty() bool { return *w == openWindow{} }
 
+func (s *windowStep) scaledRule(t Turn) window.Rule {
+	s.time = window.Time(stretch(s.Time, t.Scale()))
+	return s.rule
+}
+
 func (s *windowStep) fits(w *openWindow, held int) bool {
 	return s.Select.Has(selection.All) || held == w.kept()
 }
@@ -201,7 +215,7 @@ func (s *windowStep) take(t Turn, w *openWindow, m Item) Fate {
 	}
 	standing := selection.Standing{Opens: t.Holds() == 0, NoNumber: !isNumber}
 	if standing.Opens && !t.Timing() {
-		switch at, kind := s.rule.Open(t.Now()); kind {
+		switch at, kind := s.scaledRule(t).Open(t.Now()); kind {
 		case window.Ended:
 			return t.Fail(m, s.ended)
 		case window.Timed:
@@ -294,7 +308,7 @@ func (s *windowStep) expire(t Turn, w *openWindow, due clock.Steady) {
 		return
 	}
 	s.close(t, w)
-	if next, follows := s.rule.Follow(due); follows {
+	if next, follows := s.scaledRule(t).Follow(due); follows {
 		t.SetTimer(next)
 	}
 }
