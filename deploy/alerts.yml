@@ -32,6 +32,13 @@ groups:
       - alert: WeirOutboxFilling
         expr: count_over_time((sum without (broker) (weir_outbox_bytes) > ignoring (limit) weir_limit_bytes{limit="outbox"} / 2)[15m:1m]) > 5
         annotations: {summary: "The outbox is half full. Input stops at limits.outbox."}
+      - alert: WeirBudgetStopped
+        expr: weir_budget_stopped == 1
+        annotations: {summary: "The budget is spent, and output waits for the next period. Raise max_scale, or set expire."}
+      - alert: WeirBudgetWillNotLast
+        expr: weir_budget_stop_foreseen == 1 and weir_budget_stopped == 0
+        for: 15m
+        annotations: {summary: "At this rate the budget will not last the period. Raise max_scale, or set expire."}
       - alert: WeirInputPaused
         expr: sum_over_time(weir:trouble:new{trouble="input_paused"}[10m]) > 0
         annotations: {summary: "The outbox has reached limits.outbox, which stops input."}

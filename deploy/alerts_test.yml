@@ -164,3 +164,17 @@ tests:
       - {alertname: WeirReloadRefused, eval_time: 0m, exp_alerts: [{exp_labels: {instance: a}, exp_annotations: {
           summary: "The configuration file is bad, and the next start will fail."}}]}
       - {alertname: WeirReloadRefused, eval_time: 1m}
+
+  - name: a budget that will not last, and then stops
+    interval: 1m
+    input_series:
+      - {series: 'weir_budget_stop_foreseen{instance="a"}', values: 0x9 1x60}
+      - {series: 'weir_budget_stopped{instance="a"}', values: 0x39 1x20 0x10}
+    alert_rule_test:
+      - {alertname: WeirBudgetWillNotLast, eval_time: 20m}
+      - {alertname: WeirBudgetWillNotLast, eval_time: 30m, exp_alerts: [{exp_labels: {instance: a}, exp_annotations: {
+          summary: "At this rate the budget will not last the period. Raise max_scale, or set expire."}}]}
+      - {alertname: WeirBudgetWillNotLast, eval_time: 45m}
+      - {alertname: WeirBudgetStopped, eval_time: 39m}
+      - {alertname: WeirBudgetStopped, eval_time: 40m, exp_alerts: [{exp_labels: {instance: a}, exp_annotations: {
+          summary: "The budget is spent, and output waits for the next period. Raise max_scale, or set expire."}}]}

@@ -39,9 +39,10 @@ const (
 type client struct {
 	side *Side
 	// role is in force, and wanted is what it is to become, or nil if the client is to end.
-	role   Role
-	wanted *Role
-	health health
+	role    Role
+	wanted  *Role
+	health  health
+	charges charges
 	// keepAlive is longer than the configured one after a large message has outlasted that.
 	keepAlive time.Duration
 
@@ -87,9 +88,11 @@ func (c *client) dialIfDue(now clock.Steady) {
 	if c.outdated() {
 		c.assume(*c.wanted)
 	}
-	if now >= c.logins().Next() {
+	c.followBudget(now)
+	if now >= c.dialFrom() {
 		c.link = c.side.Dial(c.role.Broker)
 		c.become(now, dialling)
+		c.readMeter()
 	}
 }
 
@@ -103,6 +106,7 @@ func (c *client) send(now clock.Steady, packets ...packet.Packet) {
 		}
 		c.health.current.Sent += uint64(size)
 		c.watchdog.Sent(now, p, size)
+		c.meterSent(p)
 		if p.Kind == packet.Ping && c.subscriber != nil {
 			c.side.Inbox.Pinged(now)
 		}
@@ -142,7 +146,9 @@ func (c *client) maintain(now clock.Steady) {
 		c.disconnect(now)
 	}
 	if c.link != nil && c.state != dialling {
-		c.link.Flush()
+		c.flush(now)
+	}
+	if c.link != nil && c.state != dialling {
 		c.listen()
 	}
 }
@@ -155,6 +161,10 @@ func (c *client) keepUp(now clock.Steady) {
 	if dead {
 		c.link.Discard()
 		c.end(now, conn.ErrNoAnswer)
+		return
+	}
+	if c.isOutOfBudget() {
+		c.leaveForBudget(now)
 		return
 	}
 	if c.subscriber != nil && now >= c.renewal() {
@@ -186,6 +196,14 @@ func (c *client) renew(now clock.Steady) {
 		return
 	}
 	c.health.log.Info("reconnecting, so that the broker sends again what a pause or a flood at QoS 0 may have kept from Weir")
+	c.become(now, finishing)
+}
+
+// leaveForBudget leaves further input with the broker, since even acknowledging it would cost.
+func (c *client) leaveForBudget(now clock.Steady) {
+	if c.subscriber != nil {
+		c.side.Inbox.PassOver()
+	}
 	c.become(now, finishing)
 }
 
@@ -231,7 +249,7 @@ func (c *client) disconnect(now clock.Steady) {
 		c.side.Inbox.PassOver()
 	}
 	// After a Disconnect the broker forgets the will, and a login with other settings may never work.
-	mayStayAway := c.wanted == nil || c.wanted.Broker != c.role.Broker || c.wanted.Will.Topic != c.role.Will.Topic
+	mayStayAway := c.wanted == nil || c.wanted.Broker != c.role.Broker || c.wanted.Will.Topic != c.role.Will.Topic || c.isOutOfBudget()
 	if will := c.role.Will; will.Topic != "" && c.link != nil && mayStayAway {
 		farewell := packet.Packet{Kind: packet.Publish}
 		farewell.Topic, farewell.Payload, farewell.Retained = will.Topic, will.Payload, true
@@ -266,7 +284,7 @@ func (c *client) listen() {
 func (c *client) deadline() clock.Steady {
 	switch c.state {
 	case down:
-		return c.logins().Next()
+		return c.dialFrom()
 	case dialling, loggingIn:
 		return c.since.Add(loginTimeout)
 	case disconnected:
@@ -336,6 +354,7 @@ func (c *client) end(now clock.Steady, cause error) {
 }
 
 func (c *client) close(now clock.Steady) {
+	c.meterEnd(now)
 	c.link.Close()
 	c.health.current.Login = 0
 	c.link, c.terms, c.subscriber, c.reading, c.watchdog = nil, nil, nil, false, liveness.Watchdog{}

@@ -64,6 +64,8 @@ type Status struct {
 	// Failures counts the attempts that did not get as far as an accepted login, and Refused says that the last login was refused.
 	Failures uint64
 	Refused  bool
+	// OutOfBudget says that Weir stays away on purpose.
+	OutOfBudget bool
 	// Login is when Weir sent that of the present connection, or zero.
 	Login    clock.Steady
 	Troubles map[Trouble]uint64

@@ -21,6 +21,7 @@ func (c *client) receive(now clock.Steady) {
 		return
 	}
 	arrival := c.link.Receive()
+	defer c.readMeter()
 	c.health.current.Received += uint64(arrival.Bytes)
 	if arrival.Heard {
 		c.reading = false
@@ -42,6 +43,9 @@ func (c *client) receive(now clock.Steady) {
 func (c *client) logIn(now clock.Steady) {
 	b := &c.role.Broker
 	login := packet.Login{ClientID: b.ClientID, Username: b.Username, Password: string(b.Password), KeepAlive: c.keepAlive, Persistent: c.role.Persistent, Will: c.role.Will}
+	if c.role.Metered {
+		login.ReceiveMaximum = meteredWindow
+	}
 	c.logins().Sent(now)
 	c.health.current.Login = now
 	c.become(now, loggingIn)
@@ -62,6 +66,7 @@ func (c *client) route(now clock.Steady, p *packet.Packet) error {
 	case packet.ConnectAck:
 		return c.welcome(now, p)
 	case packet.Publish:
+		c.meterArrival(now, p)
 		c.takeMessage(now, p)
 	case packet.Release: // from a broker that ignores the QoS of the subscription
 		c.send(now, packet.Packet{Kind: packet.Complete, ID: p.ID})
@@ -89,6 +94,7 @@ func (c *client) welcome(now clock.Steady, p *packet.Packet) error {
 	if p.Welcome.KeepAlive > 0 { // at zero the broker needs no pings, but Weir does, to find a dead link
 		keepAlive = min(keepAlive, p.Welcome.KeepAlive)
 	}
+	c.meterLogin()
 	c.become(now, up)
 	c.connected, c.terms = now, &packet.Terms{Welcome: p.Welcome, Persistent: c.role.Persistent, MQTT5: c.role.Broker.MQTT5}
 	// The answers to regular pings tell which input can no longer be resent.

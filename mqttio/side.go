@@ -35,6 +35,7 @@ type Link interface {
 	Flush()
 	Written() bool
 	KeepAlive(time.Duration)
+	Bill() conn.Bill
 	Discard()
 	Close()
 }
@@ -48,6 +49,8 @@ type Role struct {
 	Subscribes, Publishes bool
 	// Persistent asks the broker to keep the session while the client is away.
 	Persistent bool
+	// Metered says that the budget of the side's Meter covers the connection.
+	Metered bool
 	// Will is also published when the client leaves the broker for good.
 	Will packet.Will
 }
@@ -69,8 +72,10 @@ type Side struct {
 	// Inbox is nil unless Weir takes from this broker, and Sender unless it can publish there.
 	Inbox  *inbound.Inbox
 	Sender *outbound.Sender
-	Dial   func(Broker) Link
-	Log    *zap.Logger
+	// Meter is needed only for a role that is Metered.
+	Meter *Meter
+	Dial  func(Broker) Link
+	Log   *zap.Logger
 	// PayloadLimit is limits.payload.
 	PayloadLimit int64
 	// ConfirmsPromptly is as in conn. Without it, acknowledgements never wait.
@@ -117,7 +122,7 @@ func (s *Side) Configure(roles []Role) {
 // Former returns a side for a session that this one's has replaced. The two count their logins together.
 func (s *Side) Former(clientID string) *Side {
 	s.loginsOf(clientID).Reachable()
-	return &Side{Inbox: s.Inbox.Former(), Dial: s.Dial, Log: s.Log, PayloadLimit: s.PayloadLimit, logins: s.logins}
+	return &Side{Inbox: s.Inbox.Former(), Meter: s.Meter, Dial: s.Dial, Log: s.Log, PayloadLimit: s.PayloadLimit, logins: s.logins}
 }
 
 func (s *Side) loginsOf(clientID string) *liveness.Logins {
@@ -208,10 +213,10 @@ func (s *Side) Publish(now clock.Steady) (events []outbound.Event) {
 }
 
 // Flush lets what is readied leave.
-func (s *Side) Flush() {
+func (s *Side) Flush(now clock.Steady) {
 	for _, c := range s.clients {
 		if c.link != nil {
-			c.link.Flush()
+			c.flush(now)
 		}
 	}
 }
@@ -300,7 +305,9 @@ func (s *Side) Healthy() bool {
 // Status returns that of each client.
 func (s *Side) Status(now clock.Steady) (all []Status) {
 	for _, c := range s.clients {
-		all = append(all, c.health.status(now))
+		status := c.health.status(now)
+		status.OutOfBudget = c.isOutOfBudget()
+		all = append(all, status)
 	}
 	return all
 }

@@ -72,7 +72,7 @@ func (b *brokers) uplinkRoles(cfg *config.Config, u *use) []mqttio.Role {
 	}
 	needsSession := u.takesFrom[message.OutputBroker] || u.keepsFor[message.OutputBroker]
 	return []mqttio.Role{{
-		Name: roleOutput, Broker: b.named(*cfg.OutputBroker, "-up"), Publishes: true,
+		Name: roleOutput, Broker: b.named(*cfg.OutputBroker, "-up"), Publishes: true, Metered: cfg.Budget != nil,
 		Subscribes: needsSession, Persistent: needsSession && cfg.State.Enabled, Will: willOf(&cfg.Statuses[message.OutputBroker]),
 	}}
 }
@@ -183,9 +183,9 @@ func (b *brokers) receive(now clock.Steady) {
 	}
 }
 
-func (b *brokers) flush() {
-	b.source.Flush()
-	b.uplink.Flush()
+func (b *brokers) flush(now clock.Steady) {
+	b.source.Flush(now)
+	b.uplink.Flush(now)
 }
 
 func (b *brokers) maintain(now clock.Steady) {

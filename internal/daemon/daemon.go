@@ -4,6 +4,7 @@
 // The Loop, whose turn is in turn.go, calls on parts that each own their state: brokers keeps the
 // two sides in line with the configuration, outboxes route output, and the saver decides when to write, sync and
 // acknowledge. On each side, pressure decides when input stops, echoes pace chained output, and presence publishes the status.
+// Spending ties a budget to the uplink and the engine.
 // The Loop reaches the outside only through its World, so the simulator runs it as Run does.
 package daemon
 

@@ -62,6 +62,7 @@ type Loop struct {
 	board    *board
 	troubles troubles
 	returns  returns
+	spending spending
 	stop     stop
 
 	// readAgain is when to retry an outbox that could not be read.
@@ -104,6 +105,7 @@ func NewLoop(cfg *config.Config, world World) (d *Loop, err error) {
 		s.pressure = pressure{echoes: &s.echoes, saver: d.saver, engine: d.engine, log: d.log}
 	}
 	d.board = newBoard(&d.saver.disk)
+	d.spending.Loop = d
 	d.configure(cfg)
 	d.updatePressure(d.Now())
 	return d, nil

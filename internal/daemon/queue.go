@@ -14,6 +14,9 @@ type queue struct {
 }
 
 func (q queue) Admit(m *message.Outgoing, again bool) bool {
+	if !q.side.Meter.Admit(m, q.Outbox != q.side.regular) {
+		return false
+	}
 	switch echoes := &q.side.returnsTo.echoes; q.Outbox {
 	case q.side.presence.outbox:
 		return true
@@ -23,6 +26,8 @@ func (q queue) Admit(m *message.Outgoing, again bool) bool {
 		return echoes.admit(m, again, echoes.window)
 	}
 }
+
+func (q queue) CannotPay(m *message.Outgoing) bool { return q.side.Meter.CannotPay(m) }
 
 func (q queue) Withdraw(m *message.Outgoing) { q.side.returnsTo.echoes.withdraw(m) }
 

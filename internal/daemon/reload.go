@@ -48,6 +48,7 @@ func (d *Loop) configure(cfg *config.Config) {
 	d.config, d.saver.state, d.loaded = cfg, cfg.State, d.world.Clock.Wall()
 	d.log.configure(cfg.Log)
 	d.returns = returns{}
+	d.spending.configure(now, cfg.Budget)
 	d.engine.Configure(now, cfg.Plan())
 	var askAgain [len(message.Sides)][]string
 	for _, s := range d.brokers.sides {

@@ -44,6 +44,8 @@ type saver struct {
 	// tidyFrom is the earliest time for the next piece of tidying.
 	tidyFrom    clock.Steady
 	tidyFailure error
+	// storesSkew says that a step of the clock matters even while no timer runs.
+	storesSkew bool
 	// outputNeedsSync says that some of this turn's output may leave only after a sync.
 	outputNeedsSync bool
 
@@ -162,7 +164,7 @@ func (s *saver) secure(now clock.Instant) {
 func (s *saver) scope(now clock.Instant, saves bool) store.Scope {
 	// A step of the clock must be stored, or a restart would take it for downtime.
 	switch _, timing := s.engine.NextDeadline(); {
-	case timing && s.state.Enabled && now.Skew != s.store.Saved.Skew:
+	case (timing || s.storesSkew) && s.state.Enabled && now.Skew != s.store.Saved.Skew:
 		return store.Clock
 	case saves:
 		return store.Everything

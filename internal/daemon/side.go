@@ -46,6 +46,7 @@ func newSide(d *Loop, name message.Side, inbox *inbound.Inbox) *side {
 		s.outboxes = []*store.Outbox{s.urgent, s.regular}
 	}
 	s.Log, s.Inbox, s.ConfirmsPromptly = d.log.Logger, inbox, d.world.ConfirmsPromptly
+	s.Meter = &mqttio.Meter{}
 	s.Dial = func(b mqttio.Broker) mqttio.Link { return d.world.Dial(b, d.clock.Steady) }
 	s.presence = presence{side: s, outbox: store.InMemory().Outbox(store.Broker)}
 	s.handover = handover{source: s, log: d.log}

@@ -36,6 +36,7 @@ func (d *Loop) Status() *admin.Status {
 		s.Warnings = append(s.Warnings, strandedWarning(stranded))
 	}
 	now := d.Now()
+	d.spending.describe(now, s)
 	if obstacle := d.saver.obstacle(); obstacle != nil {
 		notReady(s, "cannot write the state: "+obstacle.Error(), now.Sub(d.saver.failingSince))
 	}
@@ -49,7 +50,7 @@ func (d *Loop) Status() *admin.Status {
 		}
 		for _, c := range connections {
 			s.Connections, s.Warnings = append(s.Connections, c), append(s.Warnings, c.Warnings...)
-			if c.Problem != "" {
+			if c.Problem != "" && !c.OutOfBudget {
 				notReady(s, c.Role+" on "+c.Broker+": "+c.Problem, c.For)
 			}
 		}

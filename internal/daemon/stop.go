@@ -186,6 +186,7 @@ func (d *Loop) Close() error {
 		d.log.Error("cannot publish the last messages, and with state.enabled false they are lost", zap.Int("messages", lost))
 	}
 	d.takeDamage()
+	d.spending.close()
 	session := d.store.Session()
 	session.NothingToRepeat = d.store.OutboxMessages() == 0 && d.brokers.source.echoes.repeats.over()
 	session.UnsentFrom = d.brokers.source.Sender.UnsentFrom()

@@ -31,6 +31,7 @@ const (
 func (d *Loop) Turn() (next clock.Steady) {
 	now := d.clock.Now()
 	d.engine.SetTrace(d.watch.Watched())
+	d.spending.advance(now)
 	d.brokers.receive(now.Steady)
 	d.followLogins(now.Steady)
 	d.followListening(now)
@@ -42,7 +43,7 @@ func (d *Loop) Turn() (next clock.Steady) {
 	d.secureReleasedCommands(now)
 	d.publish(now)
 	work := d.saver.write(now)
-	d.brokers.flush()
+	d.brokers.flush(now.Steady)
 	d.saver.acknowledge(now, work)
 	d.acknowledgeFormer(now, &d.brokers.source.handover)
 	d.acknowledgeFormer(now, &d.brokers.uplink.handover)
@@ -72,7 +73,10 @@ func (d *Loop) takeNews(now clock.Instant) {
 	if d.troubles.noteShed(d.brokers.source.Inbox.Shed+d.brokers.uplink.Inbox.Shed, now.Steady, d.log) {
 		d.engine.NoteMissed()
 	}
-	d.outboxes.warnOfGrowth(now.Steady)
+	if !d.spending.holdsOutput() {
+		d.outboxes.warnOfGrowth(now.Steady)
+	}
+	d.spending.tell()
 	if d.brokers.either((*side).Changed) {
 		for _, filter := range d.brokers.source.Subscriber().Refused() {
 			d.engine.NoteRefused(filter)
@@ -208,6 +212,7 @@ func (d *Loop) nextDue(now clock.Steady, taken int) clock.Steady {
 		return now
 	}
 	next := min(d.saver.nextDue(), d.brokers.source.deadline(now), d.brokers.uplink.deadline(now), d.stop.deadline, d.readAgain, d.returns.deadline(now))
+	next = min(next, d.spending.deadline())
 	if at, pending := d.engine.NextDeadline(); pending && d.allowsWork() {
 		if taken >= busyBatch && !d.engine.Busy() {
 			at = max(at, now.Add(busySlack))

@@ -55,8 +55,9 @@ type Conn struct {
 	mutex    sync.Mutex
 	expected Expectation
 	// socket is nil until it is connected.
-	socket atomic.Pointer[socket]
-	writer writer
+	socket   atomic.Pointer[socket]
+	dialling dialling
+	writer   writer
 }
 
 // Dial starts to reach the broker. Now gives the time that message expiry is kept in, and notify is
@@ -67,6 +68,7 @@ func Dial(broker Broker, now func() clock.Steady, notify func()) *Conn {
 		codec: codec{broker.MQTT5, now}, notify: notify, end: end, listening: true,
 		arrivals: make(chan Arrival, 1), listen: make(chan struct{}, 1), writer: writer{wake: make(chan struct{}, 1)},
 	}
+	c.dialling.started = time.Now()
 	go (&reader{conn: c, life: life}).run(&broker)
 	return c
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // dial returns the stream of MQTT packets. Adopt is given the TCP connection, which it must come to close.
-func dial(ctx context.Context, broker *Broker, adopt func(*net.TCPConn) net.Conn) (io.ReadWriter, error) {
+func dial(ctx context.Context, broker *Broker, attempts *dialling, adopt func(*net.TCPConn) net.Conn) (io.ReadWriter, error) {
 	secure, err := broker.tlsConfig()
 	if err != nil {
 		return nil, err
@@ -21,6 +21,7 @@ func dial(ctx context.Context, broker *Broker, adopt func(*net.TCPConn) net.Conn
 	dialTCP := func(ctx context.Context, network, address string) (net.Conn, error) {
 		// MQTT has a keepalive of its own, and TCP's would cost bytes on a metered link.
 		tcp, err := (&net.Dialer{KeepAlive: -1}).DialContext(ctx, network, address)
+		attempts.end(err)
 		if err != nil {
 			return nil, err
 		}

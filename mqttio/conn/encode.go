@@ -2,6 +2,7 @@ package conn
 
 import (
 	"bytes"
+	"cmp"
 	"math"
 
 	v5 "github.com/eclipse/paho.golang/packets"
@@ -91,7 +92,7 @@ func (c codec) packet5(p *packet.Packet) v5.Packet {
 
 func login5(l *packet.Login) *v5.Connect {
 	// No Maximum Packet Size: Mosquitto would stall after 20 messages above it.
-	properties := &v5.Properties{ReceiveMaximum: new(uint16(packet.ReceiveMaximum))}
+	properties := &v5.Properties{ReceiveMaximum: new(cmp.Or(l.ReceiveMaximum, packet.ReceiveMaximum))}
 	if l.Persistent {
 		properties.SessionExpiryInterval = new(uint32(forEver))
 	}

@@ -21,8 +21,8 @@ const (
 type frame struct {
 	first byte
 	body  string
-	// cut says that body is only the start of a PUBLISH that is too large.
-	cut bool
+	// cut counts the bytes that body lacks, if it is only the start of a PUBLISH that is too large.
+	cut int
 }
 
 // measure returns where the body of the packet at the start of data begins and ends,
@@ -108,8 +108,8 @@ func (f *framer) split(data []byte, payloadLimit int64) (rest []byte, err error)
 		if err != nil || !fromBroker(rest[0]) || (end > headerAllowance && kindOf(rest[0]) != packet.Publish) {
 			return nil, errMalformed
 		}
-		kept, cut := end, int64(end-bodyAt) > payloadLimit+headerAllowance
-		if cut {
+		kept := end
+		if int64(end-bodyAt) > payloadLimit+headerAllowance {
 			kept = bodyAt + maxPreamble
 		}
 		if end == 0 || kept > len(rest) {
@@ -118,7 +118,7 @@ func (f *framer) split(data []byte, payloadLimit int64) (rest []byte, err error)
 		if text == "" {
 			text = string(data)
 		}
-		f.frames = append(f.frames, frame{rest[0], text[at+bodyAt : at+kept], cut})
+		f.frames = append(f.frames, frame{rest[0], text[at+bodyAt : at+kept], end - kept})
 		f.discard = max(0, end-len(rest))
 		at += end
 	}

@@ -57,7 +57,7 @@ func TestMessagesAreDecodedHoweverTheyAreSplit(t *testing.T) {
 			UTF8: true, Expires: clock.Steady(5 + 2*time.Second), ContentType: "text", ResponseTopic: "r", CorrelationData: "c",
 			User: []message.UserProperty{{Name: "k", Value: "1"}, {Name: "k", Value: "2"}},
 		}}}},
-		{Kind: packet.Publish, ID: 2, Incoming: message.Incoming{QoS: 1, Oversize: true, Message: message.Message{Topic: "huge"}}},
+		{Kind: packet.Publish, ID: 2, Details: &packet.Details{PayloadSize: 4*fits + 1}, Incoming: message.Incoming{QoS: 1, Oversize: true, Message: message.Message{Topic: "huge"}}},
 		{Kind: packet.Publish, Incoming: message.Incoming{Message: message.Message{Topic: "large", Payload: strings.Repeat("\x00", fits)}}},
 		{Kind: packet.Publish, Incoming: message.Incoming{Message: message.Message{Topic: "empty"}}},
 	}

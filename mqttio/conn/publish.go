@@ -63,11 +63,13 @@ const (
 func (c codec) decodePublish(p frame) (packet.Packet, error) {
 	const retainFlag, dupFlag = 1, 8
 	f, m := fields{rest: p.body}, packet.Packet{Kind: packet.Publish}
-	m.Topic, m.QoS, m.Retained, m.Dup, m.Oversize = f.text(), qosOf(p.first), p.first&retainFlag != 0, p.first&dupFlag != 0, p.cut
+	m.Topic, m.QoS, m.Retained, m.Dup, m.Oversize = f.text(), qosOf(p.first), p.first&retainFlag != 0, p.first&dupFlag != 0, p.cut > 0
 	if m.QoS > 0 {
 		m.ID = f.id()
 	}
-	if !p.cut {
+	if m.Oversize {
+		m.Details = &packet.Details{PayloadSize: len(f.rest) + p.cut}
+	} else {
 		if c.mqtt5 {
 			m.Properties, m.Tag = decodeProperties(f.take(f.varint()), c.now)
 		}

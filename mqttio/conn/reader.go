@@ -22,7 +22,7 @@ type reader struct {
 }
 
 func (r *reader) run(broker *Broker) {
-	stream, err := dial(r.life, broker, r.adopt)
+	stream, err := dial(r.life, broker, &r.conn.dialling, r.adopt)
 	if err == nil {
 		go r.conn.writer.run(r.life, stream, r.conn.notify)
 		r.opened, r.arrival = true, Arrival{Opened: true}
@@ -76,6 +76,7 @@ func (r *reader) handOver() error {
 // adopt returns the connection to put TLS or WebSocket on.
 func (r *reader) adopt(tcp *net.TCPConn) net.Conn {
 	s := newSocket(tcp)
+	s.traffic.header = headerFor(tcp.RemoteAddr())
 	r.conn.socket.Store(s)
 	context.AfterFunc(r.life, func() { _ = s.Close() })
 	return buffered{s, bufio.NewReaderSize(r, readBufferSize/2)}
@@ -88,7 +89,9 @@ func (r *reader) Read(into []byte) (int, error) {
 			return 0, err
 		}
 	}
-	n, err := r.conn.socket.Load().read(into, &r.gatherer, r.expected)
+	s := r.conn.socket.Load()
+	n, err := s.read(into, &r.gatherer, r.expected)
+	s.traffic.add(&s.traffic.read, n)
 	r.arrival.Heard = n > 0
 	return n, err
 }
@@ -100,3 +103,8 @@ type buffered struct {
 }
 
 func (b buffered) Read(into []byte) (int, error) { return b.in.Read(into) }
+
+func (b buffered) Write(data []byte) (int, error) {
+	b.traffic.add(&b.traffic.written, len(data))
+	return b.socket.Write(data)
+}

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -21,7 +22,10 @@ const ConfirmsPromptly = true
 // ordinary one would wake the Go runtime's monitor thread each time that the process has been idle.
 type socket struct {
 	net.Conn
-	raw syscall.RawConn
+	raw     syscall.RawConn
+	traffic traffic
+	// counted is the segments so far, under the mutex of the traffic.
+	counted int64
 
 	lowWater int
 	// mayGather says that the last read has emptied the socket.
@@ -116,6 +120,29 @@ func (s *socket) Write(data []byte) (written int, err error) {
 		err = errno
 	}
 	return written, err
+}
+
+// count asks the kernel. One before 4.19 has no count of sent bytes, so all that was written stands in.
+func (s *socket) count(written int64) (systemCount, error) {
+	var info *unix.TCPInfo
+	var infoErr error
+	if err := s.raw.Control(func(fd uintptr) { info, infoErr = unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO) }); err != nil {
+		return systemCount{}, err
+	}
+	if infoErr != nil || info.Segs_out == 0 {
+		return systemCount{}, errors.ErrUnsupported
+	}
+	count := systemCount{int64(info.Bytes_sent - info.Bytes_retrans), int64(info.Bytes_retrans), int64(info.Bytes_received), s.segments(info)}
+	if info.Bytes_sent == 0 {
+		count.sent, count.resent = written-int64(info.Notsent_bytes), int64(info.Total_retrans)*int64(info.Snd_mss)
+	}
+	return count, nil
+}
+
+// segments goes on where the kernel's 32 bits wrap round.
+func (s *socket) segments(info *unix.TCPInfo) int64 {
+	s.counted += int64(info.Segs_out + info.Segs_in - uint32(s.counted))
+	return s.counted
 }
 
 // confirm is what makes ConfirmsPromptly true. Linux forgets the option again by itself.

@@ -17,8 +17,9 @@ type writer struct {
 
 	mutex  sync.Mutex
 	queued []byte
-	// writing says that a write is under way, and awaited that the owner wants to hear of its end.
-	writing, awaited bool
+	// writing is the size of the write that is under way, and awaited says that the owner wants to hear of its end.
+	writing int
+	awaited bool
 	// A ping of the writer's own follows maxQuiet without a write, unless that is zero. ownPings are unanswered.
 	maxQuiet time.Duration
 	ownPings int
@@ -54,8 +55,15 @@ func (w *writer) change(do func()) {
 func (w *writer) idleOrNotify() bool {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	w.awaited = w.writing || len(w.queued) > 0
+	w.awaited = w.writing > 0 || len(w.queued) > 0
 	return !w.awaited
+}
+
+// waiting returns the bytes that the system may not have been handed yet.
+func (w *writer) waiting() int {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.writing + len(w.queued)
 }
 
 // takeOwnPing reports whether a ping's answer is to be kept from the owner. Answers are all alike,
@@ -107,7 +115,7 @@ func (w *writer) begin(written []byte, lastWrite time.Time) (data []byte, maxQui
 		w.queued = append(w.queued, byte(packet.Ping)<<4, 0)
 		w.ownPings++
 	}
-	data, w.queued, w.writing = w.queued, reusable(written), true
+	data, w.queued, w.writing = w.queued, reusable(written), len(w.queued)
 	return data, w.maxQuiet
 }
 
@@ -115,6 +123,6 @@ func (w *writer) begin(written []byte, lastWrite time.Time) (data []byte, maxQui
 func (w *writer) finish() (awaited bool) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	awaited, w.writing, w.awaited = w.awaited, false, false
+	awaited, w.writing, w.awaited = w.awaited, 0, false
 	return awaited
 }

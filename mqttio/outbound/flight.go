@@ -73,6 +73,8 @@ func (f *flight) objection(a *attempt) (packet.Reason, bool) {
 		return packet.Reason{Code: packet.TopicInvalid, Text: "MQTT needs a topic to be UTF-8, without NUL"}, true
 	case size > packet.MaxSize || (f.MaxPacketSize > 0 && size > f.MaxPacketSize):
 		return packet.Reason{Code: packet.TooLarge, Text: "it is above the broker's maximum packet size"}, true
+	case a.lane.queue.CannotPay(&a.Outgoing):
+		return packet.Reason{Code: packet.TooLarge, Text: "no period of the budget could pay for it"}, true
 	}
 	return packet.Reason{}, false
 }

@@ -29,6 +29,8 @@ type Queue interface {
 	// ReadParked returns a parked message. If it cannot be read now, it may be later.
 	ReadParked(number uint64) (message.Queued, bool)
 
+	// CannotPay reports whether m costs more than a budget could ever pay.
+	CannotPay(m *message.Outgoing) bool
 	// Admit reports whether m may be sent now, and if so counts it as sent. What it notes of that must be
 	// stored before the packet leaves. Again says that the broker may have had m before.
 	Admit(m *message.Outgoing, again bool) bool

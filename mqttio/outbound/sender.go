@@ -95,6 +95,14 @@ func (s *Sender) Idle() bool { return s.flight == nil || len(s.flight.awaited) =
 // HasRoom reports whether the broker allows one more publish at QoS 1.
 func (s *Sender) HasRoom() bool { return s.flight != nil && s.flight.hasRoom(1) }
 
+// Unfinished counts the publishes at QoS 2 that are under way.
+func (s *Sender) Unfinished() int {
+	if s.flight == nil {
+		return 0
+	}
+	return s.flight.exactlyOnce
+}
+
 // OutOfIDs reports whether only a new connection lets output go on.
 func (s *Sender) OutOfIDs() bool { return s.flight != nil && s.flight.outOfIDs() }
 

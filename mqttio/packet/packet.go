@@ -57,6 +57,8 @@ type Details struct {
 	Subscriptions []Subscription
 	// Grants answers each of a Subscribe's filters with a QoS or a failure.
 	Grants []Code
+	// PayloadSize is about that of a Publish that is Oversize.
+	PayloadSize int
 	// Text is the Reason String of MQTT 5.
 	Text string
 }
@@ -81,6 +83,8 @@ type Login struct {
 	// Persistent asks the broker to keep the session while the client is away.
 	Persistent bool
 	Will       Will
+	// ReceiveMaximum, unless zero, lowers the usual one.
+	ReceiveMaximum uint16
 }
 
 // Will is what a broker publishes, retained and at QoS 1, if the connection breaks. Without a topic there is none.

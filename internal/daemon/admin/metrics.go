@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"weir/budget"
 	"weir/mqttio"
 	"weir/processor"
 )
@@ -76,6 +77,11 @@ var (
 	repeats         = counter("redeliveries_skipped_total", "Messages that the broker sent again before Weir had acknowledged them.")
 	suspects        = counter("redeliveries_suspected_total", "Messages that were taken, though they looked like second copies after a fault.")
 	shed            = counter("input_shed_total", "QoS 0 messages lost for lack of room while input was paused.")
+	budgetLimit     = gauge("budget_limit", "What the present period of the budget allows.", "unit")
+	budgetSpent     = gauge("budget_spent", "What has been spent in it.", "unit")
+	budgetScale     = gauge("budget_scale", "The factor by which the budget widens tolerances.")
+	budgetStopped   = gauge("budget_stopped", "1 while output waits for the next period of the budget.")
+	budgetShort     = gauge("budget_stop_foreseen", "1 while traffic at its recent rate would not fit the budget, even at the widest scale.")
 	ready           = gauge("ready", "1 while /-/ready answers 200.")
 	stateBytes      = gauge("state_bytes", "Size of the stored state, waiting output included.")
 	damaged         = counter("state_damage_total", "Damaged files found in the state.")
@@ -117,6 +123,13 @@ func (s statusCollector) Collect(out chan<- prometheus.Metric) {
 			count += c.Troubles[kind]
 		}
 		put(out, sessionWarnings, count, string(kind))
+	}
+	if b := s.Budget; b != nil {
+		put(out, budgetLimit, b.Limit, b.Unit.String())
+		put(out, budgetSpent, b.Spent, b.Unit.String())
+		put(out, budgetScale, b.Scale)
+		put(out, budgetStopped, oneIf(b.State != budget.Flowing))
+		put(out, budgetShort, oneIf(b.ForeseesStop))
 	}
 	put(out, repeats, s.Skipped)
 	put(out, suspects, s.Suspected)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"weir/budget"
 	"weir/processor"
 )
 
@@ -26,6 +27,17 @@ type (
 		HeldBytes    int64            `json:"heldBytes"`
 		Connections  []pageConnection `json:"connections"`
 		Pipelines    []pagePipeline   `json:"pipelines"`
+		Budget       *pageBudget      `json:"budget"`
+	}
+	pageBudget struct {
+		Unit         string  `json:"unit"`
+		Limit        int64   `json:"limit"`
+		Spent        int64   `json:"spent"`
+		Scale        float64 `json:"scale"`
+		HighestScale float64 `json:"highestScale"`
+		// Left is the time until the period ends.
+		Left    float64 `json:"left"`
+		Stopped bool    `json:"stopped"`
 	}
 	pageOutbox struct {
 		Broker       string  `json:"broker"`
@@ -81,6 +93,9 @@ func newPageData(status *Status, now time.Time) pageData {
 		ReloadFailed: status.ReloadFailed, Warnings: append([]string{}, status.Warnings...),
 		OutboxLimit: status.Limits.Outbox, HeldBytes: status.HeldBytes,
 		Outboxes: []pageOutbox{}, Connections: []pageConnection{}, Pipelines: []pagePipeline{},
+	}
+	if b := status.Budget; b != nil {
+		data.Budget = &pageBudget{b.Unit.String(), b.Limit, b.Spent, b.Scale, b.Highest, b.Left.Seconds(), b.State != budget.Flowing}
 	}
 	for _, o := range status.Outboxes {
 		data.Outbox += o.Messages

@@ -6,6 +6,7 @@ import (
 	"context"
 	"time"
 
+	"weir/budget"
 	"weir/config"
 	"weir/mqttio"
 	"weir/processor"
@@ -32,6 +33,8 @@ type Status struct {
 	Specs     []processor.Spec
 	Outboxes  []Outbox
 	Limits    config.Limits
+	// Budget is nil without one.
+	Budget *Budget
 
 	// InputBytes is the memory of the messages that have arrived and are not yet taken.
 	HeldBytes, InputBytes, StateBytes int64
@@ -47,6 +50,16 @@ type Status struct {
 	ReloadFailed bool
 	// Loaded is when the configuration in force was loaded.
 	Loaded time.Time
+}
+
+// Budget is the present period of output_broker's.
+type Budget struct {
+	budget.Period
+	Unit  budget.Unit
+	Scale float64
+	// Left is the time until the period ends.
+	Left         time.Duration
+	ForeseesStop bool
 }
 
 // Fault is a message that was an error.

@@ -15,6 +15,25 @@ type marks struct {
 	synced uint64
 	// heads number each outbox's first unsettled message, and tails the one after its last durable one.
 	heads, tails [laneCount]uint64
+	// ledger is what a budget has spent. Here it can be stored on a full disk too.
+	ledger Ledger
+}
+
+// Ledger is a budget.Saved.
+type Ledger = [ledgerSize]byte
+
+const ledgerSize = 128
+
+// Ledger returns the last that was set.
+func (s *Store) Ledger() Ledger { return s.bookmark.ledger }
+
+// SetLedger has it survive a power cut.
+func (s *Store) SetLedger(ledger Ledger) error {
+	s.bookmark.ledger = ledger
+	if s.disk == nil {
+		return nil
+	}
+	return s.bookmark.sync()
 }
 
 // fields lists the marks in their stored order.
@@ -26,7 +45,7 @@ func (m *marks) fields() (fields [1 + 2*laneCount]*uint64) {
 	return fields
 }
 
-const bookmarkSize, format2BookmarkSize = 8*(1+2*laneCount) + 4, 8*(1+2*format2Lanes) + 4
+const bookmarkSize, format2BookmarkSize = 8*(1+2*laneCount) + ledgerSize + 4, 8*(1+2*format2Lanes) + 4
 
 // bookmark is a file of less than a sector that is overwritten in place. That works
 // on a full disk, and costs one page whenever the system next flushes it.
@@ -66,6 +85,9 @@ func (b *bookmark) read() (good bool, err error) {
 			*field = binary.LittleEndian.Uint64(data[8*i:])
 		}
 	}
+	if n == bookmarkSize {
+		b.ledger = Ledger(data[len(data)-ledgerSize:])
+	}
 	b.written = b.marks
 	return true, nil
 }
@@ -86,6 +108,7 @@ func (b *bookmark) write() error {
 	for _, field := range b.fields() {
 		data = binary.LittleEndian.AppendUint64(data, *field)
 	}
+	data = append(data, b.ledger[:]...)
 	if _, err := b.file.WriteAt(binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli)), 0); err != nil {
 		return err
 	}

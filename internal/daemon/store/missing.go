@@ -23,7 +23,7 @@ func (s *Store) ReplaceMissing(now clock.Instant) error {
 	names, listErr := s.disk.Names()
 	if s.bookmark.file != nil && !s.disk.Holds(bookmarkName, s.bookmark.file) {
 		s.bookmark.close()
-		_ = s.bookmark.write() // the log does without it
+		_ = s.bookmark.sync() // the log does without it
 	}
 	slices.Sort(names)
 	var lost int64

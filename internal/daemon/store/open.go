@@ -128,7 +128,7 @@ func (l *loader) loadBookmark(log *replay, version int) error {
 		if err != nil {
 			return err
 		}
-		l.report(Damage{File: l.disk.Path(bookmarkName), Bytes: size, loss: "it holds no messages, but some may be published again"},
+		l.report(Damage{File: l.disk.Path(bookmarkName), Bytes: size, loss: "it holds no messages, but some may be published again, and a budget starts anew"},
 			copyName(bookmarkName, l.names), io.NewSectionReader(salvage{l.bookmark.file}, 0, size))
 	}
 	return nil

@@ -47,6 +47,8 @@ type broker struct {
 	replayed int
 	// afterSubscribe, if set, is what happens before the broker reads the packet behind a SUBSCRIBE.
 	afterSubscribe func()
+	// refusesLogins counts the faults that have it do so.
+	refusesLogins int
 	// afterLogin, if set, is told of each that it accepts.
 	afterLogin func(*link)
 
@@ -118,12 +120,13 @@ func (b *broker) sessionName(login *packet.Login) string {
 }
 
 func (b *broker) logIn(l *link, login *packet.Login) {
-	if login.ClientID == b.banned {
+	if login.ClientID == b.banned || b.refusesLogins > 0 {
 		l.toClient(packet.Packet{Kind: packet.ConnectAck, Code: packet.NotAuthorized, Details: &packet.Details{}})
 		l.hangUp(false)
 		return
 	}
 	name := b.sessionName(login)
+	l.receiveMaximum = int(login.ReceiveMaximum)
 	if old := b.sessions[name]; old != nil && old.link != nil {
 		old.link.hangUp(true)
 	}

@@ -19,6 +19,8 @@ type network struct {
 	// outages counts those in force, and outage says how they show.
 	outages int
 	outage  outage
+	// carrier is nil unless the way is billed.
+	carrier *carrier
 }
 
 type outage uint8
@@ -57,6 +59,9 @@ type link struct {
 	keepsAlive, disconnected bool
 	// owed has what the client has been given and not acknowledged.
 	owed []owed
+	// billed is what the link has cost.
+	billed                 int64
+	hasOpened, hasLoggedIn bool
 	// hasPaused says that the client has stopped its input at some time.
 	hasPaused bool
 
@@ -69,6 +74,8 @@ type link struct {
 	limits     packet.Welcome
 	unanswered []uint16
 	onTheirWay int
+	// receiveMaximum is the client's, if it has lowered that.
+	receiveMaximum int
 }
 
 type owed struct {
@@ -84,11 +91,15 @@ func (b *broker) dial(c client, name string, mqtt5 bool) *link {
 	l := &link{broker: b, client: c, name: name, mqtt5: mqtt5, listening: true}
 	b.world.after(2*b.latency, func() {
 		switch {
-		case l.closed || (b.outages > 0 && b.outage == silent):
+		case l.closed:
+		case b.outages > 0 && b.outage == silent:
+			l.charge(tcpHandshake)
 		case b.outages > 0 && b.outage == refusing:
+			l.charge(refusal)
 			l.endForClient(errors.New("connection refused"))
 		default:
-			l.arrival.Opened, b.links = true, append(b.links, l)
+			l.charge(tcpHandshake + tlsHandshake)
+			l.arrival.Opened, l.hasOpened, b.links = true, true, append(b.links, l)
 			c.wake()
 			if b.outages > 0 {
 				l.hangUp(false)
@@ -143,6 +154,7 @@ func (l *link) Send(p *packet.Packet) (int, error) {
 // Flush implements mqttio.Link.
 func (l *link) Flush() {
 	b := l.broker
+	l.chargeWrite(l.unflushed, false)
 	for _, p := range l.unflushed {
 		l.client.sent(l, &p)
 		l.log("->", &p)
@@ -170,6 +182,7 @@ func (*link) Discard() {}
 // Close implements mqttio.Link.
 func (l *link) Close() {
 	l.closed = true
+	l.chargeClose()
 	l.broker.world.logf("%s is closed by its client", l.name)
 	l.carry(&l.up, 0, func() {
 		if !l.broken {
@@ -198,7 +211,11 @@ func (l *link) toClient(p packet.Packet) {
 	}
 	l.carry(&l.down, size, func() {
 		l.onTheirWay--
+		if !l.broken {
+			l.chargeWrite([]packet.Packet{p}, true)
+		}
 		if l.hear() {
+			l.hasLoggedIn = l.hasLoggedIn || (p.Kind == packet.ConnectAck && p.Code == 0)
 			l.log("<-", &p)
 			l.arrival.Packets = append(l.arrival.Packets, p)
 		}

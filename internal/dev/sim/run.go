@@ -40,6 +40,8 @@ type run struct {
 	gateIsOpen, gateWasOpen bool
 	// lostOutput says that waiting output has been removed, which the steps take for published.
 	lostOutput bool
+	// missedClockStep says that the clock was set while Weir could not take note of it.
+	missedClockStep bool
 	// hasRenamed says that the topic between the chained pipelines has had both names.
 	hasRenamed bool
 }
@@ -50,11 +52,15 @@ func Run(seed uint64, trace bool) (story string, broken error) {
 	if trace {
 		w.trace = &strings.Builder{}
 	}
-	r := newRun(w, drawScenario(dice{w.random}))
+	draw, play := drawScenario, (*run).play
+	if seed%10 == 0 {
+		draw, play = drawBudgetScenario, (*run).playBudget
+	}
+	r := newRun(w, draw(dice{w.random}))
 	shown := r.scenario
 	shown.settings = settings{} // the file has those
 	w.logf("seed %d: %+v\n%s", seed, shown, r.scenario.settings.yaml())
-	broken = try(r.play)
+	broken = try(func() { play(r) })
 	if trace {
 		story = w.trace.String()
 	}
@@ -84,6 +90,9 @@ func newRun(w *world, s scenario) *run {
 	r.uplink.filters, r.uplink.afterLogin = []string{anyQoS + "+", onlyQoS0 + "+", "both/+/+/unused", "both/+/+/+"}, r.bridge.noteLogin
 	for _, k := range everyKind {
 		r.source.filters = append(r.source.filters, s.settings.filter(k))
+	}
+	if s.settings.plan.limit > 0 {
+		r.uplink.carrier = &carrier{world: w, period: budgetPeriod}
 	}
 	r.weir = newWeir(r)
 	r.retainMany()

@@ -116,6 +116,9 @@ func (s *session) packetOf(m *queued) packet.Packet {
 }
 
 func (s *session) window() int {
+	if s.mqtt5 && s.link != nil && s.link.receiveMaximum > 0 {
+		return min(s.link.receiveMaximum, cmp.Or(s.broker.window5, s.link.receiveMaximum))
+	}
 	if s.mqtt5 {
 		return s.broker.window5
 	}

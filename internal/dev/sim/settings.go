@@ -76,6 +76,7 @@ type settings struct {
 	chainCounts, processRetained bool
 	// bridging is nil unless messages also cross in both directions.
 	bridging *bridging
+	plan     plan
 }
 
 var holdingSteps = []string{
@@ -117,7 +118,9 @@ func (s *settings) yaml() string {
 	}
 	line(true, "timezone: UTC\nlimits.held: %dB\nbroker.url: source", cmp.Or(s.heldLimit, 64<<20))
 	line(s.clientID != "", "broker.client_id: %s", s.clientID)
-	line(s.uplink, "output_broker.url: uplink")
+	line(s.uplink, "output_broker.url: %suplink", word(s.plan.limit > 0, "mqtts://"))
+	line(s.plan.limit > 0, "output_broker.budget: %v", s.plan)
+	line(s.plan.hasStatus, "output_broker.status: weir/status")
 	for _, broker := range []string{"broker", "output_broker"} {
 		configured := broker == "broker" || s.uplink
 		otherVersion := broker != "broker" && s.bridging != nil && s.bridging.otherVersion
@@ -138,6 +141,7 @@ func (s *settings) yaml() string {
 	if s.bridging != nil && s.pipelines == "" {
 		text.WriteString(s.bridging.pipelines())
 	}
+	line(s.plan.takesCommands, "- {name: commands, direction: down, from: cmd/+, to: '{topic}'}")
 	for _, k := range s.kinds {
 		from := s.filter(k)
 		if k == chain {

@@ -12,6 +12,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed")
 	seeds     = flag.Uint64("seeds", 1000, "how many seeds to run")
+	stride    = flag.Uint64("stride", 1, "the step from one seed to the next; multiples of 10 have a budget")
 	fullTrace = flag.Bool("story", false, "print the whole trace of the first seed, and run no other")
 )
 
@@ -30,8 +31,9 @@ func TestNoSeedBreaksARule(t *testing.T) {
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
 			for n := next.Add(1) - 1; n < *seeds && failures.Load() < maxFailures; n = next.Add(1) - 1 {
-				if _, broken := Run(*firstSeed+n, false); broken != nil {
-					t.Errorf("seed %d: %v%s", *firstSeed+n, broken, explain(*firstSeed+n, failures.Add(1) == 1))
+				seed := *firstSeed + *stride*n
+				if _, broken := Run(seed, false); broken != nil {
+					t.Errorf("seed %d: %v%s", seed, broken, explain(seed, failures.Add(1) == 1))
 				}
 			}
 		})

@@ -118,7 +118,7 @@ func (w *weir) Write(line []byte) (int, error) {
 	_, text, _ := strings.Cut(strings.TrimSpace(string(line)), "  ") // the time is this machine's
 	w.log.WriteString(text + "\n")
 	w.logf("LOG %s", text)
-	if strings.Contains(text, "so input") || strings.Contains(text, "input goes on") || strings.Contains(text, "former") {
+	if strings.Contains(text, "so input") || strings.Contains(text, "input goes on") || strings.Contains(text, "former") || strings.Contains(text, "stays away") {
 		w.notePause()
 	}
 	switch { // as far as Weir is concerned, such a session is gone

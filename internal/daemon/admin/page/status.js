@@ -99,6 +99,26 @@ function showStores(status) {
   ]);
 }
 
+/** Gives bytes in the units of 1,000 that links are billed in. */
+function billed(amount, unit) {
+  if (unit === "messages") return counted(amount, "message");
+  const power = Math.min(Math.floor(Math.log10(Math.max(amount, 1)) / 3), 4);
+  return `${number(amount / 1000 ** power)}\u00a0${["B", "kB", "MB", "GB", "TB"][power]}`;
+}
+
+function showBudget(budget, now) {
+  byId("budget").hidden = !budget;
+  if (!budget) return;
+  byId("budgetMeter").value = budget.spent / budget.limit;
+  setText(byId("budgetSpent"), billed(budget.spent, budget.unit));
+  setText(byId("budgetLimit"), billed(budget.limit, budget.unit));
+  setText(byId("budgetScale"), String(budget.scale));
+  setText(byId("budgetHighest"), String(budget.highestScale));
+  const end = new Date(Math.round(now / 1000 + budget.left) * 1000);
+  setText(byId("budgetEnd"), `The period ends in ${duration(budget.left)}, at ${end.toLocaleString()}.${budget.stopped ? " Output waits until then." : ""}`);
+  byId("budgetSpent").classList.toggle("warn", budget.stopped);
+}
+
 function show(status, now) {
   if (last && last.status.started !== status.started) for (const rates of allRates()) rates.interrupt(now);
   last = { status, now };
@@ -110,6 +130,7 @@ function show(status, now) {
   showConnections(status.connections, now);
   showOutput(status);
   showStores(status);
+  showBudget(status.budget, now);
   drawRates(now);
   document.querySelector("main").hidden = false;
 }
