@@ -1,16 +1,16 @@
-# Sends each machine's lowest, highest and last reading of every quarter of an hour over a
-# paid link. While the link is down, output waits on disk. An alarm and its all-clear also
-# go to alarms/, ahead of that backlog.
+# Sends each machine's readings over a paid link, and stays within its plan. While they are calm, every change of
+# half a degree goes up. When the plan would not last, that widens, to 5 degrees at most. While the link is down,
+# output waits on disk. An alarm and its all-clear also go to alarms/, ahead of that backlog.
 output_broker:
   url: mqtts://cloud.example.com
   username: plant-7 # set the password in WEIR_OUTPUT_BROKER_PASSWORD
-  keepalive: 4m # each ping is paid for; a carrier may drop a link that idles much longer
-  max_rate: 10/second
+  budget: 50MB/month
+  budget_starts: "2026-01-17" # any day on which the carrier's month has started
 timezone: UTC
 pipelines:
   - name: uplink
     from: plant/+/temperature
     urgent: {crosses: payload.celsius > 95, to: "alarms/{topic}"}
     steps:
-      - window: {cron: "0 0/15 * * * ?", select: [min, max, last], field: celsius}
+      - deadband: {field: celsius, change: 0.5, heartbeat: 1h}
     to: "{topic}"

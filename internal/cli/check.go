@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"weir/budget"
 	"weir/config"
 	"weir/internal/explain"
 	"weir/message"
@@ -49,6 +50,9 @@ func describe(path string, cfg *config.Config, now time.Time) string {
 		fmt.Fprintf(&text, "Output broker: %s\n", describeBroker(cfg.OutputBroker))
 		text.WriteString(describeStatus(cfg, message.OutputBroker))
 	}
+	if cfg.Budget != nil {
+		text.WriteString(describeBudget(cfg.Budget, now))
+	}
 	if cfg.State.Enabled {
 		fmt.Fprintf(&text, "State: %s\n", cfg.State.Dir)
 	} else {
@@ -88,4 +92,19 @@ func describeStatus(cfg *config.Config, side message.Side) string {
 	}
 	return fmt.Sprintf("  Status: while Weir is connected, %s retains %s.\n  %s, it retains %s.\n",
 		explain.Printable(status.Topic), present, gone, explain.Printable(cmp.Or(status.Offline, "nothing")))
+}
+
+// describeBudget returns the indented lines about one.
+func describeBudget(terms *budget.Terms, now time.Time) string {
+	_, end := terms.PeriodAt(now)
+	text := fmt.Sprintf("  Budget: %s. The next period starts on %s.\n", terms.Plan, end.In(terms.Zone).Format("Mon 2006-01-02 15:04:05 MST"))
+	if terms.Block > 0 {
+		text += fmt.Sprintf("  Each started %d bytes of a payload count as one message.\n", terms.Block)
+	}
+	if terms.Unit == budget.Bytes {
+		pings := terms.Pings(terms.Usual())
+		text += fmt.Sprintf("  With a keepalive of %s, its pings cost up to %s %s, or %.2g%% of it.\n",
+			form.FormatDuration(terms.KeepAlive), terms.Unit.Format(pings), terms.Calendar, 100*float64(pings)/float64(terms.Limit))
+	}
+	return text
 }

@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"weir/internal/offline/suggest"
-	"weir/message/form"
 	"weir/message/ref"
 )
 
@@ -37,7 +35,7 @@ func suggestCommand(p Process) *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&a.options.Lines, "lines", false, "propose trend and track, for a consumer that draws lines, where payloads carry a time")
 	flags.StringVar(&a.keep, "keep", "", "find the tightest tolerances that keep at most this `SHARE` of the messages, such as 5%")
-	flags.StringVar(&a.budget, "budget", "", "find the tightest tolerances that send at most this `RATE`, such as 50MB/month")
+	flags.StringVar(&a.budget, "budget", "", "find the tightest tolerances that fit this `PLAN`, such as 50MB/month or '8000 messages/day'")
 	return command
 }
 
@@ -48,7 +46,7 @@ func (a *suggestArguments) complete(command *cobra.Command, args []string) (err 
 	case keep:
 		a.options.Target.Share, err = parseShare(a.keep)
 	case budget:
-		a.options.Target.BytesAMonth, err = parseBudget(a.budget)
+		a.options.Target, err = parseBudget(a.budget)
 	}
 	if err != nil {
 		return err
@@ -64,15 +62,12 @@ func parseShare(text string) (float64, error) {
 	return percent.Float() / 100, nil
 }
 
-func parseBudget(text string) (bytesAMonth float64, err error) {
-	const daysInMonth = 30
-	sizeText, period, _ := strings.Cut(strings.ToLower(text), "/")
-	days := map[string]float64{"hour": 1.0 / 24, "day": 1, "week": 7, "month": daysInMonth, "year": 365}[strings.TrimSpace(period)]
-	size, err := form.ParseSize(strings.TrimSpace(sizeText))
-	if err != nil || days == 0 {
-		return 0, fmt.Errorf("--budget: %q is no budget; write a size for an hour, day, week, month or year, such as 50MB/month", text)
+func parseBudget(text string) (suggest.Target, error) {
+	target, err := suggest.NewBudget(text)
+	if err != nil {
+		return target, fmt.Errorf("--budget: %w", err)
 	}
-	return float64(size) * daysInMonth / days, nil
+	return target, nil
 }
 
 func (a *suggestArguments) run(p Process) error {

@@ -20,7 +20,7 @@ func spreadsheet(t *testing.T) string {
 
 func TestASuggestionPassesCheckAndAStrictReplay(t *testing.T) {
 	table := spreadsheet(t)
-	for _, flags := range [][]string{nil, {"--lines"}, {"--keep", "5%"}, {"--budget", "10 kB/day"}} {
+	for _, flags := range [][]string{nil, {"--lines"}, {"--keep", "5%"}, {"--budget", "50 kB/day"}} {
 		r := weir("", append([]string{"suggest", table, "--time-column", "when"}, flags...)...).expect(t, 0, "from: Boiler\n", "time: When", "{Flow: ")
 		config := file(t, "c.yaml", r.out)
 		weir("", "check", "-c", config).expect(t, 0)
@@ -67,6 +67,6 @@ func TestRetainedReplaysTakeNothingFromATarget(t *testing.T) {
 	for n := range 100 {
 		capture += fmt.Sprintf(`{"tst":%d,"topic":"hall/temperature","payload":"20.%d"}`+"\n", 1767571200+60*n, n*n%7)
 	}
-	weir(capture, "suggest", "--budget", "100kB/month").expect(t, 0, "Retained replays pass once")
+	weir(capture, "suggest", "--budget", "1MB/month").expect(t, 0, "Retained replays pass once")
 	weir(capture, "suggest", "--keep", "10%").expect(t, 0, " of 100 messages), or ")
 }

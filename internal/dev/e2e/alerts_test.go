@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -30,6 +31,9 @@ func TestTheAlertRulesPassTheirTests(t *testing.T) {
 func TestTheAlertRulesNameOnlySeriesThatWeirServes(t *testing.T) {
 	t.Parallel()
 	w, here := startWithUplink(t, func(testbed.Message) testbed.Verdict { return testbed.Verdict{Code: notAuthorized} })
+	config, err := os.ReadFile(filepath.Join(w.dir, "config.yaml"))
+	check(t, err)
+	w.reload("output_broker.budget: 1000GB/3650d\n" + string(config))
 	here.say("in/a 1")
 	w.awaitMetric(`outbox_refused{broker="output_broker",reason="not authorized`, 1)
 	_, served := testbed.Get(w.http, "/metrics")

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"weir/budget"
 	"weir/internal/offline/cost"
 	"weir/processor"
 )
@@ -21,6 +22,14 @@ type (
 		UntakenTopics []topicCount   `json:"untaken_topics"`
 		Notices       []string       `json:"notices"`
 		Notes         []string       `json:"notes"`
+		Budget        []periodJSON   `json:"budget,omitempty"`
+	}
+	periodJSON struct {
+		Start    time.Time `json:"start"`
+		Limit    int64     `json:"limit"`
+		Spent    int64     `json:"spent"`
+		MaxScale float64   `json:"max_scale"`
+		Stopped  bool      `json:"stopped"`
 	}
 	pipelineJSON struct {
 		Name                 string               `json:"name"`
@@ -57,6 +66,10 @@ func (s *Summary) WriteJSON(out io.Writer) error {
 	}
 	for i := range s.Pipelines {
 		document.Pipelines = append(document.Pipelines, newPipelineJSON(&s.Pipelines[i]))
+	}
+	for i := 0; s.Budget != nil && i < len(s.Budget.Periods); i++ {
+		p := &s.Budget.Periods[i]
+		document.Budget = append(document.Budget, periodJSON{p.Start.UTC(), p.Limit, p.Spent, p.Highest, p.State != budget.Flowing})
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")

@@ -74,6 +74,9 @@ func (s *Summary) Notes() []string {
 	if !s.heardOutputBroker && slices.ContainsFunc(s.Pipelines, func(p Pipeline) bool { return p.Direction == processor.Down && p.Received == 0 }) {
 		notes = append(notes, `No line of the capture has "broker": "output_broker", which is where down pipelines take from.`)
 	}
+	if s.Budget != nil {
+		notes = append(notes, s.Budget.notes()...)
+	}
 	if s.untaken.total > 0 {
 		notes = append(notes, s.untakenNote())
 	}

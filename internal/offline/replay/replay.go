@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
+	"weir/budget"
 	"weir/config"
 	"weir/internal/explain"
 	"weir/internal/offline/capture"
@@ -32,6 +32,8 @@ type Options struct {
 	// CountsOnly saves the time and memory of measuring. Each pipeline's Cost is then empty,
 	// and untaken messages are not counted.
 	CountsOnly bool
+	// Priced, unless nil, has Summary.Billed count all output as if it crossed a link on those terms. Nothing scales or waits for it.
+	Priced *budget.Terms
 }
 
 type run struct {
@@ -44,6 +46,11 @@ type run struct {
 	summary  *Summary
 	byName   map[string]*Pipeline
 	untaken  *untakenFilter
+	engine   *processor.Engine
+	chain    *processor.Chain
+	// uplink is nil without a budget.
+	uplink *uplink
+	priced budget.Estimate
 	// latest is the capture's last message so far.
 	latest message.Incoming
 	// takingLatest says that the next effects are those of latest itself, and not of a timer or of output that has come back.
@@ -62,15 +69,22 @@ func Run(cfg *config.Config, source Source, out io.Writer, options Options) (*Su
 		r.summary.Pipelines[i] = Pipeline{Spec: &cfg.Pipelines[i], firstErrors: map[string]string{}}
 		r.byName[cfg.Pipelines[i].Name] = &r.summary.Pipelines[i]
 	}
-	engine := processor.New(processor.Options{Trace: options.Explain || !options.CountsOnly, Brief: !options.Explain})
-	engine.Configure(clock.Instant{}, cfg.Plan())
-	if err := r.play(processor.NewChain(engine, r.handle), source); err != nil {
+	r.engine = processor.New(processor.Options{Trace: options.Explain || !options.CountsOnly, Brief: !options.Explain})
+	r.engine.Configure(clock.Instant{}, cfg.Plan())
+	r.chain, r.priced.Terms = processor.NewChain(r.engine, r.handle), options.Priced
+	if cfg.Budget != nil {
+		r.uplink = newUplink(cfg, r.engine, r.write)
+	}
+	if err := r.play(source); err != nil {
 		return nil, err
+	}
+	if r.uplink != nil {
+		r.summary.Budget = r.uplink.finish()
 	}
 	if r.writeErr != nil {
 		return nil, fmt.Errorf("cannot write the output: %w", r.writeErr)
 	}
-	for _, stats := range engine.Stats() {
+	for _, stats := range r.engine.Stats() {
 		p := r.byName[stats.Name]
 		p.Stats, p.Cost = stats, r.meter.Measure(stats.Name)
 		p.BytesAMonth, p.UnthinnedBytesAMonth = r.summary.aMonth(p.sentBytes), r.summary.aMonth(p.unthinnedBytes)
@@ -78,11 +92,11 @@ func Run(cfg *config.Config, source Source, out io.Writer, options Options) (*Su
 	return r.summary, nil
 }
 
-func (r *run) play(chain *processor.Chain, source Source) error {
+func (r *run) play(source Source) error {
 	for r.writeErr == nil {
 		record, err := source.Read()
 		if errors.Is(err, io.EOF) {
-			chain.Advance(clock.Instant{Steady: math.MaxInt64})
+			r.advance(clock.Instant{Steady: clock.Never})
 			break
 		}
 		if err != nil {
@@ -93,11 +107,43 @@ func (r *run) play(chain *processor.Chain, source Source) error {
 		}
 		r.summary.note(&record)
 		r.latest = record.Incoming
-		chain.Advance(clock.At(record.At))
-		r.takingLatest = true
-		chain.Add(clock.At(record.At), record.Incoming)
+		r.take(clock.At(record.At))
 	}
 	return nil
+}
+
+func (r *run) take(now clock.Instant) {
+	r.advance(now)
+	if r.uplink != nil {
+		r.uplink.advance(now)
+		if r.latest.From == message.OutputBroker && r.engine.Hears(r.latest.From, r.latest.Topic) {
+			r.uplink.receive(&r.latest)
+		}
+	}
+	if r.Priced != nil && r.summary.Lines == 1 {
+		r.priced.Connect(now.Steady) // that comes once, and has no part in a rate
+	} else if r.Priced != nil {
+		r.summary.Billed += r.priced.Idle(now.Steady)
+	}
+	r.takingLatest = true
+	r.chain.Add(now, r.latest)
+}
+
+// advance does all that is due by then. Under a budget, the uplink has its turn before each timer.
+func (r *run) advance(to clock.Instant) {
+	for r.uplink != nil && r.writeErr == nil {
+		timer, _ := r.engine.NextDeadline()
+		next := clock.Instant{Steady: min(timer, r.uplink.deadline())}
+		if next.Steady > to.Steady || next.Steady == clock.Never || r.summary.Lines == 0 {
+			break
+		}
+		// After the capture, a timer that publishes nothing should not add periods.
+		if to.Steady != clock.Never || next.Steady < timer || r.engine.Holds() {
+			r.uplink.advance(next)
+		}
+		r.chain.Advance(next)
+	}
+	r.chain.Advance(to)
 }
 
 func (r *run) handle(effects []processor.Effect) {
@@ -116,11 +162,22 @@ func (r *run) handle(effects []processor.Effect) {
 		} else if p := r.byName[effect.Pipeline]; p != nil {
 			p.note(effect, &r.latest)
 		}
-		if r.out != nil && r.writeErr == nil {
+		if r.Priced != nil && effect.Publishes() {
+			r.price(effect)
+		}
+		if r.uplink != nil && effect.Publishes() && effect.Destination() == message.OutputBroker {
+			r.uplink.publish(effect)
+		} else {
 			r.write(effect)
 		}
 	}
 	r.takingLatest = false
+}
+
+func (r *run) price(effect *processor.Effect) {
+	if !r.byName[effect.Pipeline].isReplay(effect, &r.latest) {
+		r.summary.Billed += r.priced.Publish(effect.At.Steady, publishSize(&effect.Message, effect.QoS), len(effect.Payload), effect.QoS, true)
+	}
 }
 
 func (r *run) measure(effect *processor.Effect) {
@@ -136,6 +193,8 @@ func (r *run) measure(effect *processor.Effect) {
 
 func (r *run) write(effect *processor.Effect) {
 	switch {
+	case r.out == nil || r.writeErr != nil:
+		return
 	case effect.Publishes():
 		r.line = r.line[:0].Publication(effect.At.Wall(), &effect.Outgoing)
 		if side := effect.Destination(); side != message.Broker {

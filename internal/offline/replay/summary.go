@@ -17,6 +17,9 @@ type Summary struct {
 	Lines, Retained, UnknownControls int
 	First, Last                      time.Time
 	Pipelines                        []Pipeline
+	// Budget is nil without one, and Billed is as in Options.Priced.
+	Budget *Budget
+	Billed int64
 	// CaptureNotes are for the caller to fill with what the capture's reader had to say.
 	CaptureNotes []string
 
@@ -57,8 +60,7 @@ func (s *Summary) note(record *capture.Record) {
 // note takes an effect, and the capture's latest message.
 func (p *Pipeline) note(effect *processor.Effect, latest *message.Incoming) {
 	switch {
-	case effect.Kind != processor.Failed && latest.Retained && !p.Spec.KeepsRetain && effect.Payload == latest.Payload:
-		// A retained replay comes once, and has no part in a rate. Under retain: keep, the line is live.
+	case p.isReplay(effect, latest):
 		if effect.Kind == processor.Received {
 			p.ReplaysIn++
 		} else if effect.Publishes() {
@@ -77,16 +79,25 @@ func (p *Pipeline) note(effect *processor.Effect, latest *message.Incoming) {
 	}
 }
 
-// mqttBytes returns the size of a PUBLISH packet of MQTT 3.1.1, with its acknowledgements.
+// isReplay finds a retained replay, which comes once and has no part in a rate. Under retain: keep, the line is live.
+func (p *Pipeline) isReplay(effect *processor.Effect, latest *message.Incoming) bool {
+	return effect.Kind != processor.Failed && latest.Retained && !p.Spec.KeepsRetain && effect.Payload == latest.Payload
+}
+
+// mqttBytes returns the size of a PUBLISH packet with its acknowledgements.
 func mqttBytes(m *message.Message, qos byte) int64 {
-	const packetType, topicLength, packetID, acknowledgement, bitsPerLengthByte = 1, 2, 2, 4, 7
+	const acknowledgement = 4
+	return int64(publishSize(m, qos) + [...]int{0, 1, 3}[qos]*acknowledgement)
+}
+
+// publishSize returns that of a PUBLISH packet of MQTT 3.1.1.
+func publishSize(m *message.Message, qos byte) int {
+	const packetType, topicLength, packetID, bitsPerLengthByte = 1, 2, 2, 7
 	body := topicLength + len(m.Topic) + len(m.Payload)
 	if qos > 0 {
 		body += packetID
 	}
-	length := (bits.Len(uint(body)) + bitsPerLengthByte - 1) / bitsPerLengthByte
-	acknowledgements := [...]int{0, 1, 3}[qos]
-	return int64(packetType + length + body + acknowledgements*acknowledgement)
+	return packetType + (bits.Len(uint(body))+bitsPerLengthByte-1)/bitsPerLengthByte + body
 }
 
 func (s *Summary) aMonth(bytes int64) float64 {

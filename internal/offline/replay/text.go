@@ -10,6 +10,7 @@ import (
 
 	"weir/internal/explain"
 	"weir/internal/offline/cost"
+	"weir/message/form"
 )
 
 // Counts returns the headings, then a row for each pipeline. With an output_broker, a last column has the direction.
@@ -25,7 +26,7 @@ func (s *Summary) Counts() [][]string {
 			delay = Roughly(p.Cost.WorstDelay)
 		}
 		if p.UnthinnedBytesAMonth > 0 {
-			bytes = Size(p.BytesAMonth) + " of " + Size(p.UnthinnedBytesAMonth)
+			bytes = form.FormatSize(p.BytesAMonth) + " of " + form.FormatSize(p.UnthinnedBytesAMonth)
 		}
 		rows = append(rows, []string{
 			p.Name, fmt.Sprint(p.Received), fmt.Sprint(p.Out()), fmt.Sprint(p.Blocked), fmt.Sprint(p.ErrorCount()),
@@ -97,6 +98,10 @@ func (s *Summary) String() string {
 		text.WriteString("\n")
 		writeTable(&text, costs)
 	}
+	if s.Budget != nil && len(s.Budget.Periods) > 0 {
+		text.WriteString("\n")
+		writeTable(&text, s.Budget.Table())
+	}
 	lines := s.Notes()
 	for _, notice := range s.Notices() {
 		lines = append(lines, "notice: "+notice)
@@ -127,15 +132,6 @@ func Amount(value float64) string {
 		return strconv.FormatFloat(value, 'f', 0, 64)
 	}
 	return strconv.FormatFloat(value, 'g', 3, 64)
-}
-
-// Size returns a count of bytes such as 12.3 MB, in the units of 1,000 that links are billed in.
-func Size(bytes float64) string {
-	units := []string{"B", "kB", "MB", "GB", "TB"}
-	for ; bytes >= 999.5 && len(units) > 1; units = units[1:] {
-		bytes /= 1000
-	}
-	return Amount(bytes) + " " + units[0]
 }
 
 // Roughly returns a duration in the largest unit that it has two of.

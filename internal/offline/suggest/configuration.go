@@ -33,9 +33,13 @@ func (p *proposal) configuration(s setting, replayed *replay.Summary) (string, e
 	if replayed != nil {
 		rest.comments = p.restComments(&replayed.Pipelines[len(pipelines)])
 		fmt.Fprintf(&out, "%s\n\n# broker: {url: \"tcp://localhost:1883\"}\n", comment(append([]string{
-			fmt.Sprintf("Suggested for a capture of %s in %s.", counted(p.recording.length), replay.Roughly(p.last.Sub(p.first))), total(replayed),
+			fmt.Sprintf("Suggested for a capture of %s in %s.", counted(p.recording.length), replay.Roughly(p.last.Sub(p.first))), p.total(replayed),
 			"Thinning suits a topic where a newer message makes an older one needless: check that for each pipeline.",
 		}, p.remarks()...)))
+		if p.target.Budget != nil {
+			fmt.Fprintf(&out, "# Fill this in, and Weir stays within the budget when the traffic changes:\n"+
+				"# output_broker: {url: \"mqtts://cloud.example.com\", budget: %s}\n", p.target.Written)
+		}
 	}
 	// The default limit is 1 MiB, and the most 255.
 	if roomyMiB := 2 * p.largestPayload >> 20; roomyMiB > 0 {

@@ -130,7 +130,7 @@ func (tr *traffic) suggest(t *testing.T, options suggest.Options) (o outcome) {
 	}
 	in, kept := 0.0, 0.0
 	for _, p := range o.summary.Pipelines {
-		in, kept, o.bytesAMonth = in+float64(p.Received), kept+float64(p.Out()), o.bytesAMonth+p.BytesAMonth
+		in, kept = in+float64(p.Received), kept+float64(p.Out())
 	}
 	if o.share = kept / in; int(in) != len(tr.records)-tr.leftOut {
 		t.Errorf("the pipelines took %v of %d messages, of which %d are to be left out", in, len(tr.records), tr.leftOut)
@@ -167,4 +167,13 @@ func expectAll(t *testing.T, text string, phrases ...string) {
 			t.Errorf("%q is missing", phrase)
 		}
 	}
+}
+
+func budgetOf(t *testing.T, text string) suggest.Target {
+	t.Helper()
+	target, err := suggest.NewBudget(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return target
 }

@@ -29,13 +29,13 @@ func (p *proposal) overview(s setting, replayed *replay.Summary) string {
 			bytes += each.bytes
 		}
 		fmt.Fprintf(table, "%s\t%d\t%d\t%s\t%s\t%s\t%s\n", f.label(), len(f.sources), f.messages,
-			percent(ratio(f.messages, p.recording.length-p.replays)), replay.Size(float64(bytes)), pipeline, cmp.Or(busiestDevice([]*family{f}), "-"))
+			percent(ratio(f.messages, p.recording.length-p.replays)), form.FormatSize(float64(bytes)), pipeline, cmp.Or(busiestDevice([]*family{f}), "-"))
 	}
 	_ = table.Flush() // a Builder cannot fail
 	if len(p.families) > maxRows {
 		fmt.Fprintf(&out, "and %d quieter families\n", len(p.families)-maxRows)
 	}
-	notes := append(p.remarks(), total(replayed))
+	notes := append(p.remarks(), p.total(replayed))
 	if s.lines {
 		notes = append(notes, p.linesNote(s))
 	}
@@ -90,11 +90,13 @@ func (s *survey) remarks() (sentences []string) {
 	return sentences
 }
 
-func total(replayed *replay.Summary) string {
-	o := outcomeOf(replayed)
+func (p *proposal) total(replayed *replay.Summary) string {
+	o := p.target.outcomeOf(replayed)
 	sentence := "In a replay, this configuration kept " + kept(o.out, o.in)
-	if o.bytesAMonth > 0 {
-		sentence += ", or " + replay.Size(o.bytesAMonth) + " a month"
+	if o.billed > 0 {
+		sentence += ", which would be billed as " + p.target.describeBilled(o.billed)
+	} else if o.bytesAMonth > 0 {
+		sentence += ", or " + form.FormatSize(o.bytesAMonth) + " a month"
 	}
 	return sentence + "."
 }

@@ -35,6 +35,7 @@ type proposal struct {
 	*survey
 	// pipelines are those that thin. The fallback that follows them is not listed.
 	pipelines []*pipeline
+	target    Target
 }
 
 // Run reads the whole capture, and keeps it in memory.
@@ -48,12 +49,12 @@ func Run(records replay.Source, options Options) (*Suggestion, error) {
 	case len(surveyed.families) == 0:
 		return nil, errors.New("the capture holds nothing to thin. " + strings.Join(surveyed.remarks(), " "))
 	}
-	p := &proposal{surveyed, planPipelines(surveyed)}
+	p := &proposal{surveyed, planPipelines(surveyed), options.Target}
 	s := setting{lines: options.Lines, factor: 1}
 	if options.Target == (Target{}) {
 		err = p.aimAtATenth(s)
 	} else {
-		s, err = p.meet(options.Target, s)
+		s, err = p.meet(s)
 	}
 	if err != nil {
 		return nil, err
@@ -82,5 +83,6 @@ func (p *proposal) replay(s setting, records replay.Source, options replay.Optio
 		// Without its type, which would have it printed as the user's own file.
 		return nil, errors.New("no valid configuration was found; try a capture of fewer topics: " + err.Error())
 	}
+	options.Priced = p.target.Budget
 	return replay.Run(cfg, records, nil, options)
 }

@@ -2,6 +2,7 @@ package suggest_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -170,7 +171,7 @@ func TestATargetIsMetClosely(t *testing.T) {
 			}
 		}
 	}
-	if o := tr.suggest(t, suggest.Options{Target: suggest.Target{BytesAMonth: 5e6}}); o.bytesAMonth > 5e6 || o.bytesAMonth < 4.5e6 {
+	if o := tr.suggest(t, suggest.Options{Target: budgetOf(t, "20MB/month")}); !regexp.MustCompile(`billed as 1[789][.0-9]* MB a month`).MatchString(o.Overview) {
 		t.Errorf("%.0f bytes a month are sent", o.bytesAMonth)
 	}
 }
@@ -181,8 +182,8 @@ func TestWhatCannotBeDoneIsRefused(t *testing.T) {
 		target suggest.Target
 	}{
 		"cannot keep only 5%, since the states alone": {newTraffic(buttons), suggest.Target{Share: 0.05}},
-		"cannot meet a budget of 1 kB a month":        {newTraffic(plugs), suggest.Target{BytesAMonth: 1000}},
-		"spans no time":                               {newTraffic(func(tr *traffic) { tr.reading(start, "a", "1") }), suggest.Target{BytesAMonth: 1}},
+		"cannot meet a budget of 1 kB a month":        {newTraffic(plugs), budgetOf(t, "1kB/month")},
+		"spans no time":                               {newTraffic(func(tr *traffic) { tr.reading(start, "a", "1") }), budgetOf(t, "1MB/month")},
 		"nothing to thin. Left out: commands":         {newTraffic(func(tr *traffic) { tr.reading(start, "a/set", "1") }), suggest.Target{}},
 		"holds no message":                            {newTraffic(), suggest.Target{}},
 	} {

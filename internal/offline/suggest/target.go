@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
+	"weir/budget"
 	"weir/internal/offline/replay"
 )
 
@@ -25,17 +27,49 @@ const (
 type Target struct {
 	// Share is of the live messages that the pipelines take, from 0 to 1.
 	Share float64
-	// BytesAMonth counts as replay does.
-	BytesAMonth float64
+	// Budget is nil for none, and Written is that as a configuration has it.
+	Budget  *budget.Terms
+	Written string
+}
+
+// NewBudget returns the target for a plan, on a link with TLS.
+func NewBudget(text string) (Target, error) {
+	// The daemon knows these two periods only as durations.
+	written := strings.NewReplacer("/hour", "/1h", "/year", "/365d").Replace(strings.ToLower(strings.ReplaceAll(text, "/ ", "/")))
+	if written == strings.ToLower(text) {
+		written = text
+	}
+	plan, err := budget.Parse(written)
+	if err != nil {
+		return Target{}, err
+	}
+	terms := &budget.Terms{Plan: plan, Tariff: budget.Tariff{TLS: true}}
+	terms.KeepAlive = plan.KeepAlive(terms.Tariff)
+	return Target{Budget: terms, Written: strings.Join(strings.Fields(written), " ")}, nil
+}
+
+// billed returns what a replay's output would be billed in one period.
+func (t Target) billed(replayed *replay.Summary) float64 {
+	return float64(replayed.Billed) * t.Budget.Usual().Seconds() / replayed.Last.Sub(replayed.First).Seconds()
+}
+
+// describeBilled says that in words.
+func (t Target) describeBilled(billed float64) string {
+	return t.Budget.Unit.Format(int64(math.Ceil(billed))) + " " + t.Budget.Calendar.String()
 }
 
 // outcome sums up a replay, but for the retained messages that the broker replayed, which come only once.
 type outcome struct {
 	in, out     int
 	bytesAMonth float64
+	// billed is zero without a budget.
+	billed float64
 }
 
-func outcomeOf(replayed *replay.Summary) (o outcome) {
+func (t Target) outcomeOf(replayed *replay.Summary) (o outcome) {
+	if t.Budget != nil && replayed.Last.After(replayed.First) {
+		o.billed = t.billed(replayed)
+	}
 	for i := range replayed.Pipelines {
 		p := &replayed.Pipelines[i]
 		o.in, o.out, o.bytesAMonth = o.in+int(p.Received)-p.ReplaysIn, o.out+int(p.Out())-p.ReplaysOut, o.bytesAMonth+p.BytesAMonth
@@ -48,7 +82,7 @@ func (t Target) used(o outcome) float64 {
 	if t.Share > 0 {
 		return ratio(o.out, o.in) / t.Share
 	}
-	return o.bytesAMonth / t.BytesAMonth
+	return o.billed / (budget.Unscaled * float64(t.Budget.Limit))
 }
 
 func (t Target) unreachable(floor outcome) error {
@@ -56,12 +90,13 @@ func (t Target) unreachable(floor outcome) error {
 	if t.Share > 0 {
 		return fmt.Errorf("cannot keep only %.4g%%, since %s %s", 100*t.Share, cause, kept(floor.out, floor.in))
 	}
-	return fmt.Errorf("cannot meet a budget of %s a month, since %s %s a month", replay.Size(t.BytesAMonth), cause, replay.Size(floor.bytesAMonth))
+	return fmt.Errorf("cannot meet a budget of %s, since %s %s, with what the link itself costs", t.Budget.Plan, cause, t.describeBilled(floor.billed))
 }
 
 // meet returns the setting with the tightest tolerances that a replay has shown to meet the target.
-func (p *proposal) meet(target Target, s setting) (setting, error) {
-	if target.BytesAMonth > 0 && !p.last.After(p.first) {
+func (p *proposal) meet(s setting) (setting, error) {
+	target := p.target
+	if target.Budget != nil && !p.last.After(p.first) {
 		return s, errors.New("the capture spans no time, so it has no rate to hold against a budget")
 	}
 	s.searched = true
@@ -73,7 +108,7 @@ func (p *proposal) meet(target Target, s setting) (setting, error) {
 		if err != nil {
 			return outcome{}, err
 		}
-		return outcomeOf(replayed), nil
+		return target.outcomeOf(replayed), nil
 	}
 	floor, err := try(widest)
 	if err != nil {
