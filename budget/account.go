@@ -1,6 +1,7 @@
 package budget
 
 import (
+	"math"
 	"time"
 
 	"weir/message/clock"
@@ -43,6 +44,7 @@ type Account struct {
 // Waiting is what the output that waits will cost.
 func Open(terms Terms, saved Saved, now clock.Instant, waiting int64) *Account {
 	a := &Account{Terms: terms, ledger: restore(saved), now: now, updated: now.Steady, credit: -1}
+	a.followClock(now)
 	switch {
 	case a.Counts != terms.Unit:
 		a.ledger = ledger{Counts: terms.Unit}
@@ -55,24 +57,29 @@ func Open(terms Terms, saved Saved, now clock.Instant, waiting int64) *Account {
 	}
 	a.demanded = a.Spent + waiting
 	a.setScale()
-	a.Spend(0)
+	a.checkExhausted()
 	return a
 }
 
 // Advance lets time pass. If that ends a period, it returns how that went.
 func (a *Account) Advance(now clock.Instant, waiting int64) (ended Period, hasEnded bool) {
 	a.now = now
+	a.followClock(now)
 	hasEnded = a.isOver(now)
 	elapsed, added := now.Steady.Sub(a.updated), a.Spent+waiting-a.demanded
-	if hasEnded || elapsed >= a.length()/updates || added > a.limit()/updates {
-		a.Demand.add(added, a.scale, elapsed, a.length())
-		if hasEnded {
-			ended = a.Period()
-			a.turnOver()
-		}
-		a.updated, a.demanded = now.Steady, a.Spent+waiting
-		a.setScale()
+	if !hasEnded && elapsed < a.length()/updates && added <= a.limit()/updates {
+		return ended, false
 	}
+	if !a.Demand.isYoungerThan(firstBurst, a.length()) || float64(a.Spent+waiting) > largestBurst*float64(a.limit()) {
+		a.Demand.Work += float64(added) * a.scale
+	}
+	a.Demand.pass(elapsed, max(0, a.left()), a.length())
+	if hasEnded {
+		ended = a.Period()
+		a.turnOver()
+	}
+	a.updated, a.demanded = now.Steady, a.Spent+waiting
+	a.setScale()
 	return ended, hasEnded
 }
 
@@ -88,23 +95,23 @@ func (a *Account) turnOver() {
 }
 
 func (a *Account) setScale() {
-	a.scale = a.Demand.scaleFor(a.room(), a.left(), a.length(), a.MaxScale)
-	if a.isInFirstBurst() {
+	const hundredths = 100
+	needed := a.Demand.scaleOver(a.left()+time.Duration(horizon*float64(a.length())), a.room())
+	a.scale = min(max(1, math.Ceil(needed*hundredths)/hundredths), a.MaxScale)
+	if a.hasSeenTooLittle() {
 		a.scale = 1
 	}
 	a.Highest = max(a.Highest, a.scale)
 }
 
-// isInFirstBurst reports whether too little has been seen to speak of a rate. Each device's first message passes, and often all at once.
-func (a *Account) isInFirstBurst() bool {
-	const share = 0.025
-	return a.Demand.Age < (quietStart+horizon)*a.length().Seconds() && float64(a.demanded) <= share*float64(a.limit())
+func (a *Account) hasSeenTooLittle() bool {
+	return a.Demand.isYoungerThan(horizon, a.length()) && float64(a.demanded) <= leastEvidence*float64(a.limit())
 }
 
 // room returns what is left for new output.
 func (a *Account) room() float64 { return (1-reserve)*float64(a.limit()) - float64(a.demanded) }
 
-func (a *Account) limit() int64 { return max(1, int64(a.share()*float64(a.Limit))) }
+func (a *Account) limit() int64 { return max(1, int64(math.Round(a.share()*float64(a.Limit)))) }
 
 func (a *Account) left() time.Duration { return a.Deadline().Sub(a.now.Steady) }
 
@@ -119,12 +126,21 @@ func (a *Account) State() State { return a.state }
 
 // ForeseesStop reports whether traffic at its recent rate would not fit even at the widest scale.
 func (a *Account) ForeseesStop() bool {
-	return a.scale >= a.MaxScale && !a.isInFirstBurst() && a.Demand.over(a.left())/a.MaxScale > a.room()
+	return !a.hasSeenTooLittle() && a.Demand.scaleOver(a.left(), a.room()) > a.MaxScale
+}
+
+// NotePings says that so much of the spending is for those, which no scale would lessen.
+func (a *Account) NotePings(cost int64) {
+	a.demanded, a.Demand.Pings = a.demanded+cost, a.Demand.Pings+float64(cost)
 }
 
 // Spend takes what has been billed.
 func (a *Account) Spend(amount int64) {
 	a.Spent += amount
+	a.checkExhausted()
+}
+
+func (a *Account) checkExhausted() {
 	if !a.Covers(a.Goodbye() + a.leastUse()) {
 		a.state = Exhausted
 	}
@@ -143,18 +159,21 @@ func (a *Account) Covers(amount int64) bool { return a.Spent+amount <= a.limit()
 
 // Admit reports whether a publish may leave now. If only what is under way is in its way, it may once that has been billed.
 func (a *Account) Admit(cost, underWay int64, urgent bool) bool {
-	kept, refused := a.keptBack(a.limit(), a.left()), Stopped
-	if urgent && !a.Covers(kept) {
-		refused = Exhausted
+	keptBack := a.keptBack(a.limit(), a.left())
+	if !urgent {
+		if !a.Covers(cost + keptBack) {
+			a.state = max(a.state, Stopped)
+		}
+		return a.state == Flowing && a.Covers(underWay+cost+keptBack)
 	}
-	if urgent {
-		kept = a.Goodbye()
+	switch {
+	case a.Covers(cost + a.Goodbye()):
+	case a.Covers(keptBack): // it is merely a large one
+		a.state = max(a.state, Stopped)
+	default:
+		a.state = Exhausted
 	}
-	if !a.Covers(cost + kept) {
-		a.state = max(a.state, refused)
-	}
-	isAllowed := a.state == Flowing || (urgent && a.state == Stopped)
-	return isAllowed && a.Covers(underWay+cost+kept)
+	return a.state != Exhausted && a.Covers(underWay+cost+a.Goodbye())
 }
 
 // Exhaust ends the period's connections, since one more packet would be too much.

@@ -111,7 +111,7 @@ func TestOnlyUrgentOutputHasTheReserve(t *testing.T) {
 
 // Traffic here is so many messages a day at scale 1, and falls with the square root of the scale, unlike what the control supposes.
 func TestTheScaleFindsWhatFits(t *testing.T) {
-	for _, c := range []struct{ traffic, leastSpent, scale float64 }{{900, 890, 1}, {1900, 900, 4}, {2700, 900, 8}} {
+	for _, c := range []struct{ traffic, leastSpent, scale float64 }{{900, 890, 1}, {1900, 900, 4.1}, {2700, 900, 8.3}} {
 		s, owed, atNoon := openAt(t, 0), 0.0, 0.0
 		for minute := range 24*60 - 1 {
 			owed += c.traffic / (24 * 60) / math.Sqrt(s.Scale())
@@ -134,5 +134,37 @@ func TestWaitingOutputCountsAsSpent(t *testing.T) {
 	s.now.Steady = s.now.Steady.Add(time.Hour)
 	if s.Advance(s.now, 2000); s.Scale() != 10 || !s.ForeseesStop() {
 		t.Errorf("the scale is %v", s.Scale())
+	}
+}
+
+func TestTheFirstBurstIsNoRate(t *testing.T) {
+	s := openAt(t, 0)
+	s.Spend(200)
+	for range 1000 {
+		s.pass(time.Minute)
+	}
+	if p := s.Period(); p.Highest > 1 {
+		t.Errorf("the scale has reached %v", p.Highest)
+	}
+}
+
+// An error is as large as the scale, and the best that hindsight could do is one scale throughout.
+func TestAStormInTheLastQuarterCostsLessThanTwiceTheError(t *testing.T) {
+	const minutes = 24*60 - 1
+	s, owed, work, squares := openAt(t, 0), 0.0, 0.0, 0.0
+	s.MaxScale = 1000
+	for minute := range minutes {
+		traffic := 4000.0 / minutes
+		if minute > minutes*3/4 {
+			traffic *= 4
+		}
+		owed, work, squares = owed+traffic/s.Scale(), work+traffic, squares+s.Scale()*s.Scale()
+		s.Spend(int64(owed))
+		owed -= math.Floor(owed)
+		s.pass(time.Minute)
+	}
+	spent := float64(s.Period().Spent)
+	if ratio := math.Sqrt(squares/minutes) / (work / spent); ratio > 2 || spent > 980 || spent < 850 {
+		t.Errorf("the error is %.2f times the best, and %v are spent", ratio, spent)
 	}
 }

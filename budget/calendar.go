@@ -25,6 +25,8 @@ type Calendar struct {
 
 func parseCalendar(text string) (Calendar, error) {
 	switch strings.ToLower(text) {
+	case "hour":
+		return Calendar{Length: time.Hour}, nil
 	case "day":
 		return Calendar{Days: 1}, nil
 	case "week":

@@ -12,9 +12,12 @@ const burstTime = 2 * time.Millisecond
 // Estimate prices the traffic of a link that does not exist. Unlike a Tariff, it gives what is likely.
 type Estimate struct {
 	Terms *Terms
-	// The present burst began at burstStart, and has burstBytes.
-	burstStart clock.Steady
-	burstBytes int64
+	// PingsAlways says that Weir listens there, and so pings whatever else it sends.
+	PingsAlways bool
+
+	// The present burst began at burstStart, and has burstCount publishes of burstBytes.
+	burstStart             clock.Steady
+	burstCount, burstBytes int64
 	// answered is when the broker last answered anything.
 	answered clock.Steady
 }
@@ -38,21 +41,29 @@ func (e *Estimate) Idle(now clock.Steady) int64 {
 	return e.Terms.Pings(silence)
 }
 
-// Publish returns the cost of a PUBLISH packet in either direction, with its answers.
-// PutsOffPing is false where Weir pings whatever else it sends.
-func (e *Estimate) Publish(now clock.Steady, size, payload int, qos byte, putsOffPing bool) int64 {
+// Send returns the cost of a PUBLISH packet, with its answers.
+func (e *Estimate) Send(now clock.Steady, size, payload int, qos byte) int64 {
 	t := e.Terms
-	if qos > 0 && putsOffPing {
+	if qos > 0 && !e.PingsAlways {
 		e.answered = now
 	}
 	if t.Unit == Messages {
 		return t.Units(payload)
 	}
-	if e.burstBytes == 0 || now.Sub(e.burstStart) > burstTime || qos == 2 {
-		e.burstStart, e.burstBytes = now, int64(size)
-		return t.Publish(size, qos) - int64([...]int{0, 1, 3}[qos])*Header // an answer does for TCP's acknowledgement
+	if e.burstCount == 0 || now.Sub(e.burstStart) > burstTime || qos == 2 {
+		e.burstStart, e.burstCount, e.burstBytes = now, 1, int64(size)
+		return t.Publish(size, qos) - answersTo(qos)*Header // an answer does for TCP's acknowledgement
 	}
 	before := t.Write(e.burstBytes)
-	e.burstBytes += int64(size)
-	return t.Write(e.burstBytes) - before + int64(qos)*(answerSize+t.Framing(0))
+	e.burstCount, e.burstBytes = e.burstCount+1, e.burstBytes+int64(size)
+	answer := answerSize + t.Framing(0)
+	if e.burstCount == 2 { // a broker answers the first at once, and the others together
+		answer = t.Answer()
+	}
+	return t.Write(e.burstBytes) - before + int64(qos)*answer
+}
+
+// Receive is Send for a message that comes down. Weir acknowledges its segment at once, and the message only when it is stored.
+func (e *Estimate) Receive(size, payload int, qos byte) int64 {
+	return e.Terms.Cost(size, payload, qos)
 }

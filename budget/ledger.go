@@ -56,9 +56,8 @@ func (l *ledger) follows(c *Calendar) bool {
 	return start.UnixNano() == l.Start && end.UnixNano() == l.End
 }
 
-// isOver follows the clock. A clock that was set may be right or wrong, so a period ends only once the
-// date has left it and its time has run. What is spent under a later date also counts in the next period.
-func (l *ledger) isOver(now clock.Instant) bool {
+// followClock notes when the date has run past the period. What is spent from then on also counts in the next.
+func (l *ledger) followClock(now clock.Instant) {
 	wall := now.Wall().UnixNano()
 	if wall < l.End {
 		l.SpentAtEnd = -1
@@ -66,8 +65,10 @@ func (l *ledger) isOver(now clock.Instant) bool {
 		l.SpentAtEnd = l.Spent
 	}
 	l.Due = min(l.Due, now.Steady.Add(l.length()))
-	return now.Steady >= l.endsAt(now)
 }
+
+// isOver is true only once the date has left the period and its time has run, since a clock that was set may be right or wrong.
+func (l *ledger) isOver(now clock.Instant) bool { return now.Steady >= l.endsAt(now) }
 
 // endsAt returns when the period is over, if nobody sets the clock.
 func (l *ledger) endsAt(now clock.Instant) clock.Steady {

@@ -14,11 +14,11 @@ func (a *Account) LoginCost() int64 {
 	if a.Unit == Messages {
 		return 0
 	}
-	return max(a.Login(), a.LastLogin+a.LastLogin/8)
+	return max(a.Login(), min(a.LastLogin+a.LastLogin/8, a.Limit/2)) // a whole period always gets a try
 }
 
-// NoteLogin takes what an accepted one has cost.
-func (a *Account) NoteLogin(cost int64) { a.LastLogin = cost }
+// NoteLogin takes what an accepted one has cost. Spend has had that too.
+func (a *Account) NoteLogin(cost int64) { a.LastLogin, a.demanded = cost, a.demanded+cost }
 
 // NoteFailure takes what a failed connection has cost. Spend has had that too.
 func (a *Account) NoteFailure(cost int64) { a.Failed, a.LastFailure = a.Failed+cost, cost }

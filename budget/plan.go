@@ -42,6 +42,9 @@ func (u Unit) String() string {
 
 // Format returns an amount such as 12.3 MB, or 800 messages.
 func (u Unit) Format(amount int64) string {
+	if u == Messages && amount == 1 {
+		return "1 message"
+	}
 	if u == Messages {
 		return fmt.Sprint(amount, " messages")
 	}

@@ -40,9 +40,12 @@ func (t Tariff) Write(bytes int64) int64 {
 // Answer returns the cost of a broker's answer to one packet.
 func (t Tariff) Answer() int64 { return t.Write(answerSize) }
 
-// Publish returns the cost of a lone PUBLISH packet of that size, with all that follows at its QoS.
+// answersTo returns how many packets follow a publish.
+func answersTo(qos byte) int64 { return [...]int64{0, 1, 3}[qos] }
+
+// Publish returns the most that a lone PUBLISH packet of that size costs, with all that follows at its QoS.
 func (t Tariff) Publish(size int, qos byte) int64 {
-	return t.Write(int64(size)) + [...]int64{0, 1, 3}[qos]*t.Answer()
+	return t.Write(int64(size)) + answersTo(qos)*t.Answer()
 }
 
 // Ping returns the cost of one, whose answer also does for TCP's acknowledgement.

@@ -1,6 +1,10 @@
 package budget
 
-import "time"
+import (
+	"fmt"
+	"time"
+	"weir/message/form"
+)
 
 // reserve is the share of a period's budget that is kept for urgent messages and for what comes down.
 const reserve = 0.02
@@ -77,4 +81,25 @@ func (t *Terms) Capacity() int64 {
 // keptBack returns what ordinary output must leave of a limit.
 func (t *Terms) keptBack(limit int64, left time.Duration) int64 {
 	return max(int64(reserve*float64(limit)), t.Goodbye()) + t.Pings(left)
+}
+
+// Check says why the terms leave no room for output, if they do not.
+func (t *Terms) Check() error {
+	if pings := t.Pings(t.Usual()); 2*pings >= t.Limit {
+		return fmt.Errorf("a ping every %s would use %s of the budget of %s; raise the budget, or lengthen keepalive",
+			form.FormatDuration(t.KeepAlive), t.Unit.Format(pings), t.Plan)
+	}
+	if t.Capacity() < t.Cost(1, 1, 1) {
+		return fmt.Errorf("%s cannot pay for a connection and one message; raise it", t.Plan)
+	}
+	return nil
+}
+
+// Remedies says what to do about a stop.
+func (t *Terms) Remedies() string {
+	widen := "raise max_scale or the tolerances"
+	if t.MaxScale == 1 {
+		widen = "give the pipelines a step that can scale and a max_scale above 1"
+	}
+	return widen + ", set expire so that old output is dropped, or raise the budget"
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -49,20 +50,20 @@ func (s *settings) budget(cfg *Config) *budget.Terms {
 		output.KeepAlive = terms.Plan.KeepAlive(terms.Tariff)
 	}
 	terms.KeepAlive = output.KeepAlive
-	if terms.KeepAlive > 0 { // or it is wrong already
-		checkAffordable(terms, key, s.get("output_broker.keepalive"))
+	if terms.KeepAlive == 0 { // it is wrong already
+		return terms
+	}
+	if err := terms.Check(); err != nil {
+		key.Fail("%v", err)
+	}
+	if text, _ := key.Text(); monthsPattern.MatchString(text) {
+		key.Warn("m stands for minutes; write month, or count days with d")
 	}
 	return terms
 }
 
-func checkAffordable(terms *budget.Terms, key, keepAlive form.Node) {
-	if pings := terms.Pings(terms.Usual()); 2*pings >= terms.Limit {
-		keepAlive.Fail("a ping every %s would use %s of the budget of %s; lengthen keepalive, or raise the budget",
-			form.FormatDuration(terms.KeepAlive), terms.Unit.Format(pings), terms.Plan)
-	} else if terms.Capacity() < terms.Cost(1, 1, 1) {
-		key.Fail("%s cannot pay for a connection and one message; raise it", terms.Plan)
-	}
-}
+// monthsPattern finds a period that may well be meant in months.
+var monthsPattern = regexp.MustCompile(`/\s*(1|3|6|12)m\s*$`)
 
 func parseDate(text string) (time.Time, error) {
 	date, err := time.Parse("2006-1-2", strings.TrimSpace(text))

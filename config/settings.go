@@ -124,7 +124,9 @@ func (s *settings) collect(section form.Node, prefix string) {
 			s.collect(e.Node, key+".")
 		case len(below) > 0:
 			e.Mapping(below...)
-		case strings.HasPrefix(key, "broker.") && slices.Contains(budgetKeys, e.Key):
+		case e.Key == "max_scale":
+			e.Fail("this is a key of a pipeline; move it there")
+		case slices.Contains(budgetKeys, e.Key):
 			e.Fail("only output_broker takes a budget; put the broker on the paid link there, and this key with it")
 		case strings.Contains(e.Key, "password:") || strings.HasPrefix(e.Key, "password "),
 			strings.HasSuffix(previous, "password") && section.YAML.Style&yaml.FlowStyle != 0:

@@ -346,7 +346,7 @@ func (c *client) end(now clock.Steady, cause error) {
 		c.side.Inbox.Disconnect()
 	}
 	c.close(now)
-	if was == disconnected {
+	if was == disconnected || errors.Is(cause, errBudgetSpent) {
 		c.health.left()
 	} else {
 		c.health.lost(now, cause, now.Sub(c.connected), explained, c.side.ExpectsTakeover)

@@ -43,9 +43,10 @@ func (c *client) receive(now clock.Steady) {
 func (c *client) logIn(now clock.Steady) {
 	b := &c.role.Broker
 	login := packet.Login{ClientID: b.ClientID, Username: b.Username, Password: string(b.Password), KeepAlive: c.keepAlive, Persistent: c.role.Persistent, Will: c.role.Will}
-	if c.role.Metered {
+	if c.role.Metered != 0 {
 		login.ReceiveMaximum = meteredWindow
 	}
+	c.meterHandshake()
 	c.logins().Sent(now)
 	c.health.current.Login = now
 	c.become(now, loggingIn)
@@ -94,7 +95,7 @@ func (c *client) welcome(now clock.Steady, p *packet.Packet) error {
 	if p.Welcome.KeepAlive > 0 { // at zero the broker needs no pings, but Weir does, to find a dead link
 		keepAlive = min(keepAlive, p.Welcome.KeepAlive)
 	}
-	c.meterLogin()
+	c.meterWelcome()
 	c.become(now, up)
 	c.connected, c.terms = now, &packet.Terms{Welcome: p.Welcome, Persistent: c.role.Persistent, MQTT5: c.role.Broker.MQTT5}
 	// The answers to regular pings tell which input can no longer be resent.

@@ -15,6 +15,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"go.uber.org/zap"
 
+	"weir/budget"
 	"weir/message/clock"
 	"weir/mqttio/conn"
 	"weir/mqttio/inbound"
@@ -49,8 +50,8 @@ type Role struct {
 	Subscribes, Publishes bool
 	// Persistent asks the broker to keep the session while the client is away.
 	Persistent bool
-	// Metered says that the budget of the side's Meter covers the connection.
-	Metered bool
+	// Metered, unless zero, is what the budget of the side's Meter counts of the connection.
+	Metered budget.Unit
 	// Will is also published when the client leaves the broker for good.
 	Will packet.Will
 }

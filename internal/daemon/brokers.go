@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"weir/budget"
 	"weir/config"
 	"weir/internal/daemon/store"
 	"weir/message"
@@ -70,9 +71,13 @@ func (b *brokers) uplinkRoles(cfg *config.Config, u *use) []mqttio.Role {
 	if cfg.OutputBroker == nil {
 		return nil
 	}
+	var unit budget.Unit
+	if cfg.Budget != nil {
+		unit = cfg.Budget.Unit
+	}
 	needsSession := u.takesFrom[message.OutputBroker] || u.keepsFor[message.OutputBroker]
 	return []mqttio.Role{{
-		Name: roleOutput, Broker: b.named(*cfg.OutputBroker, "-up"), Publishes: true, Metered: cfg.Budget != nil,
+		Name: roleOutput, Broker: b.named(*cfg.OutputBroker, "-up"), Publishes: true, Metered: unit,
 		Subscribes: needsSession, Persistent: needsSession && cfg.State.Enabled, Will: willOf(&cfg.Statuses[message.OutputBroker]),
 	}}
 }

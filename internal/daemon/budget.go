@@ -12,8 +12,6 @@ import (
 	"weir/message/clock"
 )
 
-const stopRemedies = "raise max_scale so that tolerances may widen more, or set expire so that old output is dropped"
-
 // spending ties the budget of output_broker to its meter, its outbox and the engine.
 type spending struct {
 	*Loop
@@ -41,13 +39,18 @@ func (s *spending) configure(now clock.Instant, terms *budget.Terms) {
 	if terms != nil {
 		meter.Account = budget.Open(*terms, saved, now, s.waitingCost(terms))
 		meter.Secure()
+		period := meter.Account.Period()
+		s.log.Info("the budget is in force", zap.String("spent", terms.Unit.Format(period.Spent)), zap.String("limit", terms.Unit.Format(period.Limit)), zap.Time("until", period.End))
 		s.engine.SetScale(meter.Account.Scale())
 	}
 }
 
+// waitingCost leaves out what is under way, since the meter has that.
 func (s *spending) waitingCost(terms *budget.Terms) int64 {
 	messages, bytes := s.brokers.uplink.size()
-	return terms.Backlog(int64(messages), bytes-int64(messages)*message.OutboxOverhead)
+	bytes -= int64(messages) * message.OutboxOverhead
+	sent, sentBytes := s.brokers.uplink.Sender.UnderWay()
+	return terms.Backlog(int64(max(0, messages-sent)), max(0, bytes-sentBytes))
 }
 
 // save cannot hold output back when it fails, since that may be what frees the disk.
@@ -90,11 +93,11 @@ func describeTrouble(a *budget.Account) string {
 	until := a.Period().End.Format(time.DateTime + " MST")
 	switch {
 	case a.State() == budget.Exhausted:
-		return fmt.Sprintf("the budget is spent, so Weir stays away from output_broker until %s, and all output waits; %s", until, stopRemedies)
+		return fmt.Sprintf("the budget is spent, so Weir stays away from output_broker until %s, and all output waits; %s", until, a.Remedies())
 	case a.State() == budget.Stopped:
-		return fmt.Sprintf("the budget is spent but for its reserve, so only urgent output leaves until %s; %s", until, stopRemedies)
+		return fmt.Sprintf("the budget is spent but for its reserve, so only urgent output leaves until %s; %s", until, a.Remedies())
 	case a.ForeseesStop():
-		return fmt.Sprintf("at this rate the budget will not last until %s, and output will have to wait; %s", until, stopRemedies)
+		return fmt.Sprintf("at this rate the budget will not last until %s, and output will have to wait; %s", until, a.Remedies())
 	}
 	return ""
 }

@@ -64,7 +64,7 @@ func newDrain(source *mqttio.Side, broker config.Broker, former store.FormerSess
 		log: log.With(zap.String("client_id", former.ClientID)), mayShare: broker.HasLogin(),
 	}
 	broker.ClientID = former.ClientID
-	d.Configure([]mqttio.Role{{Name: roleFormer, Broker: broker, Subscribes: true, Persistent: true, Metered: source.Meter.Account != nil}})
+	d.Configure([]mqttio.Role{{Name: roleFormer, Broker: broker, Subscribes: true, Persistent: true, Metered: source.Meter.Unit()}})
 	d.Subscribe(subscription.Session{Outdated: former.Tagged}, subscription.NewPlan(subscription.Needs{}), nil)
 	return d
 }

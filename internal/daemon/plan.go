@@ -12,6 +12,7 @@ import (
 // planFor returns what the pipelines need from a side, and the retiring ones by their filters.
 func planFor(cfg *config.Config, side message.Side, retiring []string) subscription.Plan {
 	needs := subscription.Needs{Filters: slices.Clone(retiring), Retained: newlyRetained(nil, cfg, side), Commands: side == message.OutputBroker}
+	needs.Metered = side == message.OutputBroker && cfg.Budget != nil
 	if broker := cfg.BrokerOn(side); broker != nil {
 		needs.MQTT5 = broker.MQTT5
 	}

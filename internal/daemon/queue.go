@@ -14,7 +14,7 @@ type queue struct {
 }
 
 func (q queue) Admit(m *message.Outgoing, again bool) bool {
-	if !q.side.Meter.Admit(m, q.Outbox != q.side.regular) {
+	if isUrgent := q.Outbox != q.side.regular; !q.side.Meter.Admit(m, isUrgent) {
 		return false
 	}
 	switch echoes := &q.side.returnsTo.echoes; q.Outbox {

@@ -33,13 +33,13 @@ func (c *Conn) Bill() Bill {
 // dialling estimates the attempts to connect, which leave no socket to ask.
 type dialling struct {
 	started time.Time
-	// final is set once they have ended, to one more than their cost.
-	final atomic.Int64
+	// final is their cost, once they have ended.
+	final atomic.Pointer[int64]
 }
 
 func (d *dialling) cost() int64 {
-	if final := d.final.Load(); final > 0 {
-		return final - 1
+	if final := d.final.Load(); final != nil {
+		return *final
 	}
 	// There may be an attempt over each version of IP, with an answer, and a repeat each second at first.
 	const attempt, mostRepeats = 2 * (budget.Header + synOptions + moreForIPv6), 8
@@ -51,7 +51,7 @@ func (d *dialling) end(err error) {
 	if errors.Is(err, syscall.ENETUNREACH) { // no packet has left
 		cost = 0
 	}
-	d.final.CompareAndSwap(0, cost+1)
+	d.final.CompareAndSwap(nil, &cost)
 }
 
 const (

@@ -95,6 +95,17 @@ func (s *Sender) Idle() bool { return s.flight == nil || len(s.flight.awaited) =
 // HasRoom reports whether the broker allows one more publish at QoS 1.
 func (s *Sender) HasRoom() bool { return s.flight != nil && s.flight.hasRoom(1) }
 
+// UnderWay returns the publishes that are sent, though still in their outboxes, and the bytes of their topics and payloads.
+func (s *Sender) UnderWay() (messages int, bytes int64) {
+	if s.flight == nil {
+		return 0, 0
+	}
+	for _, a := range s.flight.awaited {
+		bytes += int64(len(a.Topic) + len(a.Payload))
+	}
+	return len(s.flight.awaited), bytes
+}
+
 // Unfinished counts the publishes at QoS 2 that are under way.
 func (s *Sender) Unfinished() int {
 	if s.flight == nil {

@@ -33,8 +33,8 @@ type Plan struct {
 	needed, possible []string
 	tagged, unqueued []string
 	// flagged are those of the tagged whose retain flags are needed even from a broker without subscription identifiers.
-	flagged  []string
-	commands bool
+	flagged           []string
+	commands, metered bool
 }
 
 // Needs are filters as they are configured.
@@ -45,11 +45,13 @@ type Needs struct {
 	Unqueued, Flagged []string
 	// Commands says that a message which comes twice may do harm.
 	MQTT5, Commands bool
+	// Metered says that what the broker sends is paid for.
+	Metered bool
 }
 
 // NewPlan returns the plan that meets the needs.
 func NewPlan(n Needs) Plan {
-	p := Plan{filters: sortedSet(n.Filters, n.Unqueued), retained: sortedSet(n.Retained), controls: sortedSet(n.Controls), commands: n.Commands}
+	p := Plan{filters: sortedSet(n.Filters, n.Unqueued), retained: sortedSet(n.Retained), controls: sortedSet(n.Controls), commands: n.Commands, metered: n.Metered}
 	p.wide = topic.Disjoint(slices.Concat(n.Filters, n.Unqueued))
 	p.needed = sortedSet(p.filters, p.wide)
 	retained := indexOf(setOf(slices.Concat(n.Retained, n.Flagged)))

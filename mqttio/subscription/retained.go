@@ -139,7 +139,7 @@ func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request 
 	granted, floods := indexOf(s.granted), indexOf(s.floods)
 	for _, filter := range chosen {
 		replay, doubted := s.needsPeek(filter) && s.wantsReplay(filter), s.doubts.open[filter]
-		if !replay && !doubted {
+		if !replay && (!doubted || (s.plan.metered && s.floods[filter])) { // such a doubt is too dear
 			continue
 		}
 		idleAt := s.doubts.lastInput.Add(idleBeforeFlood)

@@ -26,7 +26,7 @@ func (s *Subscriber) spelling(filter string, granted, floods *filterIndex) []str
 	wide, narrow := wider(filter), narrower(filter)
 	choices := [][]string{wide, narrow}
 	switch {
-	case wide == nil, s.peekCloses >= closesToGiveUp,
+	case wide == nil, s.plan.metered, s.peekCloses >= closesToGiveUp,
 		!s.terms.MQTT5 && granted.anyNear(wide[0], func(other string) bool { return isMoreExact(wide[0], other) }):
 		choices = [][]string{narrow}
 	case s.terms.MQTT5, floods.anyNear(wide[0], func(other string) bool { return other != filter && topic.Overlap(wide[0], other) }):

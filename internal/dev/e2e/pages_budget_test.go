@@ -11,7 +11,7 @@ import (
 func TestTheStatusPageShowsABudgetAndItsStop(t *testing.T) {
 	near, far := startEmbedded(t, door{}), startEmbedded(t, door{})
 	starts := time.Now().AddDate(0, 0, -1).Format(time.DateOnly)
-	w := startWeir(t, on(near.address, "3.1.1")+fmt.Sprintf("output_broker: {url: %q, budget: 101 messages/3650d, budget_starts: %s}\n", far.address, starts)+
+	w := startWeir(t, on(near.address, "3.1.1")+fmt.Sprintf("output_broker: {url: %q, budget: 100 messages/3650d, budget_starts: %s}\n", far.address, starts)+
 		"pipelines: [{name: p, from: in/+, steps: [deadband: {change: 1}], to: out}]")
 	page, site := visit(t, "http://"+w.http), join(t, near.address)
 	page.awaitIn("#budgetLimit", "100 messages")
@@ -19,7 +19,7 @@ func TestTheStatusPageShowsABudgetAndItsStop(t *testing.T) {
 	site.say(numbered("in/%d 1", 150)...)
 	page.awaitIn("#budgetSpent", "98 messages")
 	page.awaitText("only urgent output leaves", "max_scale", "Output waits until then", "Ready, with warnings")
-	w.awaitMetric(`budget_spent{unit="messages"}`, 98).awaitMetric(`budget_limit{unit="messages"}`, 100).awaitMetric("budget_scale", 1)
+	w.awaitMetric(`budget_spent{unit="messages"}`, 98).awaitMetric(`budget_limit{unit="messages"}`, 100).awaitMetric("budget_scale", 10)
 	page.checkLooks("status-budget")
 }
 

@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -76,10 +78,12 @@ var budgetFaults = append([]fault{
 // setClock notes a step that Weir cannot tell from downtime, since it did not run, or could not store it.
 func (r *run) setClock(step time.Duration) {
 	r.weir.skew += step
-	loop := r.weir.loop
+	loop, at := r.weir.loop, r.now
 	r.weir.wake()
 	r.after(2*time.Minute, func() {
-		r.missedClockStep = r.missedClockStep || loop == nil || r.weir.loop != loop || r.weir.diskIsFull || r.had("full disk")
+		if loop == nil || r.weir.loop != loop || r.had("full disk") {
+			r.missedClockStep = cmp.Or(r.missedClockStep, at)
+		}
 	})
 }
 
@@ -115,14 +119,14 @@ func (r *run) playBudget() {
 
 // checkBills holds each period to the plan, for a Weir that has first started at that time.
 func (r *run) checkBills(started time.Duration) {
-	if r.missedClockStep {
-		return
-	}
 	p := r.scenario.settings.plan
 	for n, b := range r.uplink.carrier.bills {
+		if r.missedClockStep != 0 && n >= int(r.missedClockStep/budgetPeriod) {
+			return
+		}
 		limit := p.limit
 		if n == 0 {
-			limit = max(1, int64(float64(limit)*max(0.01, 1-started.Seconds()/budgetPeriod.Seconds())))
+			limit = int64(math.Ceil(float64(limit) * max(0.01, 1-started.Seconds()/budgetPeriod.Seconds())))
 		}
 		// A broker can send two windows unasked before Weir has hung up.
 		const twoWindows, commandSize = 40, 150

@@ -1,11 +1,14 @@
 package sim
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"weir/budget"
+	"weir/message"
 )
 
 const meteredPipelines = "[{name: p, from: in/+, urgent: {when: payload == 'fire', to: alarm}, to: out}, {name: c, direction: down, from: cmd/+, to: '{topic}'}]"
@@ -51,8 +54,9 @@ func TestWithoutItsReserveWeirLeavesAndSaysSo(t *testing.T) {
 		r.expectBudget(budget.Exhausted)
 		r.expectRetained("weir/status", "offline")
 		r.expect(len(r.uplink.links) == 0, "Weir is still connected")
+		before := len(r.ledger.others["alarm"])
 		r.pass(budgetPeriod)
-		r.expectRetained("weir/status", "online")
+		r.expect(len(r.ledger.others["alarm"]) > before, "Weir has not come back")
 		r.checkBills(0)
 	})
 }
@@ -104,15 +108,28 @@ func TestAFullDiskAndAPowerCutForgetNoSpending(t *testing.T) {
 func TestTheScaleWidensTolerancesWithoutEndingWhatAStepHolds(t *testing.T) {
 	const pipelines = "[{name: p, from: in/+, steps: [window: {time: 1s}], to: out, max_scale: 20}]"
 	script(t, metered(plan{limit: 200, inMessages: true}, pipelines), func(r *run) {
-		for n := range int(budgetPeriod/time.Second) - 10 {
+		for range 900 {
 			r.say("in/a", "1", 1)
-			if r.pass(time.Second); n == 600 {
-				r.weir.settings.pipelines = strings.Replace(pipelines, "20", "30", 1)
-				r.weir.reload()
-			}
+			r.pass(time.Second)
 		}
 		b := r.status().Budget
-		r.expect(b.State == budget.Flowing && b.Spent > 170 && b.Highest > 5 && b.Highest < 9, "the budget is %+v", b)
+		r.expect(b.State == budget.Flowing && b.Spent > 130 && b.Scale > 5 && b.Scale < 12, "the budget is %+v", b)
+		r.say("in/b", "held", 1)
+		r.weir.settings.pipelines = strings.Replace(pipelines, "20", "30", 1)
+		r.weir.reload()
+		r.pass(4 * time.Second)
+		r.expect(!slices.Contains(r.ledger.others["out"], "held"), "the edit has closed the window")
+	})
+}
+
+func TestSteadyTrafficLastsToThePeriodsEnd(t *testing.T) {
+	script(t, metered(plan{limit: 200, inMessages: true}, "[{name: p, from: in/+, steps: [window: {time: 1s}], to: out, max_scale: 20}]"), func(r *run) {
+		for range int(budgetPeriod/time.Second) - 10 {
+			r.say("in/a", "1", 1)
+			r.pass(time.Second)
+		}
+		b := r.status().Budget
+		r.expect(b.State == budget.Flowing && b.Spent > 170, "the budget is %+v", b)
 	})
 }
 
@@ -123,8 +140,71 @@ func TestALinkThatIsDownDoesNotWidenTolerances(t *testing.T) {
 				r.say("in/a", strings.Repeat("1", 1+n%2), 1)
 				r.pass(time.Second)
 			}
+			r.expect(r.status().Budget.Highest == 1, "the budget is %+v", r.status().Budget)
 		})
 		r.pass(time.Minute)
-		r.expect(r.status().Budget.Highest == 1 && len(r.ledger.others["out"]) == 900, "the budget is %+v", r.status().Budget)
+		r.expect(r.status().Budget.Scale == 1 && len(r.ledger.others["out"]) == 900, "the budget is %+v", r.status().Budget)
 	})
+}
+
+func (r *run) queueCommands(count, size int) {
+	r.whileStopped(func() {
+		for n := range count {
+			r.command("cmd/a", fmt.Sprintf("%0*d", size, n), 1)
+		}
+	})
+}
+
+func TestABacklogOfCommandsThatOverdrawsAPeriodRunsOnceAndLocksNothingOut(t *testing.T) {
+	overVersions(t, metered(plan{limit: 40_000}, meteredPipelines), func(r *run) {
+		r.queueCommands(30, 5000)
+		r.pass(10 * budgetPeriod)
+		r.say("in/a", "fire", 1)
+		r.pass(time.Second)
+		r.expectOutput("alarm", "fire")
+		r.expect(len(r.ledger.others["cmd/a"]) == 30, "%d commands have run", len(r.ledger.others["cmd/a"]))
+	})
+}
+
+func TestOneLargeCommandIsNoFlood(t *testing.T) {
+	script(t, metered(plan{limit: 1_000_000}, meteredPipelines), func(r *run) {
+		for range 40 {
+			r.command("cmd/a", "on", 1)
+		}
+		r.command("cmd/a", strings.Repeat("x", 100_000), 1)
+		r.pass(time.Second)
+		r.expectBudget(budget.Flowing)
+	})
+}
+
+func TestReconnectingDoesNotPayForWhatIsRetained(t *testing.T) {
+	for _, prefix := range []string{"others/", "cmd/"} {
+		script(t, metered(plan{limit: 1000, inMessages: true}, strings.Replace(meteredPipelines, "cmd/+", "cmd/#", 1)), func(r *run) {
+			r.whileStopped(func() {
+				for n := range 150 {
+					r.uplink.retained = append(r.uplink.retained, message.Incoming{Message: message.Message{Topic: fmt.Sprint(prefix, n), Payload: "x"}})
+				}
+			})
+			before := r.uplink.carrier.present().messages
+			r.whileStopped(func() {})
+			r.pass(time.Minute)
+			spent := r.uplink.carrier.present().messages
+			r.expect(spent == before && (spent == 0 || prefix == "cmd/"), "%s: %d are billed, and then %d", prefix, before, spent)
+		})
+	}
+}
+
+func TestAChangeOfUnitStartsAfresh(t *testing.T) {
+	plans := []plan{{limit: 400_000}, {limit: 1000, inMessages: true}}
+	for i := range plans {
+		s := metered(plans[i], meteredPipelines)
+		s.settings.keepAlive, s.latency = time.Minute, 100*time.Millisecond
+		script(t, s, func(r *run) {
+			r.sayNumbers("in/a", 500)
+			r.pass(300 * time.Millisecond)
+			r.weir.settings.plan = plans[1-i]
+			r.reloadWith(meteredPipelines)
+			r.expectOutput("out", numbers(500))
+		})
+	}
 }

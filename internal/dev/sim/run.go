@@ -40,8 +40,8 @@ type run struct {
 	gateIsOpen, gateWasOpen bool
 	// lostOutput says that waiting output has been removed, which the steps take for published.
 	lostOutput bool
-	// missedClockStep says that the clock was set while Weir could not take note of it.
-	missedClockStep bool
+	// missedClockStep is when the clock was first set while Weir could not take note of it, or zero.
+	missedClockStep time.Duration
 	// hasRenamed says that the topic between the chained pipelines has had both names.
 	hasRenamed bool
 }

@@ -10,7 +10,7 @@ import (
 
 // Budget is how a replay's budget was spent.
 type Budget struct {
-	budget.Plan
+	*budget.Terms
 	Periods []budget.Period
 	// Samples are in order, and at most maxSamples.
 	Samples []Sample
@@ -84,9 +84,15 @@ func (b *Budget) Table() [][]string {
 }
 
 func (b *Budget) notes() (notes []string) {
+	if len(b.Periods) > 0 && b.Periods[0].Limit < b.Limit {
+		notes = append(notes, fmt.Sprintf("The capture starts within a period, which so has only its share of %s.", b.Unit.Format(b.Limit)))
+	}
+	if b.Unit == budget.Bytes {
+		notes = append(notes, "What the budget has spent includes TCP, TLS and pings, which MQTT bytes leave out.")
+	}
 	if b.Waited > 0 {
-		notes = append(notes, fmt.Sprintf("The budget held %s back, for up to %s, which the worst delays leave out. "+
-			"Raise max_scale so that tolerances may widen more, or set expire so that old output is dropped.", count(b.Waited, "message"), Roughly(b.LongestWait)))
+		notes = append(notes, fmt.Sprintf("The budget held %s back, for up to %s, which the worst delays leave out. To avoid that, %s.",
+			count(b.Waited, "message"), Roughly(b.LongestWait), b.Remedies()))
 	}
 	if b.Expired > 0 {
 		notes = append(notes, fmt.Sprintf("%s expired while waiting for the budget. The figures for errors take them as published.", count(b.Expired, "message")))

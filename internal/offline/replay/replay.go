@@ -49,8 +49,8 @@ type run struct {
 	engine   *processor.Engine
 	chain    *processor.Chain
 	// uplink is nil without a budget.
-	uplink *uplink
-	priced budget.Estimate
+	uplink  *uplink
+	pricing pricing
 	// latest is the capture's last message so far.
 	latest message.Incoming
 	// takingLatest says that the next effects are those of latest itself, and not of a timer or of output that has come back.
@@ -71,13 +71,14 @@ func Run(cfg *config.Config, source Source, out io.Writer, options Options) (*Su
 	}
 	r.engine = processor.New(processor.Options{Trace: options.Explain || !options.CountsOnly, Brief: !options.Explain})
 	r.engine.Configure(clock.Instant{}, cfg.Plan())
-	r.chain, r.priced.Terms = processor.NewChain(r.engine, r.handle), options.Priced
+	r.chain, r.pricing.estimate.Terms = processor.NewChain(r.engine, r.handle), options.Priced
 	if cfg.Budget != nil {
 		r.uplink = newUplink(cfg, r.engine, r.write)
 	}
 	if err := r.play(source); err != nil {
 		return nil, err
 	}
+	r.summary.Billed = r.pricing.billed
 	if r.uplink != nil {
 		r.summary.Budget = r.uplink.finish()
 	}
@@ -120,10 +121,8 @@ func (r *run) take(now clock.Instant) {
 			r.uplink.receive(&r.latest)
 		}
 	}
-	if r.Priced != nil && r.summary.Lines == 1 {
-		r.priced.Connect(now.Steady) // that comes once, and has no part in a rate
-	} else if r.Priced != nil {
-		r.summary.Billed += r.priced.Idle(now.Steady)
+	if r.Priced != nil {
+		r.pricing.advance(now.Steady)
 	}
 	r.takingLatest = true
 	r.chain.Add(now, r.latest)
@@ -162,8 +161,8 @@ func (r *run) handle(effects []processor.Effect) {
 		} else if p := r.byName[effect.Pipeline]; p != nil {
 			p.note(effect, &r.latest)
 		}
-		if r.Priced != nil && effect.Publishes() {
-			r.price(effect)
+		if r.Priced != nil && effect.Publishes() && !r.byName[effect.Pipeline].isReplay(effect, &r.latest) {
+			r.pricing.publish(effect)
 		}
 		if r.uplink != nil && effect.Publishes() && effect.Destination() == message.OutputBroker {
 			r.uplink.publish(effect)
@@ -172,12 +171,6 @@ func (r *run) handle(effects []processor.Effect) {
 		}
 	}
 	r.takingLatest = false
-}
-
-func (r *run) price(effect *processor.Effect) {
-	if !r.byName[effect.Pipeline].isReplay(effect, &r.latest) {
-		r.summary.Billed += r.priced.Publish(effect.At.Steady, publishSize(&effect.Message, effect.QoS), len(effect.Payload), effect.QoS, true)
-	}
 }
 
 func (r *run) measure(effect *processor.Effect) {

@@ -17,8 +17,6 @@ type uplink struct {
 	summary *Budget
 	// leave takes each publication as it leaves.
 	leave func(*processor.Effect)
-	// listens says that something comes down, so that Weir pings whatever else it sends.
-	listens bool
 
 	// account is nil until the first message.
 	account   *budget.Account
@@ -31,9 +29,9 @@ type uplink struct {
 }
 
 func newUplink(cfg *config.Config, engine *processor.Engine, leave func(*processor.Effect)) *uplink {
-	u := &uplink{terms: cfg.Budget, engine: engine, leave: leave, estimate: budget.Estimate{Terms: cfg.Budget}, summary: &Budget{Plan: cfg.Budget.Plan}}
+	u := &uplink{terms: cfg.Budget, engine: engine, leave: leave, estimate: budget.Estimate{Terms: cfg.Budget}, summary: &Budget{Terms: cfg.Budget}}
 	for i := range cfg.Pipelines {
-		u.listens = u.listens || cfg.Pipelines[i].Direction == processor.Down || cfg.Pipelines[i].KeepsRetain
+		u.estimate.PingsAlways = u.estimate.PingsAlways || cfg.Pipelines[i].Direction == processor.Down || cfg.Pipelines[i].KeepsRetain
 	}
 	return u
 }
@@ -68,8 +66,9 @@ func (u *uplink) step(now clock.Instant) {
 	a := u.account
 	u.now = now
 	if u.connected {
-		pings := u.estimate.Idle(min(now.Steady, a.Deadline()))
-		a.Spend(min(pings, a.Period().Limit-a.Period().Spent))
+		pings := min(u.estimate.Idle(min(now.Steady, a.Deadline())), a.Period().Limit-a.Period().Spent)
+		a.Spend(pings)
+		a.NotePings(pings)
 	}
 	if now.Steady >= a.Deadline() {
 		u.summary.sample(now, a, true)
@@ -82,7 +81,9 @@ func (u *uplink) step(now clock.Instant) {
 	u.connected = u.connected && a.State() != budget.Exhausted
 	if !u.connected && a.CanConnect() {
 		u.connected = true
-		a.Spend(u.estimate.Connect(now.Steady))
+		login := u.estimate.Connect(now.Steady)
+		a.Spend(login)
+		a.NoteLogin(login)
 	} else if !u.connected {
 		a.Exhaust()
 	}
@@ -128,7 +129,7 @@ func (u *uplink) try(effect *processor.Effect) bool {
 	if !u.account.Admit(u.terms.Cost(size, len(effect.Payload), effect.QoS), 0, effect.Kind == processor.PublishUrgent) {
 		return false
 	}
-	u.account.Spend(u.estimate.Publish(u.now.Steady, size, len(effect.Payload), effect.QoS, !u.listens))
+	u.account.Spend(u.estimate.Send(u.now.Steady, size, len(effect.Payload), effect.QoS))
 	if wait := u.now.Steady.Sub(effect.At.Steady); wait > 0 {
 		u.summary.Waited++
 		u.summary.LongestWait, effect.At = max(u.summary.LongestWait, wait), u.now
@@ -140,7 +141,7 @@ func (u *uplink) try(effect *processor.Effect) bool {
 // receive takes a message that comes down.
 func (u *uplink) receive(in *message.Incoming) {
 	if qos := min(in.QoS, 1); u.account.State() != budget.Exhausted {
-		u.account.Spend(u.estimate.Publish(u.now.Steady, publishSize(&in.Message, qos), len(in.Payload), qos, false))
+		u.account.Spend(u.estimate.Receive(publishSize(&in.Message, qos), len(in.Payload), qos))
 	}
 }
 

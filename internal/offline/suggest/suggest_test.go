@@ -182,10 +182,10 @@ func TestWhatCannotBeDoneIsRefused(t *testing.T) {
 		target suggest.Target
 	}{
 		"cannot keep only 5%, since the states alone": {newTraffic(buttons), suggest.Target{Share: 0.05}},
-		"cannot meet a budget of 1 kB a month":        {newTraffic(plugs), budgetOf(t, "1kB/month")},
-		"spans no time":                               {newTraffic(func(tr *traffic) { tr.reading(start, "a", "1") }), budgetOf(t, "1MB/month")},
-		"nothing to thin. Left out: commands":         {newTraffic(func(tr *traffic) { tr.reading(start, "a/set", "1") }), suggest.Target{}},
-		"holds no message":                            {newTraffic(), suggest.Target{}},
+		"cannot meet a budget of 1 message a month":   {newTraffic(plugs), budgetOf(t, "1 message/month")},
+		"spans no time":                       {newTraffic(func(tr *traffic) { tr.reading(start, "a", "1") }), budgetOf(t, "1MB/month")},
+		"nothing to thin. Left out: commands": {newTraffic(func(tr *traffic) { tr.reading(start, "a/set", "1") }), suggest.Target{}},
+		"holds no message":                    {newTraffic(), suggest.Target{}},
 	} {
 		if _, err := suggest.Run(c.tr.source(), suggest.Options{Target: c.target}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

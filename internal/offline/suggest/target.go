@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,20 +33,18 @@ type Target struct {
 	Written string
 }
 
+var yearPattern = regexp.MustCompile(`(?i)/\s*year\s*$`)
+
 // NewBudget returns the target for a plan, on a link with TLS.
 func NewBudget(text string) (Target, error) {
-	// The daemon knows these two periods only as durations.
-	written := strings.NewReplacer("/hour", "/1h", "/year", "/365d").Replace(strings.ToLower(strings.ReplaceAll(text, "/ ", "/")))
-	if written == strings.ToLower(text) {
-		written = text
-	}
+	written := yearPattern.ReplaceAllString(text, "/365d") // a configuration has no years
 	plan, err := budget.Parse(written)
 	if err != nil {
 		return Target{}, err
 	}
 	terms := &budget.Terms{Plan: plan, Tariff: budget.Tariff{TLS: true}}
 	terms.KeepAlive = plan.KeepAlive(terms.Tariff)
-	return Target{Budget: terms, Written: strings.Join(strings.Fields(written), " ")}, nil
+	return Target{Budget: terms, Written: strings.Join(strings.Fields(written), " ")}, terms.Check()
 }
 
 // billed returns what a replay's output would be billed in one period.
