@@ -139,7 +139,7 @@ func readLimited(path string) ([]byte, error) {
 // Plan returns what the engine needs of the configuration.
 func (c *Config) Plan() processor.Plan {
 	limits := processor.Limits{Payload: c.Limits.Payload, Groups: c.Limits.Groups, Held: c.Limits.Held}
-	return processor.Plan{Pipelines: c.Pipelines, Limits: limits, Topology: c.Topology()}
+	return processor.Plan{Pipelines: c.Pipelines, Limits: limits, Zone: c.Zone, Topology: c.Topology()}
 }
 
 // Topology says how the brokers stand to each other.

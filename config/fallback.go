@@ -64,10 +64,10 @@ func (p *locatedPipeline) warnOfCopies(pipelines []*locatedPipeline, above []int
 // sharedOutput looks for a topic that both pipelines take, and returns the template of b that gives the same topic for it as one of a.
 func sharedOutput(a, b *processor.Spec) (output ref.Template, found bool) {
 	for _, input := range commonTopics(a, b) {
-		for _, template := range slices.Concat(b.To, b.UrgentTo) {
+		for _, template := range slices.Concat(b.To, b.UrgentTopics()) {
 			published := exactSketch(&template, input)
 			same := func(other ref.Template) bool { return exactSketch(&other, input) == published }
-			if slices.ContainsFunc(slices.Concat(a.To, a.UrgentTo), same) {
+			if slices.ContainsFunc(slices.Concat(a.To, a.UrgentTopics()), same) {
 				return template, true
 			}
 		}

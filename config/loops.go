@@ -37,7 +37,7 @@ func checkLoops(pipelines []locatedPipeline, topology processor.Topology) {
 				return findHops(pipelines, &inputs[side], i, key, outputs)
 			}
 			if topology.Reaches(p.Direction, processor.PublishOutput, side) {
-				hops[i] = slices.Concat(hops[i], find("to", p.To), find("urgent", p.UrgentTo))
+				hops[i] = slices.Concat(hops[i], find("to", p.To), find("urgent", p.UrgentTopics()))
 			}
 			if topology.Reaches(p.Direction, processor.PublishSide, side) {
 				hops[i] = slices.Concat(hops[i], find("blocked_to", p.BlockedTo), find("errors_to", p.ErrorsTo))

@@ -148,11 +148,20 @@ func (p *locatedPipeline) readUrgent(n form.Node) {
 	if !n.Present() {
 		return
 	}
-	m := n.Mapping("when", "crosses", "changed", "to")
-	p.Urgent, p.UrgentTo = step.ReadUrgent(m), readTopics(m.Get("to"))
-	for _, template := range p.UrgentTo {
+	m := n.Mapping("when", "crosses", "changed", "to", "clear_to")
+	m.OnlyWith("clear_to", "crosses")
+	p.Urgent, p.UrgentTo, p.ClearTo = step.ReadUrgent(m), readTopics(m.Get("to")), readTopics(m.Get("clear_to"))
+	if len(p.Urgent.Timed()) > 0 && !m.Get("to").Present() {
+		m.Get("crosses").Fail("an alarm with for or silent turns on without a message, and shows only as a copy; add urgent.to, such as to: \"alarms/{topic}\"")
+	}
+	p.checkApartFromTo(m.Get("to"), p.UrgentTo)
+	p.checkApartFromTo(m.Get("clear_to"), p.ClearTo)
+}
+
+func (p *locatedPipeline) checkApartFromTo(key form.Node, templates []ref.Template) {
+	for _, template := range templates {
 		if slices.ContainsFunc(p.To, template.Same) {
-			m.Get("to").Fail("%q is in to as well, which keeps its order while urgent messages go ahead of any backlog; "+
+			key.Fail("%q is in to as well, which keeps its order while urgent messages go ahead of any backlog; "+
 				"write another topic, such as alarms/{topic}", template)
 		}
 	}
@@ -176,6 +185,12 @@ func (p *locatedPipeline) readSteps(list form.Node) {
 		copies *= float64(max(1, traits.Copies))
 		p.checkAwaited(item, traits.Awaits)
 		p.checkResets(item, traits.ResetOn)
+		if traits.Screens && p.Screens() < len(p.Steps) {
+			item.Fail("%s decides what is a reading at all, so it must come first; move it above %s", definition.Kind, p.Steps[p.Screens()].Kind)
+		}
+		if traits.Filters && len(p.UrgentTopics()) > 0 {
+			item.Warn("urgent.to does not pass through a gate, so what this one blocks can still raise or end an alarm; to keep out bad readings, write drop as the first step")
+		}
 		if traits.DrawsLines && p.Time == nil {
 			item.Fail("%s needs each reading's own time; add its field to the pipeline, as in time: ts. Kept messages leave late, so a "+
 				"consumer that stamps them on receipt sees about ten times the error; for such a consumer, use deadband", definition.Kind)

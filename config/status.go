@@ -61,7 +61,7 @@ func (s *settings) checkStatus(cfg *Config, side message.Side, pipelines []locat
 }
 
 func (p *locatedPipeline) mayPublishTo(name string) bool {
-	for _, template := range slices.Concat(p.To, p.UrgentTo) {
+	for _, template := range slices.Concat(p.To, p.UrgentTopics()) {
 		if slices.ContainsFunc(p.From, func(from string) bool { return topic.Match(template.Reach(topic.Plain(from)), name) }) {
 			return true
 		}

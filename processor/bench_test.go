@@ -107,6 +107,15 @@ func BenchmarkSteps(b *testing.B) {
 				500+40*wave(i, 0), 2+wave(i, 0)/6, 230+wave(i, 1), 100+i%50)
 		})
 	})
+	b.Run("despike", func(b *testing.B) {
+		benchmarkStep(b, 1, "steps: [despike: {field: celsius, jump: 10, max_wait: 5m}]", func(i int) string {
+			celsius := 20 + 5*wave(i, 0)
+			if i%50 == 49 {
+				celsius = 85
+			}
+			return fmt.Sprintf(`{"id":"probe-17","battery":91,"celsius":%.2f,"linkquality":120}`, celsius)
+		})
+	})
 	b.Run("trend", func(b *testing.B) {
 		benchmarkStep(b, 1, "time: ts, steps: [trend: {field: celsius, error: 0.5}]", func(i int) string {
 			return fmt.Sprintf(`{"ts":%d,"celsius":%.2f}`, 1767571200000+1000*int64(i), 60+10*wave(i, 0))

@@ -1,11 +1,12 @@
 package processor
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"weir/message"
 	"weir/message/clock"
-	"weir/message/form"
 	"weir/message/topic"
 )
 
@@ -20,6 +21,7 @@ func (e *Engine) Configure(now clock.Instant, plan Plan) {
 	}
 	var added []*pipeline
 	e.pipelines, e.limits, e.topology = make([]*pipeline, len(plan.Pipelines)), plan.Limits, plan.Topology
+	e.zone = cmp.Or(plan.Zone, time.UTC)
 	for i, spec := range plan.Pipelines {
 		definition := spec.Definition()
 		p := byDefinition[definition]
@@ -47,6 +49,9 @@ func (e *Engine) Configure(now clock.Instant, plan Plan) {
 	}
 	e.running = slices.Concat(retiring, e.pipelines)
 	e.route()
+	for _, side := range message.Sides {
+		e.journal.noteListening(e, side) // a new step may count silence
+	}
 	e.scheduleNotices()
 	e.spent = 0
 	e.work()
@@ -70,36 +75,6 @@ func (e *Engine) retire(retiring []*pipeline) {
 	}
 	for _, p := range retiring {
 		p.findFeeders(retiring)
-	}
-}
-
-// alarmsTo returns what hands the alarms that are on in a group to the successor, or nil if they do not fit there.
-// All else that a group remembers only makes thinning weaker when it is forgotten.
-func (p *pipeline) alarmsTo(next *pipeline) func(row int) {
-	from, to := p.groups, next.groups
-	_, wasOneGroup := p.spec.onlyKey()
-	onlyKey, isOneGroup := next.spec.onlyKey()
-	staysOneGroup := wasOneGroup && isOneGroup
-	if from.alarms() == nil || to.alarms() == nil || (!staysOneGroup && !slices.Equal(form.Texts(p.keys), form.Texts(next.keys))) {
-		return nil
-	}
-	inherit, isByTopic := to.alarms().Succeed(from.alarms()), next.spec.isByTopic()
-	return func(row int) {
-		g := from.groups.At(row)
-		key := g.key
-		if staysOneGroup {
-			key = onlyKey
-		}
-		if !from.alarms().Raised(row) || (isByTopic && !next.spec.Takes(key)) {
-			return
-		}
-		if !to.turnTo([]byte(key)) {
-			to.admit()
-			to.file([]byte(key))
-		}
-		to.current().used, to.current().changed = max(to.current().used, g.used), true
-		inherit(to.row, row)
-		to.settle(true)
 	}
 }
 

@@ -35,16 +35,22 @@ func (s *Spec) Describe(direction Direction, now time.Time) []string {
 	if s.Time != nil {
 		lines = append(lines, s.Time.describe())
 	}
+	lines = append(lines, s.describeSteps(0, s.Screens(), now)...)
 	if s.Urgent != nil {
 		lines = append(lines, "A message is urgent, and never thinned, "+s.Urgent.Describe()+".")
 	}
-	for i, definition := range s.Steps {
+	return slices.Concat(lines, s.describeSteps(s.Screens(), len(s.Steps), now), s.describeScale(), []string{s.describeOutput()}, s.describeExpiry(), s.describeOtherOutputs(direction))
+}
+
+func (s *Spec) describeSteps(from, to int, now time.Time) (lines []string) {
+	for i := from; i < to; i++ {
+		definition := s.Steps[i]
 		lines = append(lines, fmt.Sprintf("Step %d, %s: %s.", i+1, definition.Kind, definition.Describe()))
 		if schedule := definition.Traits().Schedule; schedule != nil {
 			lines = append(lines, describeCloses(schedule, now))
 		}
 	}
-	return slices.Concat(lines, s.describeScale(), []string{s.describeOutput()}, s.describeExpiry(), s.describeOtherOutputs(direction))
+	return lines
 }
 
 func listed[T fmt.Stringer](values []T) string { return form.JoinWords(form.Texts(values), "and") }
@@ -124,6 +130,12 @@ func (s *Spec) describeOtherOutputs(direction Direction) (lines []string) {
 	}
 	if len(s.UrgentTo) > 0 {
 		lines = append(lines, "Also sends urgent messages to "+listed(s.UrgentTo)+", ahead of any backlog.")
+	}
+	if s.Urgent != nil && len(s.Urgent.Timed()) > 0 {
+		lines = append(lines, "Sends a copy of the latest message there when "+strings.Join(s.Urgent.Timed(), ", or when ")+".")
+	}
+	if len(s.ClearTo) > 0 {
+		lines = append(lines, "A message that ends its group's last alarm goes to "+listed(s.ClearTo)+" instead.")
 	}
 	if len(s.BlockedTo) > 0 {
 		lines = append(lines, "Sends blocked messages to "+listed(s.BlockedTo)+where+".")

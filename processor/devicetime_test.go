@@ -26,7 +26,7 @@ func TestAnUploadHasTheSurvivorsThatItWouldHaveHadLive(t *testing.T) {
 		return !slices.Collect(parse(t, oneStep(s, "group_by: id, ")).Pipelines[0].Traits())[0].FollowsTime
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		step, urgency := oneOf(t, "step", followers...), oneOf(t, "urgent", anyUrgency...)
+		step, urgency := oneOf(t, "step", followers...), oneOf(t, "urgent", untimedUrgency...)
 		config := oneStep(step, urgency+"time: ts,")
 		live, uploaded := newEngine(t, oneStep(step, urgency), processor.Options{}), newEngine(t, config, processor.Options{Durable: true})
 		var d diary

@@ -82,7 +82,7 @@ func newDoubts(p *pipeline) doubts {
 	for traits := range spec.Traits() {
 		needs = append(needs, traits.Needs...)
 	}
-	for _, template := range slices.Concat(spec.To, spec.BlockedTo, spec.UrgentTo) {
+	for _, template := range slices.Concat(spec.To, spec.BlockedTo, spec.UrgentTopics()) {
 		needs = append(needs, step.NeedEach(step.AnyValue, template.Required()...)...)
 	}
 	for _, need := range needs {

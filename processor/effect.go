@@ -17,7 +17,7 @@ const (
 	PublishOutput Kind = iota
 	// PublishSide asks to publish to blocked_to or errors_to.
 	PublishSide
-	// PublishUrgent asks to publish to urgent.to: on the broker of to, ahead of any backlog.
+	// PublishUrgent asks to publish to urgent.to or clear_to: on the broker of to, ahead of any backlog.
 	PublishUrgent
 	// Failed reports a message that is an error. Fault says why.
 	Failed
@@ -34,6 +34,11 @@ const (
 	ReleasedEarly
 	// Received reports a message entering its group, under Options.Trace.
 	Received
+	// Confirmed reports a message leaving the steps that decide what is a reading, under Options.Trace and if there are any.
+	Confirmed
+	// AlarmStarted and AlarmEnded report the alarm that Reason names, under Options.Trace.
+	AlarmStarted
+	AlarmEnded
 	// Passed reports a message leaving the last step, under Options.Trace.
 	Passed
 	// Blocked reports a message that a step discards, under Options.Trace.

@@ -7,6 +7,7 @@ package processor
 
 import (
 	"slices"
+	"time"
 	"unsafe"
 
 	"weir/message"
@@ -47,6 +48,7 @@ type Engine struct {
 	limits   Limits
 	topology Topology
 	scale    float64
+	zone     *time.Location
 
 	// pipelines are those of the plan. Running has the retiring ones, and then those.
 	pipelines, running []*pipeline
@@ -94,11 +96,13 @@ type input struct {
 	// deaf says that none has come through since deafSince; storedDeaf is what was last saved.
 	deaf, storedDeaf bool
 	deafSince        clock.Steady
+	// missed is the time in which none came before that, and shift what the timers that go by listening have had added.
+	missed, shift clock.Steady
 }
 
 // New returns an engine with no pipelines.
 func New(options Options) *Engine {
-	return &Engine{options: options, noticeDue: clock.Never, unsubscribed: clock.Never, journal: journal{on: options.Durable}}
+	return &Engine{options: options, zone: time.UTC, noticeDue: clock.Never, unsubscribed: clock.Never, journal: journal{on: options.Durable}}
 }
 
 // SetTrace turns Options.Trace on or off.

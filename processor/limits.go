@@ -36,17 +36,21 @@ func (t *table) alone() []*table { return []*table{t} }
 // releaseEarly forgets that an alarm is on only if there is nothing else to give up, since its all-clear would not be urgent.
 func (t *table) releaseEarly(limit string) {
 	t.pipeline.report(ReleasedEarly, &message.Message{}).Reason = limit
-	if t.isAlarmed() && !t.isOnlyAlarmed() {
-		t.release(1)
+	if t.isOnlyAlarmed() {
+		t.release(everyStage)
 	} else {
-		t.release(0)
+		t.release(func(s *stage) bool { return !s.keepsAlarms() || !t.isAlarmed() })
 	}
 }
 
-func (t *table) isAlarmed() bool { return t.alarms() != nil && t.alarms().Raised(t.row) }
+// isAlarmed reports whether one of the group's alarms is on, or is counting down.
+func (t *table) isAlarmed() bool {
+	isCounting := func(s *stage) bool { return s.Countdown != nil && s.Timing() }
+	return t.alarms != nil && (t.alarms.Raised(t.row) || slices.ContainsFunc(t.stages, isCounting))
+}
 
 func (t *table) isOnlyAlarmed() bool {
-	return t.isAlarmed() && !slices.ContainsFunc(t.stages[1:], (*stage).remembers)
+	return t.isAlarmed() && !slices.ContainsFunc(t.stages, func(s *stage) bool { return !s.keepsAlarms() && s.remembers() })
 }
 
 // sparingAlarms ranks the groups that only remember an alarm behind all others.

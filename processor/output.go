@@ -130,7 +130,7 @@ func (p *pipeline) outputsTo(side message.Side) (templates []ref.Template) {
 		templates = slices.Concat(p.spec.BlockedTo, p.spec.ErrorsTo)
 	}
 	if p.engine.topology.Reaches(p.spec.Direction, PublishOutput, side) {
-		templates = slices.Concat(templates, p.spec.To, p.spec.UrgentTo)
+		templates = slices.Concat(templates, p.spec.To, p.spec.UrgentTopics())
 	}
 	return templates
 }

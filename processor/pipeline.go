@@ -46,13 +46,8 @@ func (e *Engine) newPipeline(spec Spec, definition string) *pipeline {
 	p := &pipeline{engine: e, spec: spec, definition: definition, id: ref.DigestOf(definition), keys: spec.keys(), safeLength: safeLength(&spec), counters: &Counters{}}
 	p.above = newClaims(spec.Above)
 	p.groups, p.seen = newTable(p, 0), newTable(p, 1)
-	if spec.Urgent != nil {
-		p.groups.addStage(spec.Urgent, Place{})
-	}
-	for i, definition := range spec.Steps {
-		p.groups.addStage(definition.Spec, Place{Kind: definition.Kind, Number: i + 1})
-	}
-	p.seen.addStage(step.Replays{}, Place{})
+	p.groups.addSteps(&spec)
+	p.seen.addStage(step.Replays{}, step.Replays{}.Start(), Place{})
 	p.gates = slices.DeleteFunc(slices.Clone(p.groups.stages), func(s *stage) bool { return s.Switch == nil })
 	p.resettable = slices.DeleteFunc(slices.Clone(p.groups.stages), func(s *stage) bool { return s.Reset == nil })
 	p.doubts = newDoubts(p)

@@ -40,6 +40,9 @@ func (b *books) enter(engine *processor.Engine) {
 			b.Fatalf("message %d leaves altered or early: %+v", n, effect)
 		}
 		b.lastTime = effect.At.Steady
+		if effect.Kind == processor.PublishUrgent { // a copy
+			continue
+		}
 		b.fates[n]++
 		b.topics[effect.Topic]++
 		// To a line, a suspected copy is an earlier reading again, and leaves without ending it.
@@ -187,7 +190,8 @@ func inGroupOrder(lines []string) []string {
 			return line
 		}
 		_, members, _ := strings.Cut(line, "{")
-		return gjson.Get("{"+members, "id").Raw
+		// An urgent copy goes ahead of other output in any case.
+		return fmt.Sprint(gjson.Get("{"+members, "id").Raw, strings.Contains(line, " alarm ") || strings.Contains(line, " clear "))
 	}
 	return slices.SortedStableFunc(slices.Values(lines), func(a, b string) int { return strings.Compare(key(a), key(b)) })
 }

@@ -59,6 +59,9 @@ func (e *Engine) Restore(record []byte) (skipped error) {
 			e.inputs[message.Broker].restore(in)
 		case entryListeningToOutput:
 			e.inputs[message.OutputBroker].restore(in)
+		case entryMissed:
+			side := in.Uint() % uint64(len(e.inputs))
+			e.inputs[side].missed = clock.Steady(in.Int())
 		case entryTable:
 			t = nil
 			if p, position := e.restored(in), in.Uint(); p != nil {
@@ -226,15 +229,25 @@ func (s *stage) restoreTimer(in *wire.Decoder, timing bool) {
 	}
 }
 
-// keepOnly drops the held messages that are not among the arrivals. Of copies it keeps the later.
+// keepOnly drops the held messages that are not among the arrivals, in that order. Of copies it keeps the latest that fit it.
 func (s *stage) keepOnly(arrivals []uint64) {
-	for i := s.Holds() - 1; i >= 0; i-- {
-		if j := slices.Index(arrivals, s.slot().held.at(i).head().Arrival); j >= 0 {
-			arrivals = slices.Delete(arrivals, j, j+1)
-		} else {
-			s.takeOut(i)
+	end := s.Holds()
+	dropFrom := func(from int) {
+		for ; end > from; end-- {
+			s.takeOut(end - 1)
 		}
 	}
+	for _, arrival := range slices.Backward(arrivals) {
+		at := end - 1
+		for at >= 0 && s.slot().held.at(at).head().Arrival != arrival {
+			at--
+		}
+		if at >= 0 {
+			dropFrom(at + 1)
+			end = at
+		}
+	}
+	dropFrom(0)
 }
 
 // keepLast drops all but the last n held messages. There may be fewer while a
@@ -256,6 +269,9 @@ func (e *Engine) endRestoration() {
 		return
 	}
 	e.restoration = nil
+	for side := range e.inputs {
+		e.shiftTimers(&e.inputs[side])
+	}
 	for _, t := range e.tables() {
 		for row := t.groups.Len() - 1; row >= 0; row-- {
 			t.row = row

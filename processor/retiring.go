@@ -113,14 +113,29 @@ func (p *pipeline) releaseIfDue() {
 	for _, t := range p.tables() {
 		for t.groups.Len() > 0 && !e.exhausted() {
 			t.leastUsed.next(lastUse, t.alone)
-			if r != nil && r.passAlarms != nil && t == p.groups && lastUse(t) > r.since {
-				r.passAlarms(t.row)
+			if r != nil && r.passAlarms != nil && t == p.groups && (lastUse(t) > r.since || t.screensHold()) {
+				t.release(r.afterScreens(t))
+			} else {
+				t.release(everyStage)
 			}
-			t.release(0)
 		}
 	}
 	if r != nil && p.isEmpty() {
 		r.overdue, r.taken = false, 0
+	}
+}
+
+func (t *table) screensHold() bool {
+	return slices.ContainsFunc(t.stages[:t.screens], func(s *stage) bool { return s.Holds() > 0 })
+}
+
+// afterScreens chooses every stage for release. It hands the group's alarms over just before they are forgotten, since the screens' readings can change them.
+func (r *retirement) afterScreens(t *table) func(*stage) bool {
+	return func(s *stage) bool {
+		if s.position == t.screens {
+			r.passAlarms(t.row)
+		}
+		return true
 	}
 }
 

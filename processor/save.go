@@ -19,6 +19,7 @@ const (
 	entryListening
 	entryHeld
 	entryListeningToOutput
+	entryMissed
 )
 
 // The bits that start a slot.
@@ -168,7 +169,7 @@ func (s *stage) save(out *wire.Encoder, incremental bool) {
 		if s.calendar != nil {
 			t.at += clock.Steady(s.engine.now.Skew)
 		}
-		out.Int(int64(t.at))
+		out.Int(int64(t.at - s.timerShift()))
 		out.Uint(t.order)
 	}
 	s.engine.codec = wire.Saving(out)
@@ -245,6 +246,9 @@ func (e *Engine) saveListening(out *wire.Encoder, side message.Side) {
 	out.Uint([...]uint64{entryListening, entryListeningToOutput}[side])
 	out.Bool(in.deaf)
 	out.Int(int64(in.deafSince))
+	out.Uint(entryMissed)
+	out.Uint(uint64(side))
+	out.Int(int64(in.missed))
 }
 
 // StoredBytes returns a little more than the size of a snapshot.

@@ -30,12 +30,19 @@ var everyStep = []string{
 	"window: {time: 3s}", "window: {time: 2s, select: all}", "window: {time: 4s, select: [first, min, max, last], field: v}",
 	"window: {length: 3, select: first}", "window: {length: 2, timeout: 3s, select: max, field: v}", "window: {cron: '*/5 * * * * ?'}",
 	"throttle: {interval: 3s}", "throttle: {interval: 3s, mode: trailing}", "throttle: {interval: 2s, mode: both}", "throttle: {interval: 2s, mode: queue}",
+	"throttle: {interval: 3s, burst: 2}", "throttle: {interval: 2s, burst: 3, mode: queue}",
 	"debounce: {quiet: 2s}", "debounce: {quiet: 2s, max_wait: 3s}",
 	"deadband: {field: v, change: 2}", "deadband: {field: v, change: 50%, heartbeat: 4s}", "deadband: {ignore: [n, ts]}",
 	"deadband: {field: [v, id], change: {v: 2}}",
 	"gate: {topic: control}", "gate: {when: payload.v != 3}", "hours: {start: '00:00', end: '00:00'}",
 	"delay: 0s", "delay: 2s", "repeat: {count: 0}", "repeat: {count: 2}", "repeat: {count: 3, pause: 2s}",
 	"await: {topics: [in/a, in/b]}", "await: {topics: [in/b, in/+], timeout: 3s}",
+}
+
+// screens come first.
+var screens = []string{
+	"drop: payload.v == 2", "despike: {field: v, jump: 1, max_wait: 4s}", "despike: {jump: {v: 1, ts: 30}, readings: 3, max_wait: 9s}",
+	"despike: {lat: v, lon: id, metres: 150000, readings: 2, max_wait: 3s}",
 }
 
 // lineSteps need time.
@@ -45,7 +52,7 @@ var lineSteps = []string{
 
 func TestThePropertiesCoverEveryKindOfStep(t *testing.T) {
 	for _, kind := range step.Kinds() {
-		if !slices.ContainsFunc(slices.Concat(everyStep, lineSteps), func(s string) bool { return strings.HasPrefix(s, kind+":") }) {
+		if !slices.ContainsFunc(slices.Concat(screens, everyStep, lineSteps), func(s string) bool { return strings.HasPrefix(s, kind+":") }) {
 			t.Errorf("everyStep has no %s", kind)
 		}
 	}
@@ -67,12 +74,13 @@ func oneOf[T any](t *rapid.T, name string, choices ...T) T {
 }
 
 var (
-	noLimits   = []string{""}
-	anyLimits  = []string{"", "", "groups: 2", "held: 900B"}
-	anyUrgency = []string{
+	noLimits       = []string{""}
+	anyLimits      = []string{"", "", "groups: 2", "held: 900B"}
+	untimedUrgency = []string{
 		"", "urgent: {when: payload.v == 5},", "urgent: {changed: topic},", "urgent: {changed: {ignore: n}},",
 		"urgent: {crosses: ['payload.v > 3 || payload.v == 1', {when: payload.v > 4, until: payload.v < 3}]},",
 	}
+	anyUrgency = append(untimedUrgency, "urgent: {crosses: [{when: payload.v > 2, for: 3s}, {silent: 5s}, payload.v == 1], to: alarm, clear_to: clear},")
 )
 
 func drawScenario(t *rapid.T, limits, urgency []string) scenario {
@@ -83,7 +91,7 @@ func drawScenario(t *rapid.T, limits, urgency []string) scenario {
 	s := scenario{config: fmt.Sprintf(
 		"limits: {%s}\npipelines: [{name: p, from: in/+, group_by: id, steps: [%s], %s %s %s to: out, blocked_to: blocked, errors_to: errors}]",
 		oneOf(t, "limits", limits...),
-		strings.Join(rapid.SliceOfN(rapid.SampledFrom(steps), 1, 4).Draw(t, "steps"), ", "),
+		strings.Join(append(rapid.SliceOfN(rapid.SampledFrom(screens), 0, 2).Draw(t, "screens"), rapid.SliceOfN(rapid.SampledFrom(steps), 1, 4).Draw(t, "steps")...), ", "),
 		oneOf(t, "urgent", urgency...), ownTime,
 		oneOf(t, "retained", "", "retained: process,"))}
 	seconds := oneOf(t, "start", 0.0, 45) // hours closes at 60

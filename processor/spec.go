@@ -28,6 +28,7 @@ type Spec struct {
 	Steps           []step.Definition `json:"steps,omitempty"`
 	Urgent          *step.Urgent      `json:"urgent,omitempty"`
 	UrgentTo        []ref.Template    `json:"urgent_to,omitempty"`
+	ClearTo         []ref.Template    `json:"clear_to,omitempty"`
 	To              []ref.Template    `json:"to"`
 	BlockedTo       []ref.Template    `json:"blocked_to,omitempty"`
 	ErrorsTo        []ref.Template    `json:"errors_to,omitempty"`
@@ -87,6 +88,17 @@ func (s *Spec) Traits() iter.Seq[step.Traits] {
 
 func (s *Spec) has(trait func(step.Traits) bool) bool {
 	return slices.ContainsFunc(slices.Collect(s.Traits()), trait)
+}
+
+// UrgentTopics returns those that go ahead of any backlog.
+func (s *Spec) UrgentTopics() []ref.Template { return slices.Concat(s.UrgentTo, s.ClearTo) }
+
+// Screens counts the first steps, which decide what is a reading at all.
+func (s *Spec) Screens() (steps int) {
+	for steps < len(s.Steps) && s.Steps[steps].Traits().Screens {
+		steps++
+	}
+	return steps
 }
 
 // Widest returns the tolerances at MaxScale, of each step that has any to widen.
@@ -165,6 +177,8 @@ func (s *Spec) Takes(name string) bool {
 type Plan struct {
 	Pipelines []Spec
 	Limits    Limits
+	// Zone is that of times which name none. It may be nil, for UTC.
+	Zone *time.Location
 	Topology
 }
 

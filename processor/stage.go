@@ -39,8 +39,31 @@ type slot struct {
 	saved int32
 }
 
-func (t *table) addStage(spec step.Spec, place Place) {
-	s := &stage{Step: spec.Start(), engine: t.engine, table: t, position: len(t.stages), place: place, traits: spec.Traits()}
+// addSteps puts urgent behind the steps that decide what is a reading, and ahead of the others.
+func (t *table) addSteps(spec *Spec) {
+	t.screens = spec.Screens()
+	add := func(from, to int) {
+		for i := from; i < to; i++ {
+			t.addStage(spec.Steps[i].Spec, spec.Steps[i].Start(), Place{Kind: spec.Steps[i].Kind, Number: i + 1})
+		}
+	}
+	add(0, t.screens)
+	if spec.Urgent != nil {
+		urgent := spec.Urgent.Start()
+		for _, countdown := range urgent.Alarms.Countdowns() {
+			t.addStage(countdown, countdown.Start(), Place{})
+		}
+		t.addStage(spec.Urgent, urgent, Place{})
+		t.alarms = urgent.Alarms
+	}
+	add(t.screens, len(spec.Steps))
+}
+
+// keepsAlarms reports whether the stage is urgent, or one of its countdowns.
+func (s *stage) keepsAlarms() bool { return s.Alarms != nil || s.Countdown != nil }
+
+func (t *table) addStage(spec step.Spec, started step.Step, place Place) {
+	s := &stage{Step: started, engine: t.engine, table: t, position: len(t.stages), place: place, traits: spec.Traits()}
 	t.stages = append(t.stages, s)
 	if s.Switch != nil && t.engine.options.Live {
 		s.Switch.Doubt()
@@ -120,7 +143,7 @@ func (s *stage) ring() {
 }
 
 func (s *stage) expire() {
-	due := s.timer().at
+	due := s.timer().at - s.timerShift()
 	if s.clocks != nil {
 		due = s.goOff()
 	}

@@ -27,8 +27,11 @@ type table struct {
 	// position tells a pipeline's tables apart in the saved state.
 	position uint64
 	stages   []*stage
-	groups   paged.List[group]
-	index    index
+	// screens counts the first stages, which decide what is a reading. Alarms is nil without urgent.
+	screens int
+	alarms  *step.Alarms
+	groups  paged.List[group]
+	index   index
 	// width is the memory that each group takes, whatever it holds.
 	width     int
 	leastUsed victims
@@ -94,18 +97,13 @@ func (t *table) run(key []byte, m *step.Item, pressing bool) step.Fate {
 
 // deliver gives m to a stage, or to the output if that is past the last.
 func (t *table) deliver(stage int, m *step.Item) step.Fate {
+	if stage == t.screens && stage > 0 {
+		t.pipeline.trace(Confirmed, m, Place{}, "")
+	}
 	if stage == len(t.stages) {
 		return t.pipeline.pass(m)
 	}
 	return t.stages[stage].take(m)
-}
-
-// alarms is nil without urgent, which is the first stage.
-func (t *table) alarms() *step.Alarms {
-	if len(t.stages) == 0 {
-		return nil
-	}
-	return t.stages[0].Alarms
 }
 
 func (t *table) remembers() bool { return slices.ContainsFunc(t.stages, (*stage).remembers) }
@@ -144,19 +142,23 @@ func (t *table) remove() {
 	}
 }
 
-// release passes on what each step from the given one holds, through the steps after it, and makes them forget the
+// release passes on what each chosen step holds, through the steps after it, and makes them forget the
 // group. It stops at one whose messages are still leaving.
-func (t *table) release(from int) {
+func (t *table) release(chosen func(*stage) bool) {
 	mark := len(t.engine.effects)
 	t.engine.spend(0)
-	for _, s := range t.stages[from:] {
-		s.release()
+	for _, s := range t.stages {
+		if chosen(s) {
+			s.release()
+		}
 		if t.leaves {
 			break
 		}
 	}
 	t.settle(t.engine.publishedSince(mark))
 }
+
+func everyStage(*stage) bool { return true }
 
 // drop forgets the group without releasing what it holds.
 func (t *table) drop() {

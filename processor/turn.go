@@ -1,6 +1,8 @@
 package processor
 
 import (
+	"fmt"
+	"time"
 	"unsafe"
 
 	"weir/message/clock"
@@ -14,8 +16,15 @@ func (s *stage) Now() clock.Instant {
 	if s.clocks != nil {
 		return clock.Instant{Steady: s.clock().now}
 	}
+	if s.byListening() {
+		return clock.Instant{Steady: s.table.pipeline.input().listened(s.engine.now.Steady)}
+	}
 	return s.engine.now
 }
+
+func (s *stage) Wall() time.Time { return s.engine.now.Wall().In(s.engine.zone) }
+
+func (s *stage) Group() int { return s.table.row }
 
 func (s *stage) Fields() *ref.Reader { return &s.engine.fields }
 
@@ -63,10 +72,25 @@ func (s *stage) Fail(m step.Item, fault ref.Fault) step.Fate {
 	return s.table.pipeline.fail(&m, s.place, fault)
 }
 
-func (s *stage) Alarm(m step.Item) {
+func (s *stage) Alarm(m step.Item, allClear bool) {
 	p := s.table.pipeline
 	p.counters.Urgent++
-	p.publishIfPossible(PublishUrgent, p.spec.UrgentTo, &m)
+	if allClear && len(p.spec.ClearTo) > 0 {
+		p.publishIfPossible(PublishUrgent, p.spec.ClearTo, &m)
+	} else {
+		p.publishIfPossible(PublishUrgent, p.spec.UrgentTo, &m)
+	}
+}
+
+func (s *stage) NoteAlarm(name fmt.Stringer, on bool, at clock.Steady) {
+	if !s.engine.options.Trace {
+		return
+	}
+	kind := AlarmEnded
+	if on {
+		kind = AlarmStarted
+	}
+	s.table.pipeline.reportFate(kind, &step.Item{Time: at}, Place{}, name.String())
 }
 
 func (s *stage) Copied() { s.table.pipeline.counters.Copies++ }
@@ -138,6 +162,7 @@ func (s *stage) SetTimer(at clock.Steady) {
 		s.clock().due = at
 		at = s.deviceDeadline()
 	}
+	at += s.timerShift()
 	s.engine.sequence++
 	s.placeTimer(at, s.engine.sequence)
 }

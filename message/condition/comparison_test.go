@@ -28,7 +28,7 @@ func TestAComparisonSaysWhatItsProgramWould(t *testing.T) {
 				}
 				for _, payload := range append(payloads, "", " 2 ") {
 					m := &message.Message{Payload: payload}
-					if machine.Evaluate(quick, nil, m) != machine.Evaluate(&slow, nil, m) || machine.EvaluateAlarm(quick, nil, m) != machine.EvaluateAlarm(&slow, nil, m) {
+					if machine.Evaluate(quick, monday{}, m) != machine.Evaluate(&slow, monday{}, m) || machine.EvaluateAlarm(quick, monday{}, m) != machine.EvaluateAlarm(&slow, monday{}, m) {
 						t.Errorf("%s differs from its program for %q", quick, payload)
 					}
 				}

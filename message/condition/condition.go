@@ -93,7 +93,7 @@ func compile(source string) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := builder{rewriter{map[ast.Node]*Use{}}, config, tree.Source}
+	b := builder{rewriter{reads: map[ast.Node]*Use{}}, config, tree.Source}
 	return b.build(tree.Node)
 }
 
@@ -135,6 +135,9 @@ func split(node ast.Node) (logic, []ast.Node) {
 func (b *builder) buildLeaf(node ast.Node) (*Condition, error) {
 	comparison := asComparison(node)
 	ast.Walk(&node, &b.rewriter)
+	if b.err != nil {
+		return nil, b.err
+	}
 	tree := &parser.Tree{Node: node, Source: b.source}
 	// Only the check expects a bool: the compiler would turn nil into false.
 	b.config.Expect, b.config.ExpectAny = reflect.Bool, true

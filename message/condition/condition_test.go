@@ -3,13 +3,14 @@ package condition
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"weir/message"
 	"weir/message/ref"
 )
 
 func evaluate(c *Condition, payload string) Truth {
-	return new(Machine).Evaluate(c, new(ref.Reader), &message.Message{Topic: "a/7", Payload: payload})
+	return new(Machine).Evaluate(c, monday{}, &message.Message{Topic: "a/7", Payload: payload})
 }
 
 func parse(t *testing.T, source string) *Condition {
@@ -54,7 +55,7 @@ func TestWhatCannotBeEvaluatedIsUnknown(t *testing.T) {
 		`payload.s != "payload.x-1.*"`:              {True, True},
 	} {
 		c := parse(t, source)
-		inAlarm := new(Machine).EvaluateAlarm(c, nil, &message.Message{Payload: payload})
+		inAlarm := new(Machine).EvaluateAlarm(c, monday{}, &message.Message{Payload: payload})
 		if plain := evaluate(c, payload); plain != want.plain || inAlarm != want.inAlarm {
 			t.Errorf("%s is %v, and in an alarm %v; want %v", source, plain, inAlarm, want)
 		}
@@ -153,6 +154,42 @@ func TestParseRefuses(t *testing.T) {
 	} {
 		if _, err := Parse(source); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", source, err, want)
+		}
+	}
+}
+
+// monday is noon in Berlin.
+type monday struct{}
+
+func (monday) Fields() *ref.Reader { return new(ref.Reader) }
+func (monday) Wall() time.Time {
+	return time.Date(2026, 1, 5, 12, 0, 0, 0, time.FixedZone("CET", 3600))
+}
+
+func TestAge(t *testing.T) {
+	for _, c := range []struct {
+		source, payload string
+		want            Truth
+	}{
+		{"age(payload.ts) == 60", `{"ts":1767610740}`, True},
+		{"age(payload.ts) == 60", `{"ts":1767610740000000000}`, True},
+		{"age(payload.ts) == 60", `{"ts":"2026-01-05 11:59:00"}`, True},
+		{"age(payload) / 60 < -59", "2026-01-05T12:00:00Z", True},
+		{"age(payload.ts) > 60", `{"ts":"soon"}`, Unknown},
+		{"age(payload.ts) != 60", `{}`, Unknown},
+		{"!(age(payload.ts) > 60)", "unavailable", Unknown},
+	} {
+		parsed, err := Parse(c.source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := new(Machine).Evaluate(parsed, monday{}, &message.Message{Payload: c.payload}); got != c.want || parsed.Uses()[0].Number {
+			t.Errorf("%s gives %v for %s, want %v", c.source, got, c.payload, c.want)
+		}
+	}
+	for _, source := range []string{"age() > 1", "age(5) > 1", "age(payload.a, payload.b) > 1"} {
+		if _, err := Parse(source); err == nil || !strings.Contains(err.Error(), "age takes one field") {
+			t.Errorf("%s gives %v", source, err)
 		}
 	}
 }

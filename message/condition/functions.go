@@ -3,6 +3,7 @@ package condition
 import (
 	"math"
 	"slices"
+	"weir/message/clock"
 
 	"github.com/expr-lang/expr/vm/runtime"
 )
@@ -15,6 +16,7 @@ var functions = map[string]func(args []value) value{
 		use, _ := args[1].(*Use)
 		return read(in.reader.Value(&use.Field, &in.message))
 	},
+	"$age":    age,
 	"$number": func(args []value) value { return asNumber(args[0]) },
 	"$%":      remainder,
 
@@ -31,6 +33,17 @@ var functions = map[string]func(args []value) value{
 	"$any":   func(args []value) value { return most(args[0], 1).value() },
 	"$all":   func(args []value) value { return (-most(args[0], -1)).value() },
 	"$none":  func(args []value) value { return (-most(args[0], 1)).value() },
+}
+
+func age(args []value) value {
+	in, _ := args[0].(*input)
+	use, _ := args[1].(*Use)
+	now := in.around.Wall()
+	at, readable := clock.ParseTime(in.reader.Value(&use.Field, &in.message).Text, now.Location(), 0)
+	if !readable {
+		return Unknown
+	}
+	return now.Sub(at).Seconds()
 }
 
 func truthOf(v value) Truth {

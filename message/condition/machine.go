@@ -2,6 +2,7 @@ package condition
 
 import (
 	"slices"
+	"time"
 
 	"github.com/expr-lang/expr/vm"
 
@@ -36,21 +37,29 @@ type scope struct {
 	Input   *input `expr:"$input"`
 }
 
+// Surroundings are what a condition needs beside the message.
+type Surroundings interface {
+	Fields() *ref.Reader
+	// Wall is the present, in the zone of times that name none.
+	Wall() time.Time
+}
+
 type input struct {
+	around  Surroundings
 	reader  *ref.Reader
 	message message.Message
 	inAlarm bool
 }
 
 // Evaluate returns what c says of m. To == and !=, a missing field is nil.
-func (machine *Machine) Evaluate(c *Condition, reader *ref.Reader, m *message.Message) Truth {
-	return machine.run(c, input{reader, *m, false})
+func (machine *Machine) Evaluate(c *Condition, around Surroundings, m *message.Message) Truth {
+	return machine.run(c, input{around, around.Fields(), *m, false})
 }
 
 // EvaluateAlarm is Evaluate, but every comparison with a missing or null field is
 // unknown, unless it uses ?? or nil.
-func (machine *Machine) EvaluateAlarm(c *Condition, reader *ref.Reader, m *message.Message) Truth {
-	return machine.run(c, input{reader, *m, true})
+func (machine *Machine) EvaluateAlarm(c *Condition, around Surroundings, m *message.Message) Truth {
+	return machine.run(c, input{around, around.Fields(), *m, true})
 }
 
 func (machine *Machine) run(c *Condition, in input) Truth {

@@ -1,6 +1,7 @@
 package condition
 
 import (
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,7 @@ import (
 // node after the node's children.
 type rewriter struct {
 	reads map[ast.Node]*Use
+	err   error
 }
 
 // Visit implements ast.Visitor.
@@ -38,6 +40,8 @@ func (r *rewriter) Visit(node *ast.Node) {
 		}
 	case *ast.BuiltinNode:
 		r.builtin(node, n)
+	case *ast.CallNode:
+		r.age(node, n)
 	case *ast.BinaryNode:
 		r.binary(node, n)
 	}
@@ -53,6 +57,18 @@ func (r *rewriter) member(node *ast.Node, n *ast.MemberNode) {
 	default:
 		r.read(node, parent.Field.Member(name))
 	}
+}
+
+// age keeps the read of its field, so that this still counts as a use.
+func (r *rewriter) age(node *ast.Node, n *ast.CallNode) {
+	if name, isName := n.Callee.(*ast.IdentifierNode); !isName || name.Value != "age" {
+		return
+	}
+	if len(n.Arguments) != 1 || r.reads[n.Arguments[0]] == nil {
+		r.err = errors.New("age takes one field that holds a time, as in age(payload.ts)")
+		return
+	}
+	ast.Patch(node, call("$age", &ast.IdentifierNode{Value: "$input"}, &ast.ConstantNode{Value: r.reads[n.Arguments[0]]}, n.Arguments[0]))
 }
 
 func (r *rewriter) builtin(node *ast.Node, n *ast.BuiltinNode) {

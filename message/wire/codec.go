@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"math"
 	"math/bits"
 )
@@ -60,6 +61,15 @@ func (c *Codec) Text(v *string) {
 		*v = c.in.Text()
 	} else {
 		c.out.Text(*v)
+	}
+}
+
+// Block codes v.
+func (c *Codec) Block(v *[]byte) {
+	if c.in != nil {
+		*v = bytes.Clone(c.in.Block())
+	} else {
+		c.out.Block(*v)
 	}
 }
 

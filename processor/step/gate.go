@@ -54,7 +54,9 @@ func (s gate) Describe() string {
 	return fmt.Sprintf("passes messages while %s says open, and starts %s", s.Topic, start)
 }
 
-func (s gate) Traits() Traits { return Traits{Control: s.Topic, Needs: conditionNeeds(s.When)} }
+func (s gate) Traits() Traits {
+	return Traits{Control: s.Topic, Filters: s.When != nil, Needs: conditionNeeds(s.When)}
+}
 
 func (s gate) Start() Step {
 	if s.When != nil {
@@ -73,21 +75,22 @@ type conditionGate struct {
 }
 
 func (g *conditionGate) take(t Turn, _ *none, m Item) Fate {
-	switch g.machine.Evaluate(g.when, t.Fields(), &m.Message) {
+	switch g.machine.Evaluate(g.when, t, &m.Message) {
 	case condition.True:
 		return t.Pass(m, "")
 	case condition.False:
-		return t.Block(m, g.explain(t, &m, "the condition does not hold"))
+		return t.Block(m, withValues(t, "the condition does not hold", g.when, &m))
 	default:
-		return t.Block(m, g.explain(t, &m, "the condition cannot be evaluated"))
+		return t.Block(m, withValues(t, "the condition cannot be evaluated", g.when, &m))
 	}
 }
 
-func (g *conditionGate) explain(t Turn, m *Item, verdict string) string {
+// withValues adds those of the condition's fields to a reason, if reasons are composed.
+func withValues(t Turn, verdict string, when *condition.Condition, m *Item) string {
 	if !t.Explains() {
 		return verdict
 	}
-	for _, use := range g.when.Uses() {
+	for _, use := range when.Uses() {
 		verdict += fmt.Sprintf("; %s is %s", use.Field, t.Fields().Value(&use.Field, &m.Message))
 	}
 	return verdict

@@ -13,6 +13,8 @@ import (
 )
 
 var kinds = []kind{
+	newKind("drop", readDrop),
+	newKind("despike", readDespike),
 	newKind("window", readWindow),
 	newKind("throttle", readThrottle),
 	newKind("debounce", readDebounce),

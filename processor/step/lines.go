@@ -129,7 +129,7 @@ func (l *lines) prune(t Turn, tr *tree) {
 	for {
 		switch deadEnd := tr.deadEnd(); {
 		case deadEnd > 0:
-			drop(t, tr, deadEnd)
+			dropCandidate(t, tr, deadEnd)
 		case tr.nodes[0].closed && tr.nodes[0].children == 1:
 			advance(t, tr, "no longer line fits")
 		case tr.newest() > maxCandidates:
@@ -143,7 +143,7 @@ func (l *lines) prune(t Turn, tr *tree) {
 
 func makeRoom(t Turn, tr *tree, spare int) {
 	if spare > 0 {
-		drop(t, tr, spare)
+		dropCandidate(t, tr, spare)
 	} else {
 		advance(t, tr, "no more readings can be held")
 	}
@@ -172,7 +172,7 @@ func (*lines) flush(t Turn, tr *tree, why string) {
 	t.StopTimer()
 }
 
-func drop(t Turn, tr *tree, i int) {
+func dropCandidate(t Turn, tr *tree, i int) {
 	tr.remove(i)
 	t.BlockHeld(i-1, withinBound)
 }
@@ -186,7 +186,7 @@ func advance(t Turn, tr *tree, why string) {
 		if descends {
 			kept++
 		} else {
-			drop(t, tr, kept+1)
+			dropCandidate(t, tr, kept+1)
 		}
 	}
 	tr.remove(0)

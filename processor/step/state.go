@@ -56,6 +56,8 @@ type Step struct {
 	Switch *Switch
 	// Alarms is set for urgent.
 	Alarms *Alarms
+	// Countdown is set for one.
+	Countdown *Countdown
 	// Reset is set for a step with ResetOn. It makes that forget all groups.
 	Reset func()
 }

@@ -29,6 +29,10 @@ type Traits struct {
 	FollowsTime bool
 	// CountsSilence says that its timer stands still while Weir cannot hear.
 	CountsSilence bool
+	// ByListening has it count by arrival on a clock that stands still then, so that an outage changes nothing that is stored.
+	ByListening bool
+	// Screens says that it decides what is a reading at all, and so runs ahead of urgent. Filters says that it looks as if it did.
+	Screens, Filters bool
 	// DrawsLines says that it thins for a consumer that joins readings with lines.
 	DrawsLines bool
 	// Counts says that one message too many changes all that it selects from then on.

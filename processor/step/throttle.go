@@ -12,6 +12,8 @@ import (
 type throttle struct {
 	Interval time.Duration `json:"interval"`
 	Mode     string        `json:"mode"`
+	// Burst is zero in place of 1.
+	Burst int32 `json:"burst,omitempty"`
 }
 
 const (
@@ -22,15 +24,28 @@ const (
 )
 
 func readThrottle(n form.Node) throttle {
-	m := n.Mapping("interval", "rate", "mode")
+	const largestBurst = 100_000
+	m := n.Mapping("interval", "rate", "mode", "burst")
 	m.ExactlyOne("interval", "rate")
-	return throttle{
+	s := throttle{
 		Interval: max(m.Get("interval").Duration(), form.Parsed(m.Get("rate"), form.ParseRate)),
 		Mode:     m.Get("mode").Word(leading, trailing, both, queue),
 	}
+	if burst := m.Get("burst"); burst.Present() && !s.isBucket() {
+		burst.Fail("burst is for the modes leading and queue; remove it, or change the mode")
+	} else if size := burst.Integer(1, largestBurst, 1); size > 1 {
+		s.Burst = int32(size)
+	}
+	return s
 }
 
+func (s *throttle) isBucket() bool { return s.Mode == leading || s.Mode == queue }
+
 func (s throttle) Describe() string {
+	if s.Burst > 0 {
+		rest := map[string]string{leading: "blocks", queue: "queues"}[s.Mode]
+		return fmt.Sprintf("passes up to %d messages at once, then one in %s, and %s the rest", s.Burst, form.FormatDuration(s.Interval), rest)
+	}
 	return fmt.Sprintf(map[string]string{
 		leading:  "passes a message at once, then blocks the rest for %s",
 		trailing: "waits %s from a first message, then releases the latest",
@@ -56,12 +71,19 @@ func (s *throttle) interval(t Turn) time.Duration {
 	return stretch(s.Interval, t.Scale())
 }
 
-func (s throttle) Start() Step { return start[none](&s) }
+func (s throttle) Start() Step {
+	switch {
+	case s.Burst > 0:
+		return start[missing](bucket{&s, s.Burst})
+	case s.isBucket():
+		return start[none](oneToken{bucket{&s, 1}})
+	}
+	return start[none](&s)
+}
 
+// take and expire are for the modes trailing and both.
 func (s *throttle) take(t Turn, _ *none, m Item) Fate {
 	switch {
-	case s.Mode == queue && t.Timing():
-		return hold(t, m)
 	case s.Mode == trailing && m.Urgent:
 		blockHeld(t, overtaken)
 		t.StopTimer()
@@ -74,8 +96,6 @@ func (s *throttle) take(t Turn, _ *none, m Item) Fate {
 		return s.passAndPause(t, m, "")
 	case !t.Timing():
 		return s.passAndPause(t, m, "the first of its interval")
-	case s.Mode == leading:
-		return t.Block(m, "too soon after the last message passed")
 	}
 	blockHeld(t, replaced)
 	return hold(t, m)

@@ -21,17 +21,17 @@ type track struct {
 
 func readTrack(n form.Node) track {
 	m := n.Mapping("lat", "lon", "metres", "max_wait")
-	lon := m.Require("lon", "lon")
-	s := track{
-		Lat:     form.Parsed(m.Require("lat", "lat"), ref.ParseField),
-		Lon:     form.Parsed(lon, ref.ParseField),
-		Metres:  form.Parsed(m.Require("metres", "20"), parseBound),
-		MaxWait: readMaxWait(m),
-	}
-	if s.Lon.String() != "" && s.Lon.Same(&s.Lat) {
-		lon.Fail("lat names this field too; write the field that holds the longitude")
-	}
+	s := track{MaxWait: readMaxWait(m)}
+	s.Lat, s.Lon, s.Metres = readPosition(m)
 	return s
+}
+
+func readPosition(m form.Mapping) (lat, lon ref.Reference, metres float64) {
+	lat, lon = form.Parsed(m.Require("lat", "lat"), ref.ParseField), form.Parsed(m.Require("lon", "lon"), ref.ParseField)
+	if lon.String() != "" && lon.Same(&lat) {
+		m.Get("lon").Fail("lat names this field too; write the field that holds the longitude")
+	}
+	return lat, lon, form.Parsed(m.Require("metres", "20"), parseBound)
 }
 
 func (s track) Describe() string {

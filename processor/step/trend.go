@@ -25,20 +25,28 @@ type bound struct {
 
 func readTrend(n form.Node) trend {
 	m := n.Mapping("field", "error", "max_wait")
-	s := trend{MaxWait: readMaxWait(m)}
-	amounts := m.Require("error", "0.5")
+	m.Require("error", "0.5")
+	fields := func() []ref.Reference {
+		return form.ParsedEach(m.Require("field", "temperature").SomeItems(), ref.ParseField)
+	}
+	return trend{MaxWait: readMaxWait(m), Bounds: readBounds(m, "error", fields)}
+}
+
+// readBounds reads a key that has one number for all of fields, or else names a number for each field.
+func readBounds(m form.Mapping, key string, fields func() []ref.Reference) (bounds []bound) {
+	amounts := m.Get(key)
 	if !amounts.Is(yaml.MappingNode) {
 		amount := form.Parsed(amounts, parseBound)
-		for _, field := range form.ParsedEach(m.Require("field", "temperature").SomeItems(), ref.ParseField) {
-			s.Bounds = append(s.Bounds, bound{field, amount})
+		for _, field := range fields() {
+			bounds = append(bounds, bound{field, amount})
 		}
 	} else if field := m.Get("field"); field.Present() {
-		field.Fail("error names the fields already; remove field, or give error one number")
+		field.Fail("%s names the fields already; remove field, or give %[1]s one number", key)
 	}
 	for field, amount := range amounts.ByField() {
-		s.Bounds = append(s.Bounds, bound{field, form.Parsed(amount, parseBound)})
+		bounds = append(bounds, bound{field, form.Parsed(amount, parseBound)})
 	}
-	return s
+	return bounds
 }
 
 func parseBound(text string) (float64, error) {

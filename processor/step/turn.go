@@ -1,6 +1,7 @@
 package step
 
 import (
+	"fmt"
 	"time"
 
 	"weir/message"
@@ -49,6 +50,10 @@ const (
 type Turn interface {
 	// Now is the time on the step's clock: the present, or the device's.
 	Now() clock.Instant
+	// Wall is the present on Weir's own clock, in the configured zone.
+	Wall() time.Time
+	// Group is the number of the group.
+	Group() int
 	// Fields finds a message's fields, each once.
 	Fields() *ref.Reader
 	// Scale is the factor, from 1 up, by which a budget widens tolerances just now.
@@ -65,8 +70,10 @@ type Turn interface {
 	Exhausted() bool
 	Block(m Item, why string) Fate
 	Fail(m Item, fault ref.Fault) Fate
-	// Alarm announces that m is urgent.
-	Alarm(m Item)
+	// Alarm announces that m is urgent, or an all-clear: it ends an alarm, and leaves none on.
+	Alarm(m Item, allClear bool)
+	// NoteAlarm says that one has turned on or off. At counts only where messages have their own time.
+	NoteAlarm(name fmt.Stringer, on bool, at clock.Steady)
 	// Copied says that the step has made one more message out of one.
 	Copied()
 

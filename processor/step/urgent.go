@@ -24,15 +24,6 @@ type Urgent struct {
 	Ignore []ref.Reference `json:"ignore,omitempty"`
 }
 
-// alarm is on from When to Until or, without that, while When holds.
-type alarm struct {
-	When  *condition.Condition `json:"when"`
-	Until *condition.Condition `json:"until,omitempty"`
-}
-
-// maxAlarms is the number of bits in a watch's sets.
-const maxAlarms = 64
-
 // ReadUrgent reads the keys when, crosses and changed.
 func ReadUrgent(m form.Mapping) *Urgent {
 	m.AtLeastOne("when", "crosses", "changed")
@@ -44,12 +35,7 @@ func ReadUrgent(m form.Mapping) *Urgent {
 		s.Changed = form.ParsedEach(changed.SomeItems(), ref.ParseField)
 	}
 	for _, item := range m.Get("crosses").SomeItems() {
-		var a alarm
-		if item.Is(yaml.MappingNode) {
-			keys := item.Mapping("when", "until")
-			item, a.Until = keys.Require("when", "payload.t > 95"), form.Parsed(keys.Get("until"), condition.Parse)
-		}
-		if a.When = form.Parsed(item, condition.Parse); a.When != nil {
+		if a := readAlarm(item); a.When != nil || a.Silent > 0 {
 			s.Crosses = append(s.Crosses, a)
 		}
 	}
@@ -62,7 +48,7 @@ func ReadUrgent(m form.Mapping) *Urgent {
 // alarms returns those that are each on or off by themselves.
 func (s *Urgent) alarms() (alarms []alarm) {
 	for _, a := range s.Crosses {
-		if a.Until != nil {
+		if a.Until != nil || a.isTimed() {
 			alarms = append(alarms, a)
 			continue
 		}
@@ -81,6 +67,10 @@ func (s *Urgent) Describe() string {
 	}
 	for _, a := range s.Crosses {
 		switch {
+		case a.Silent > 0:
+			reasons = append(reasons, "it ends a silence of "+form.FormatDuration(a.Silent))
+		case a.For > 0:
+			reasons = append(reasons, "it ends the alarm "+a.String())
 		case a.Until != nil:
 			reasons = append(reasons, fmt.Sprintf("an alarm starts at %s or ends at %s", a.When, a.Until))
 		case len(a.When.Alternatives()) > 1:
@@ -95,6 +85,18 @@ func (s *Urgent) Describe() string {
 		reasons = append(reasons, form.JoinWords(form.Texts(s.Changed), "or")+" changes")
 	}
 	return "when " + strings.Join(reasons, ", or when ")
+}
+
+// Timed says when each alarm turns on that needs no message for that.
+func (s *Urgent) Timed() (moments []string) {
+	for _, a := range s.Crosses {
+		if a.Silent > 0 {
+			moments = append(moments, "a group has been silent for "+form.FormatDuration(a.Silent))
+		} else if a.For > 0 {
+			moments = append(moments, fmt.Sprintf("%s has held for %s", a.When, form.FormatDuration(a.For)))
+		}
+	}
+	return moments
 }
 
 // Traits implements Spec.
@@ -140,25 +142,28 @@ func (w *watch) code(c *wire.Codec) {
 	wire.List(c, &w.values, func(m *memory) { m.code(c) })
 }
 
+func (w *watch) mayBeOn(alarms uint64) bool { return (w.on|w.unsure)&alarms != 0 }
+
 func (w *watch) size() int   { return len(w.values) * int(unsafe.Sizeof(memory{})) }
 func (w *watch) empty() bool { return w.on|w.unsure == 0 && len(w.values) == 0 }
 
 func (u *urgency) take(t Turn, w *watch, m Item) Fate {
 	why := ""
-	if u.When != nil && u.machine.Evaluate(u.When, t.Fields(), &m.Message) == condition.True {
+	if u.When != nil && u.machine.Evaluate(u.When, t, &m.Message) == condition.True {
 		why = "urgent: its condition holds"
 	}
 	if u.anyChanged(t, w, &m) {
 		t.Changed()
 		why = "urgent: a watched field is new or has changed"
 	}
-	if u.anyCrossed(t, w, &m) {
+	crossed := u.anyCrossed(t, w, &m)
+	if crossed {
 		t.Changed()
 		why = "urgent: an alarm has started or ended"
 	}
 	if why != "" {
 		m.Urgent = true
-		t.Alarm(m)
+		t.Alarm(m, crossed && w.on|w.unsure == 0)
 	}
 	return t.Pass(m, why)
 }
@@ -167,21 +172,31 @@ func (u *urgency) anyCrossed(t Turn, w *watch, m *Item) bool {
 	on, unsure := w.on, w.unsure
 	for i, a := range u.each {
 		bit := uint64(1) << i
-		var holds condition.Truth
-		if a.Until != nil && on&bit != 0 {
-			holds = -u.machine.EvaluateAlarm(a.Until, t.Fields(), &m.Message)
-		} else {
-			holds = u.machine.EvaluateAlarm(a.When, t.Fields(), &m.Message)
-		}
-		switch holds {
+		switch u.judge(t, a, w, bit, m) {
 		case condition.True:
 			w.on, w.unsure = w.on|bit, w.unsure&^bit
 		case condition.False:
 			w.on, w.unsure = w.on&^bit, w.unsure&^bit
 		case condition.Unknown:
 		}
+		if (w.on^on)&bit != 0 {
+			t.NoteAlarm(a, w.on&bit != 0, m.Time)
+		}
 	}
 	return w.on != on || w.unsure != unsure
+}
+
+// judge says whether a message leaves an alarm on.
+func (u *urgency) judge(t Turn, a alarm, w *watch, bit uint64, m *Item) condition.Truth {
+	switch {
+	case a.Silent > 0:
+		return condition.False
+	case a.For > 0 && !w.mayBeOn(bit): // that is for its countdown to say
+		return condition.False
+	case a.Until != nil && w.on&bit != 0:
+		return -u.machine.EvaluateAlarm(a.Until, t, &m.Message)
+	}
+	return u.machine.EvaluateAlarm(a.When, t, &m.Message)
 }
 
 func (u *urgency) anyChanged(t Turn, w *watch, m *Item) (changed bool) {

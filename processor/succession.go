@@ -1,0 +1,79 @@
+package processor
+
+import (
+	"slices"
+
+	"weir/message/clock"
+	"weir/message/form"
+	"weir/message/wire"
+	"weir/processor/step"
+)
+
+// alarmsTo returns what hands the alarms that are on or counting down in a group to the successor, or nil if they do not fit there.
+// All else that a group remembers only makes thinning weaker when it is forgotten.
+func (p *pipeline) alarmsTo(next *pipeline) func(row int) {
+	from, to := p.groups, next.groups
+	_, wasOneGroup := p.spec.onlyKey()
+	onlyKey, isOneGroup := next.spec.onlyKey()
+	staysOneGroup := wasOneGroup && isOneGroup
+	if from.alarms == nil || to.alarms == nil || (!staysOneGroup && !slices.Equal(form.Texts(p.keys), form.Texts(next.keys))) {
+		return nil
+	}
+	inherit, isByTopic := to.alarms.Succeed(from.alarms), next.spec.isByTopic()
+	return func(row int) {
+		from.row = row
+		g := from.current()
+		key := g.key
+		if staysOneGroup {
+			key = onlyKey
+		}
+		if !from.isAlarmed() || (isByTopic && !next.spec.Takes(key)) {
+			return
+		}
+		if !to.turnTo([]byte(key)) {
+			to.admit()
+			to.file([]byte(key))
+		}
+		to.current().used, to.current().changed = max(to.current().used, g.used), true
+		inherit(to.row, row)
+		to.continueCountdowns(from)
+		to.settle(true)
+	}
+}
+
+// continueCountdowns takes over those of the group whose turn it is in both tables.
+func (t *table) continueCountdowns(old *table) {
+	oldStages := slices.DeleteFunc(slices.Clone(old.stages), func(s *stage) bool { return s.Countdown == nil })
+	var oldCountdowns []*step.Countdown
+	for _, s := range oldStages {
+		oldCountdowns = append(oldCountdowns, s.Countdown)
+	}
+	for _, s := range t.stages {
+		if s.Countdown == nil {
+			continue
+		}
+		if at, longer := s.Countdown.Continues(oldCountdowns); at >= 0 && oldStages[at].Timing() {
+			s.continueFrom(oldStages[at], clock.Steady(longer))
+		}
+	}
+}
+
+// continueFrom does nothing if the two go by different clocks.
+func (s *stage) continueFrom(old *stage, longer clock.Steady) {
+	if (s.clocks == nil) != (old.clocks == nil) || s.table.pipeline.input() != old.table.pipeline.input() {
+		return
+	}
+	var state wire.Encoder
+	s.engine.codec = wire.Saving(&state)
+	old.code()
+	s.forget()
+	s.engine.codec = wire.Restoring(wire.NewDecoder(state.Bytes))
+	s.code()
+	s.recharge(0)
+	at := old.timer().at + longer
+	if s.clocks != nil {
+		s.clock().due = max(s.clock().last, s.clock().due+longer)
+		at = s.deviceDeadline()
+	}
+	s.placeTimer(at, old.timer().order)
+}
