@@ -56,7 +56,7 @@ func Main(args []string, p Process) int {
 	}
 	root.SetVersionTemplate("weir {{.Version}}\n")
 	root.AddCommand(runCommand(p), checkCommand(p), recordCommand(p), suggestCommand(p),
-		replayCommand(p), watchCommand(p), demoCommand(p), readyCommand(p))
+		replayCommand(p), watchCommand(p), topCommand(p), demoCommand(p), readyCommand(p))
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(p.Out)
 	root.SetErr(p.Err)

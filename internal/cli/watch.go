@@ -31,18 +31,23 @@ func watchCommand(p Process) *cobra.Command {
 		Example: "  weir watch 'zigbee2mqtt/freezer/#'\n  sudo weir watch -c /etc/weir/config.yaml | grep blocked",
 		Args:    func(_ *cobra.Command, filters []string) error { return checkWatchFilters(filters) },
 		RunE: failsWith(func(filters []string) error {
-			cfg, err := config.LoadOffline(path)
+			cfg, err := loadWatchable(path)
 			if err != nil {
 				return err
-			}
-			if !cfg.State.Enabled {
-				return errors.New("state.enabled is false, and the daemon can be watched only through its state directory")
 			}
 			return followUntilStopped(p, cfg, filters)
 		}),
 	}
 	configFlag(command, &path)
 	return command
+}
+
+func loadWatchable(path string) (*config.Config, error) {
+	cfg, err := config.LoadOffline(path)
+	if err == nil && !cfg.State.Enabled {
+		return nil, errors.New("state.enabled is false, and the daemon can be watched only through its state directory")
+	}
+	return cfg, err
 }
 
 func checkWatchFilters(filters []string) error {
@@ -71,17 +76,25 @@ func followUntilStopped(p Process, cfg *config.Config, filters []string) error {
 	return nil
 }
 
-func follow(ctx context.Context, p Process, cfg *config.Config, filters []string) error {
-	client, err := watch.Connect(ctx, cfg.State.Dir, filters)
+func connectWatcher(ctx context.Context, p Process, cfg *config.Config, request watch.Request) (*watch.Client, error) {
+	client, err := watch.Connect(ctx, cfg.State.Dir, request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer client.Close()
-	for _, filter := range filters {
+	for _, filter := range request.Filters {
 		if !slices.ContainsFunc(cfg.Pipelines, func(spec processor.Spec) bool { return subscribesTo(&spec, filter) }) {
 			fmt.Fprintf(p.Err, "warning: %s is taken by no pipeline, so the broker does not send it to the daemon\n", filter)
 		}
 	}
+	return client, nil
+}
+
+func follow(ctx context.Context, p Process, cfg *config.Config, filters []string) error {
+	client, err := connectWatcher(ctx, p, cfg, watch.Request{Filters: filters})
+	if err != nil {
+		return err
+	}
+	defer client.Close()
 	fmt.Fprintln(p.Err, "Watching the daemon. Ctrl-C ends it.")
 	out, show := bufio.NewWriter(p.Out), showJSON
 	if isTerminal(p.Out) {

@@ -23,9 +23,16 @@ type Client struct {
 	release    func() bool
 }
 
-// Connect returns once the daemon is watching for messages that match a filter, or
-// for all if there is none. The end of ctx closes the client.
-func Connect(ctx context.Context, stateDir string, filters []string) (*Client, error) {
+// Request says what a watcher wants to hear of.
+type Request struct {
+	// Filters choose the messages. Without any, all are chosen.
+	Filters []string `json:"filters"`
+	// Counts asks for a Count of each arrival and pass, in place of the fates.
+	Counts bool `json:"counts"`
+}
+
+// Connect returns once the daemon is watching. The end of ctx closes the client.
+func Connect(ctx context.Context, stateDir string, request Request) (*Client, error) {
 	connection, err := dial(ctx, stateDir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED):
@@ -37,7 +44,7 @@ func Connect(ctx context.Context, stateDir string, filters []string) (*Client, e
 	}
 	c := &Client{connection: connection, lines: bufio.NewReaderSize(connection, 64<<10)}
 	c.release = context.AfterFunc(ctx, func() { _ = connection.Close() })
-	if err = json.NewEncoder(connection).Encode(filters); err == nil {
+	if err = json.NewEncoder(connection).Encode(request); err == nil {
 		_, _, err = c.Next()
 	}
 	if err != nil {

@@ -1,7 +1,7 @@
 // Package watch shows the fate of each message to people who may read the daemon's
 // state, through a socket in the state directory.
 //
-// A watcher sends one line, a JSON list of topic filters. The daemon answers with an
+// A watcher sends one line, a Request in JSON. The daemon answers with an
 // empty line once it is watching, and then with the lines of package explain. Where it
 // left some out, it sends {"missed":N}.
 package watch
@@ -19,7 +19,6 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"weir/internal/explain"
 	"weir/processor"
 )
 
@@ -95,9 +94,7 @@ func (s *Server) Show(effects []processor.Effect) {
 	}
 	for _, w := range *s.watchers.Load() {
 		for i := range effects {
-			if explain.Fate(&effects[i]) != "" {
-				w.show(&effects[i])
-			}
+			w.show(&effects[i])
 		}
 	}
 }

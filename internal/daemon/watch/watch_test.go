@@ -35,7 +35,7 @@ func listen(t *testing.T, dir string) *watch.Server {
 
 func connect(t *testing.T, dir string, filters ...string) *watch.Client {
 	t.Helper()
-	client, err := watch.Connect(t.Context(), dir, filters)
+	client, err := watch.Connect(t.Context(), dir, watch.Request{Filters: filters})
 	check(t, err)
 	t.Cleanup(client.Close)
 	return client
@@ -130,7 +130,7 @@ func TestASocketLeftByACrashIsNoDaemonAndIsReplaced(t *testing.T) {
 	crashed.SetUnlinkOnClose(false)
 	check(t, crashed.Close())
 	for _, dir := range []string{".", "missing"} {
-		if _, err := watch.Connect(t.Context(), dir, nil); err == nil || !strings.Contains(err.Error(), "no daemon is running") {
+		if _, err := watch.Connect(t.Context(), dir, watch.Request{}); err == nil || !strings.Contains(err.Error(), "no daemon is running") {
 			t.Errorf("%s: %v", dir, err)
 		}
 	}

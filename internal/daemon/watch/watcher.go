@@ -23,7 +23,7 @@ const (
 
 // watcher is the daemon's side of one weir watch.
 type watcher struct {
-	filters []string
+	Request
 	// ready is signalled when there is something to send.
 	ready chan struct{}
 
@@ -42,11 +42,16 @@ func newWatcher(connection io.Reader) (*watcher, error) {
 	}
 	w := &watcher{ready: make(chan struct{}, 1), waiting: jsonl.Line("\n")}
 	w.ready <- struct{}{}
-	return w, json.Unmarshal(request, &w.filters)
+	return w, json.Unmarshal(request, &w.Request)
 }
 
 func (w *watcher) show(effect *processor.Effect) {
-	if len(w.filters) > 0 && !topic.MatchAny(w.filters, effect.Topic) {
+	count, isWanted := Count{}, explain.Fate(effect) != ""
+	if w.Counts {
+		count = countOf(effect)
+		isWanted = count != Count{}
+	}
+	if !isWanted || (len(w.Filters) > 0 && !topic.MatchAny(w.Filters, effect.Topic)) {
 		return
 	}
 	w.mutex.Lock()
@@ -55,7 +60,11 @@ func (w *watcher) show(effect *processor.Effect) {
 		w.missed++
 		return
 	}
-	w.waiting = explain.Append(w.waiting, effect)
+	if w.Counts {
+		w.waiting = count.Append(w.waiting)
+	} else {
+		w.waiting = explain.Append(w.waiting, effect)
+	}
 	select {
 	case w.ready <- struct{}{}:
 	default:
