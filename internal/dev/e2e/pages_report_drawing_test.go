@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 )
@@ -92,4 +93,22 @@ func TestTheReportsFiguresFitEveryScreen(t *testing.T) {
 	}
 	page.resize(phone)
 	page.await(`getComputedStyle(`+query("#counts td:nth-child(7)")+`, "::before").content`, "messages saved")
+}
+
+func TestTheReportMarksGlitchesAndAlarms(t *testing.T) {
+	config, err := os.ReadFile("../../../examples/cold-store/config.yaml")
+	check(t, err)
+	capture, err := os.ReadFile("../../../examples/cold-store/capture.jsonl")
+	check(t, err)
+	page := openReport(t, string(config), string(capture)+`{"tst":"2026-01-05T06:00:00Z","topic":"cold/`+"<b>"+`/celsius","payload":"85"}`+"\n")
+	page.typeInto("#search", "freezer")
+	page.click("#groups button")
+	page.await(query("#chart .glitches")+`.getAttribute("d").split("M").length - 1`, "4")
+	page.await(query("#chart .alarms")+".getBBox().width > 20", "true")
+	page.awaitText("dropped as a glitch", "an alarm is on", "Dropped as glitches: 6")
+	page.click("#alarms summary")
+	page.awaitIn("#alarms", "payload > -15 for 20m, until payload < -18")
+	page.click("#glitches summary")
+	page.awaitIn("#glitches", "cold/<b>/celsius")
+	page.checkLooks("report-marks")
 }

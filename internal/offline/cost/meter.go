@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"weir/message"
+	"weir/message/clock"
 	"weir/message/ref"
 	"weir/processor"
 )
@@ -36,11 +37,18 @@ type Pipeline struct {
 	WorstDelay time.Duration
 	// Messages counts those that reached the steps.
 	Messages int
+	// Glitches are what drop and despike have blocked. The figures leave them out.
+	Glitches, Alarms Marks
 	// Missing names the fields that were asked for and had no number. Numbers then
 	// names those that had one.
 	Missing, Numbers []string
 	// TooManyGroups and TooManyFields say that some were not measured.
 	TooManyGroups, TooManyFields bool
+
+	// screens is as in the Spec, and screening has when each message came that those steps have yet to judge.
+	screens   int
+	screening map[uint64]clock.Instant
+	on        map[alarmKey]*Mark
 
 	wanted []wantedField
 	// timeField is left out of an object that is measured as a whole.
@@ -80,6 +88,7 @@ func NewMeter(specs []processor.Spec, plot []ref.Reference) Meter {
 	for i := range specs {
 		spec := &specs[i]
 		p := &Pipeline{route: routeOf(spec), byName: map[string]*Field{}, groups: map[string]*Group{}}
+		p.screens, p.screening, p.on = spec.Screens(), map[uint64]clock.Instant{}, map[alarmKey]*Mark{}
 		for j := range specs {
 			if p.route == nil && slices.Equal(specs[j].From, spec.From) {
 				p.route = routeOf(&specs[j])
@@ -118,11 +127,23 @@ func routeOf(spec *processor.Spec) *route {
 
 // Observe takes each effect of an engine that traces.
 func (m Meter) Observe(effect *processor.Effect) {
-	switch effect.Kind {
+	switch p := m[effect.Pipeline]; effect.Kind {
 	case processor.Received:
-		m[effect.Pipeline].receive(effect)
+		if p.screens > 0 {
+			p.screening[effect.Arrival] = effect.At
+		} else {
+			p.receive(effect)
+		}
+	case processor.Confirmed:
+		p.receive(p.endScreening(effect))
+	case processor.Blocked:
+		if effect.Step.Number <= p.screens {
+			p.Glitches.add(effect, effect.Payload, ownTime(p.endScreening(effect)))
+		}
+	case processor.AlarmStarted, processor.AlarmEnded:
+		p.noteAlarm(effect)
 	case processor.Passed:
-		if g := m[effect.Pipeline].groups[effect.Group]; g != nil {
+		if g := p.groups[effect.Group]; g != nil {
 			g.pass(effect)
 		}
 	default:

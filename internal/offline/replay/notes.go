@@ -130,6 +130,9 @@ func (p *Pipeline) limitNotes() (notes []string) {
 	if early := p.OverGroups + p.OverHeld; early > 0 {
 		notes = append(notes, fmt.Sprintf("%d groups were released early, at limits.groups or limits.held.", early))
 	}
+	if glitches := p.Cost.Glitches.Count; glitches > 0 {
+		notes = append(notes, fmt.Sprintf("the errors leave out %s that drop or despike blocked.", count(glitches, "message")))
+	}
 	if p.Cost.TooManyGroups {
 		notes = append(notes, fmt.Sprintf("only its first %d groups were measured.", cost.MaxGroups))
 	}
@@ -151,6 +154,8 @@ func (p *Pipeline) WhyUnmeasured() string {
 		return ""
 	case p.Received == 0:
 		return "It took no message."
+	case p.Cost.Messages == 0 && p.Cost.Glitches.Count > 0:
+		return "No message that it took counted as a reading."
 	case p.Cost.Messages == 0:
 		return "Every message that it took was an error, and reached no step."
 	default:

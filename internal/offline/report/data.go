@@ -24,6 +24,9 @@ type (
 		WorstDelay string      `json:"worstDelay"`
 		Unmeasured string      `json:"unmeasured"`
 		Fields     []fieldData `json:"fields"`
+		// Glitches and Alarms are by group.
+		Glitches map[string][]markData `json:"glitches"`
+		Alarms   map[string][]markData `json:"alarms"`
 	}
 	fieldData struct {
 		Name      string    `json:"name"`
@@ -80,6 +83,7 @@ func newData(summary *replay.Summary, budget int) (pipelines []pipelineData, use
 			Name: pipeline.Name, Description: strings.Join(pipeline.Spec.Describe(pipeline.Direction, summary.First), " "),
 			From:       pipeline.Direction.Source().String() + ": " + strings.Join(pipeline.Spec.From, ", "),
 			DrawsLines: pipeline.Spec.DrawsLines(), Unmeasured: pipeline.WhyUnmeasured(), Fields: []fieldData{},
+			Glitches: marksByGroup(&pipeline.Cost.Glitches, len(summary.Pipelines)), Alarms: marksByGroup(&pipeline.Cost.Alarms, len(summary.Pipelines)),
 		}
 		if delay := pipeline.Cost.WorstDelay; delay > 0 {
 			data.WorstDelay = replay.Roughly(delay)

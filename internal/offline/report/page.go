@@ -31,6 +31,7 @@ type page struct {
 	Summary      *replay.Summary
 	First, Last  string
 	BudgetCharts []budgetChart
+	MarkTables   []markTable
 	Style        template.CSS
 	// Script is the only one that the page's policy allows, by its hash.
 	Script     template.JS
@@ -49,8 +50,8 @@ func Write(out io.Writer, summary *replay.Summary) error {
 	hash := sha256.Sum256([]byte(script))
 	p := page{
 		Summary: summary, First: summary.First.UTC().Format(time.DateTime), Last: summary.Last.UTC().Format(time.DateTime),
-		BudgetCharts: budgetCharts(summary.Budget),
-		Style:        template.CSS(theme.CSS + joined("style.css")), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		BudgetCharts: budgetCharts(summary.Budget), MarkTables: markTables(summary),
+		Style: template.CSS(theme.CSS + joined("style.css")), Script: template.JS(script), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 	}
 	for points := mostPoints; ; {
 		pipelines, used := newData(summary, points)

@@ -134,6 +134,11 @@ class Chart {
     ];
   }
 
+  /** Returns the shapes of the main series' glitches and alarms. Only a chart over time has a place for them. */
+  drawMarks() {
+    return [];
+  }
+
   drawLayer(layer) {
     const traces = this.traces(layer);
     const visible = layer === this.main ? this.inView : this.visible(layer);
@@ -143,6 +148,7 @@ class Chart {
     return {
       readings: !ownReadings ? "" : shape("g", {},
         shape("path", { class: "outages", d: traces.outages ?? "" }),
+        ...(layer === this.main ? this.drawMarks() : []),
         shape("path", { class: "readings", d: traces.readings }),
         shape("path", { class: "readings dots", d: dots(visible) }),
         shape("path", { class: "reduced", d: traces.reduced ?? "" })),

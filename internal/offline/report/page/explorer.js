@@ -160,6 +160,7 @@ function describeView(chart) {
     ? `Reduced ${where} to the lowest and highest readings: the page holds ${number(series.length)} of ${number(series.figures.readings)}. ` +
       "It has every reading around the worst error, and the figures count them all."
     : "";
+  for (const [kind, marks] of Object.entries(marksOf(chart.main))) byId(`${kind}-key`).hidden = !marks.length || Boolean(series.longitudes);
   byId("outages-key").hidden = !series.outages.length || Boolean(series.longitudes);
   for (const id of ["zoom-out", "left", "right", "up", "down", "reset"]) byId(id).disabled = !chart.zoom;
 }

@@ -19,6 +19,12 @@ function unpackOutages(column) {
   return Array.from({ length: times.length / 2 }, (_, n) => ({ start: times[2 * n], end: times[2 * n + 1] }));
 }
 
+/** Returns the glitches and the alarms in a layer's group, each {text, start, end}. */
+function marksOf({ pipeline, series }) {
+  const own = (byGroup) => (Object.hasOwn(byGroup, series.figures.group) ? byGroup[series.figures.group] : []);
+  return { glitches: own(pipeline.glitches), alarms: own(pipeline.alarms) };
+}
+
 /** Returns the first index up to length for which test is true, given that it stays true. */
 function firstWhere(length, test) {
   let [low, high] = [0, length];

@@ -70,6 +70,22 @@ class TimeChart extends Chart {
     };
   }
 
+  /** A glitch's value would flatten the chart, so it is a cross at the top. */
+  drawMarks() {
+    const { glitches, alarms } = marksOf(this.main);
+    const { left, right } = this.view;
+    const { height } = this.size;
+    const bands = alarms.filter(({ start, end = right }) => start <= right && end >= left).map(({ start, end = right }) => {
+      const from = this.across(start);
+      return `M${from} 0V${height}H${Math.max(this.across(end), from + 1)}V0Z`;
+    });
+    const columns = new Set(glitches.filter(({ start }) => left <= start && start <= right).map(({ start }) => Math.round(this.across(start))));
+    return [
+      shape("path", { class: "alarms", d: bands.join("") }),
+      shape("path", { class: "glitches", d: [...columns].map((x) => `M${x - 4} 3l8 8m0 -8l-8 8`).join("") }),
+    ];
+  }
+
   /** Returns a time's place in pixels, or the plot's edge if it is out of view. */
   across(time) {
     return within(this.place(time, this.view.top)[0], this.size.width);
