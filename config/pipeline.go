@@ -148,10 +148,14 @@ func (p *locatedPipeline) readUrgent(n form.Node) {
 	if !n.Present() {
 		return
 	}
-	m := n.Mapping("when", "crosses", "changed", "to", "clear_to")
+	m := n.MappingWithHints(map[string]string{
+		"for":    "this belongs to an alarm, as in crosses: {when: payload > 8, for: 20m}",
+		"until":  "this belongs to an alarm, as in crosses: {when: payload > 8, until: payload < 6}",
+		"silent": "this is an alarm; write crosses: {silent: 10m}",
+	}, "when", "crosses", "changed", "to", "clear_to")
 	m.OnlyWith("clear_to", "crosses")
 	p.Urgent, p.UrgentTo, p.ClearTo = step.ReadUrgent(m), readTopics(m.Get("to")), readTopics(m.Get("clear_to"))
-	if len(p.Urgent.Timed()) > 0 && !m.Get("to").Present() {
+	if p.Urgent.HasTimed() && !m.Get("to").Present() {
 		m.Get("crosses").Fail("an alarm with for or silent turns on without a message, and shows only as a copy; add urgent.to, such as to: \"alarms/{topic}\"")
 	}
 	p.checkApartFromTo(m.Get("to"), p.UrgentTo)
@@ -188,7 +192,7 @@ func (p *locatedPipeline) readSteps(list form.Node) {
 		if traits.Screens && p.Screens() < len(p.Steps) {
 			item.Fail("%s decides what is a reading at all, so it must come first; move it above %s", definition.Kind, p.Steps[p.Screens()].Kind)
 		}
-		if traits.Filters && len(p.UrgentTopics()) > 0 {
+		if traits.GatesByCondition && len(p.UrgentTopics()) > 0 {
 			item.Warn("urgent.to does not pass through a gate, so what this one blocks can still raise or end an alarm; to keep out bad readings, write drop as the first step")
 		}
 		if traits.DrawsLines && p.Time == nil {

@@ -43,9 +43,7 @@ func (e *Engine) Configure(now clock.Instant, plan Plan) {
 		e.journal.noteDefined(p)
 	}
 	for _, p := range retiring {
-		for row := 0; p.retirement.passAlarms != nil && row < p.groups.groups.Len(); row++ {
-			p.retirement.passAlarms(row)
-		}
+		p.passSettledAlarms()
 	}
 	e.running = slices.Concat(retiring, e.pipelines)
 	e.route()
@@ -60,7 +58,7 @@ func (e *Engine) Configure(now clock.Instant, plan Plan) {
 // retire finds each pipeline's successor: that of the same name or else, as after a new name, one with the same from.
 func (e *Engine) retire(retiring []*pipeline) {
 	for _, p := range retiring {
-		p.retirement, p.predecessors = &retirement{overdue: true, since: e.sequence}, nil
+		p.retirement, p.predecessors = &retirement{overdue: true, since: e.sequence, unsettled: map[string]bool{}}, nil
 		at := slices.IndexFunc(e.pipelines, func(next *pipeline) bool { return next.spec.Name == p.spec.Name })
 		if at < 0 {
 			at = slices.IndexFunc(e.pipelines, func(next *pipeline) bool {

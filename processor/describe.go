@@ -131,11 +131,11 @@ func (s *Spec) describeOtherOutputs(direction Direction) (lines []string) {
 	if len(s.UrgentTo) > 0 {
 		lines = append(lines, "Also sends urgent messages to "+listed(s.UrgentTo)+", ahead of any backlog.")
 	}
-	if s.Urgent != nil && len(s.Urgent.Timed()) > 0 {
-		lines = append(lines, "Sends a copy of the latest message there when "+strings.Join(s.Urgent.Timed(), ", or when ")+".")
+	if s.Urgent != nil && s.Urgent.HasTimed() {
+		lines = append(lines, "Sends a copy of the latest message there when "+strings.Join(s.Urgent.DescribeTimed(), ", or when ")+".")
 	}
 	if len(s.ClearTo) > 0 {
-		lines = append(lines, "A message that ends its group's last alarm goes to "+listed(s.ClearTo)+" instead.")
+		lines = append(lines, "Sends the all-clear, which ends a group's last alarm, to "+listed(s.ClearTo)+".")
 	}
 	if len(s.BlockedTo) > 0 {
 		lines = append(lines, "Sends blocked messages to "+listed(s.BlockedTo)+where+".")

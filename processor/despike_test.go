@@ -113,3 +113,22 @@ func TestWatchingForSilenceStoresNoMoreThanALastWindow(t *testing.T) {
 		t.Errorf("it stores %d bytes, and the window %d", silence, window)
 	}
 }
+
+func TestAtTheLimitOfGroupsSilenceCostsOneGroupAndSparesARaisedAlarm(t *testing.T) {
+	engine := newEngine(t, "limits: {groups: 2}\npipelines: [{name: p, from: in/+, steps: [deadband: {change: 100}], to: out, "+
+		"urgent: {crosses: [payload > 50, {silent: 1h}], to: alarm, clear_to: clear}}]", processor.Options{})
+	for _, reading := range []string{"a 60", "b 20", "c 21", "c 22", "a 23"} {
+		in := message.Incoming{QoS: 1}
+		in.Topic, in.Payload, _ = strings.Cut("in/"+reading, " ")
+		engine.Add(at(10), in)
+	}
+	var got []string
+	for _, effect := range engine.Effects() {
+		if effect.Publishes() {
+			got = append(got, effect.Topic+" "+effect.Payload)
+		}
+	}
+	if want := []string{"alarm 60", "out 60", "out 20", "out 21", "clear 23", "out 23"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"weir/message/ref"
 	"weir/message/wire"
 	"weir/processor/paged"
+	"weir/processor/step"
 )
 
 // DeviceTime says where a pipeline finds each message's own time.
@@ -68,6 +69,23 @@ func (s *stage) goOff() clock.Steady {
 	c := s.clock()
 	c.now = max(c.now, c.due)
 	return c.due
+}
+
+// follow moves the clock for a message. To start anew only weakens thinning, but it would lose an alarm's count
+// or pass a glitch. So for those steps a message without a time moves nothing, and a count survives one from the past.
+func (s *stage) follow(m *step.Item) {
+	c := s.clock()
+	judges := s.traits.Screens || s.Countdown != nil
+	switch {
+	case judges && m.Untimed && s.Timing():
+		return
+	case judges && m.Untimed && s.remembers():
+		c.last, c.reached = c.now, s.engine.now.Steady
+		return
+	case s.Countdown != nil && m.Time < c.now && s.Timing():
+		c.due, c.now = m.Time.Add(c.due.Sub(c.now)), m.Time
+	}
+	s.reach(m.Time)
 }
 
 // reach moves the clock to a message's time, and sets off what is due by then. No

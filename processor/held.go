@@ -26,6 +26,7 @@ const (
 	suspicionShift = iota
 	isRetained     = 4 << suspicionShift
 	cameAtQoS0     = 8 << suspicionShift
+	isUntimed      = 16 << suspicionShift
 )
 
 func flagIf(holds bool, flag uint64) uint64 {
@@ -41,7 +42,7 @@ func pack(out *wire.Encoder, m *step.Item) {
 	out.Text(m.Topic)
 	flags := uint64(m.Suspicion)<<suspicionShift | flagIf(m.Urgent, isUrgent) | flagIf(m.Time != 0, hasTime) |
 		flagIf(m.Due != 0 || m.Copies != 0, isQueued) | flagIf(m.Properties != nil, hasProperties) |
-		flagIf(m.SameReading, isSameReading) | flagIf(m.Retain, isRetained) | flagIf(m.CameAtQoS0, cameAtQoS0)
+		flagIf(m.SameReading, isSameReading) | flagIf(m.Retain, isRetained) | flagIf(m.CameAtQoS0, cameAtQoS0) | flagIf(m.Untimed, isUntimed)
 	out.Uint(flags)
 	out.Uint(m.Arrival)
 	if flags&hasTime != 0 {
@@ -85,7 +86,7 @@ func readHead(in *wire.Decoder) (m step.Item, flags uint64) {
 	flags = in.Uint()
 	m.Arrival, m.Urgent = in.Uint(), flags&isUrgent != 0
 	m.Suspicion, m.SameReading = message.Suspicion(flags>>suspicionShift&3), flags&isSameReading != 0
-	m.Retain, m.CameAtQoS0 = flags&isRetained != 0, flags&cameAtQoS0 != 0
+	m.Retain, m.CameAtQoS0, m.Untimed = flags&isRetained != 0, flags&cameAtQoS0 != 0, flags&isUntimed != 0
 	if flags&hasTime != 0 {
 		m.Time = clock.Steady(in.Int())
 	}

@@ -9,17 +9,21 @@ import (
 // enforceLimits releases groups early until t and the engine are within the limits, or the piece ends.
 func (e *Engine) enforceLimits(t *table) {
 	for int64(t.groups.Len()) > e.limits.Groups && !e.exhausted() {
-		t.leastUsed.next(sparingAlarms(lastUse), t.alone)
+		t.leastUsed.next(func(t *table) uint64 { return t.alarmRank() + lastUse(t) }, t.alone)
 		t.pipeline.counters.OverGroups++
-		t.releaseEarly("limits.groups")
+		t.releaseEarly("limits.groups", everyStage)
 	}
 	for e.heldBytes > e.limits.Held && e.groupCount > 0 && !e.exhausted() {
 		if e.guessAtGates() {
 			return
 		}
-		t := e.oldest.next(sparingAlarms(oldestHeld), e.tables)
+		t := e.oldest.next(heldRank, e.tables)
 		t.pipeline.counters.OverHeld++
-		t.releaseEarly("limits.held")
+		if t.isOnlyAlarmed() {
+			t.releaseEarly("limits.held", everyStage)
+		} else {
+			t.releaseEarly("limits.held", func(s *stage) bool { return !s.keepsAlarms() || !t.isAlarmed() })
+		}
 	}
 }
 
@@ -33,14 +37,9 @@ func (e *Engine) tables() []*table {
 
 func (t *table) alone() []*table { return []*table{t} }
 
-// releaseEarly forgets that an alarm is on only if there is nothing else to give up, since its all-clear would not be urgent.
-func (t *table) releaseEarly(limit string) {
+func (t *table) releaseEarly(limit string, chosen func(*stage) bool) {
 	t.pipeline.report(ReleasedEarly, &message.Message{}).Reason = limit
-	if t.isOnlyAlarmed() {
-		t.release(everyStage)
-	} else {
-		t.release(func(s *stage) bool { return !s.keepsAlarms() || !t.isAlarmed() })
-	}
+	t.release(chosen)
 }
 
 // isAlarmed reports whether one of the group's alarms is on, or is counting down.
@@ -53,14 +52,24 @@ func (t *table) isOnlyAlarmed() bool {
 	return t.isAlarmed() && !slices.ContainsFunc(t.stages, func(s *stage) bool { return !s.keepsAlarms() && s.remembers() })
 }
 
-// sparingAlarms ranks the groups that only remember an alarm behind all others.
-func sparingAlarms(stamp func(*table) uint64) func(*table) uint64 {
-	return func(t *table) uint64 {
-		if t.isOnlyAlarmed() {
-			return stamp(t) + 1<<62
-		}
-		return stamp(t)
+// alarmRank puts a group that counts down behind all others, and one with an alarm on behind those, since its all-clear would not be urgent.
+func (t *table) alarmRank() uint64 {
+	const behindAll = 1 << 62
+	switch {
+	case !t.isAlarmed():
+		return 0
+	case t.alarms.Raised(t.row):
+		return 2 * behindAll
 	}
+	return behindAll
+}
+
+// heldRank spares only a group's alarms, since its other stages give up their memory by themselves.
+func heldRank(t *table) uint64 {
+	if t.isOnlyAlarmed() {
+		return t.alarmRank() + oldestHeld(t)
+	}
+	return oldestHeld(t)
 }
 
 // lastUse returns the latest arrival in the group whose turn it is.

@@ -111,6 +111,7 @@ func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 	if p.spec.Time != nil {
 		var readable bool
 		m.Time, readable = p.timeOf(&m.Message)
+		m.Untimed = !readable
 		m.SameReading = readable && m.Suspicion != message.Unsuspected
 	}
 	p.trace(Received, &m, Place{}, "")

@@ -26,6 +26,8 @@ type retirement struct {
 	overdue bool
 	taken   int
 	output  outputState
+	// unsettled has the keys of the groups whose screens held readings at the edit.
+	unsettled map[string]bool
 }
 
 // outputState says where a retiring pipeline's output is.
@@ -113,8 +115,8 @@ func (p *pipeline) releaseIfDue() {
 	for _, t := range p.tables() {
 		for t.groups.Len() > 0 && !e.exhausted() {
 			t.leastUsed.next(lastUse, t.alone)
-			if r != nil && r.passAlarms != nil && t == p.groups && (lastUse(t) > r.since || t.screensHold()) {
-				t.release(r.afterScreens(t))
+			if r != nil && r.passAlarms != nil && t == p.groups && (lastUse(t) > r.since || r.unsettled[t.current().key]) {
+				t.releaseHandingOver(r.passAlarms)
 			} else {
 				t.release(everyStage)
 			}
@@ -129,14 +131,15 @@ func (t *table) screensHold() bool {
 	return slices.ContainsFunc(t.stages[:t.screens], func(s *stage) bool { return s.Holds() > 0 })
 }
 
-// afterScreens chooses every stage for release. It hands the group's alarms over just before they are forgotten, since the screens' readings can change them.
-func (r *retirement) afterScreens(t *table) func(*stage) bool {
-	return func(s *stage) bool {
-		if s.position == t.screens {
-			r.passAlarms(t.row)
-		}
-		return true
+// releaseHandingOver passes the group's alarms on between the screens, whose readings can change them, and the other stages.
+func (t *table) releaseHandingOver(passAlarms func(row int)) {
+	mark := len(t.engine.effects)
+	t.releaseStages(t.stages[:t.screens], everyStage)
+	if !t.leaves {
+		passAlarms(t.row)
+		t.releaseStages(t.stages[t.screens:], everyStage)
 	}
+	t.settle(t.engine.publishedSince(mark))
 }
 
 func (p *pipeline) isFinished() bool { return p.isEmpty() && !p.retirement.isFed() }

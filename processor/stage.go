@@ -117,7 +117,7 @@ func (s *stage) take(m *step.Item) step.Fate {
 		return fate
 	}
 	if s.clocks != nil {
-		s.reach(m.Time)
+		s.follow(m)
 	}
 	before := s.Size(row)
 	s.suspect = suspect{Suspicion: m.Suspicion}
@@ -139,7 +139,24 @@ func (s *stage) ring() {
 		s.placeTimer(clock.Never, s.timer().order)
 		return
 	}
+	if verdict := s.awaitedVerdict(); verdict != nil {
+		s.placeTimer(max(verdict.timer().at, s.engine.now.Steady)+1, s.timer().order)
+		return
+	}
 	s.expire()
+}
+
+// awaitedVerdict returns a screen that holds a message which may yet end the silence that the stage counts.
+func (s *stage) awaitedVerdict() *stage {
+	if s.Countdown == nil || s.Countdown.Silent == 0 {
+		return nil
+	}
+	for _, screen := range s.table.stages[:s.table.screens] {
+		if screen.Timing() && screen.timer().at != clock.Never {
+			return screen
+		}
+	}
+	return nil
 }
 
 func (s *stage) expire() {

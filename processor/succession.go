@@ -41,6 +41,18 @@ func (p *pipeline) alarmsTo(next *pipeline) func(row int) {
 	}
 }
 
+// passSettledAlarms leaves out the groups whose held readings may still change their alarms. Those follow at their release.
+func (p *pipeline) passSettledAlarms() {
+	for row := 0; p.retirement.passAlarms != nil && row < p.groups.groups.Len(); row++ {
+		p.groups.row = row
+		if p.groups.screensHold() {
+			p.retirement.unsettled[p.groups.current().key] = true
+		} else {
+			p.retirement.passAlarms(row)
+		}
+	}
+}
+
 // continueCountdowns takes over those of the group whose turn it is in both tables.
 func (t *table) continueCountdowns(old *table) {
 	oldStages := slices.DeleteFunc(slices.Clone(old.stages), func(s *stage) bool { return s.Countdown == nil })

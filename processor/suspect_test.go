@@ -24,6 +24,8 @@ func TestWhatEachStepDoesWithASuspectedCopy(t *testing.T) {
 		{trend, ownTime, "1 2 3 2? 3! 4 5", "1 5"},
 		{trend, ownTime + "urgent: {when: payload.v == 1},", "1 2 3 1! 4 5", "1 1 5"},
 		{trend, "time: missing,", "1?", "1"},
+		{"despike: {field: v, jump: 3, max_wait: 1m}", "", "1 9 2 9! 2!", "1 2 2"},
+		{"despike: {field: v, jump: 3, max_wait: 1m}", "", "1 9 1!", "1 9 1"},
 		{"window: {time: 1h}, " + trend, ownTime, "1 2 2!", "2"},
 	} {
 		engine := newEngine(t, fmt.Sprintf("pipelines: [{name: p, from: in, %s steps: [%s], to: out}]", c.keys, c.steps), processor.Options{})

@@ -146,8 +146,13 @@ func (t *table) remove() {
 // group. It stops at one whose messages are still leaving.
 func (t *table) release(chosen func(*stage) bool) {
 	mark := len(t.engine.effects)
+	t.releaseStages(t.stages, chosen)
+	t.settle(t.engine.publishedSince(mark))
+}
+
+func (t *table) releaseStages(stages []*stage, chosen func(*stage) bool) {
 	t.engine.spend(0)
-	for _, s := range t.stages {
+	for _, s := range stages {
 		if chosen(s) {
 			s.release()
 		}
@@ -155,7 +160,6 @@ func (t *table) release(chosen func(*stage) bool) {
 			break
 		}
 	}
-	t.settle(t.engine.publishedSince(mark))
 }
 
 func everyStage(*stage) bool { return true }

@@ -72,12 +72,13 @@ func (s *stage) Fail(m step.Item, fault ref.Fault) step.Fate {
 	return s.table.pipeline.fail(&m, s.place, fault)
 }
 
-func (s *stage) Alarm(m step.Item, allClear bool) {
+func (s *stage) Announce(m step.Item, news step.News) {
 	p := s.table.pipeline
 	p.counters.Urgent++
-	if allClear && len(p.spec.ClearTo) > 0 {
+	if news != step.Warning {
 		p.publishIfPossible(PublishUrgent, p.spec.ClearTo, &m)
-	} else {
+	}
+	if news != step.AllClear || len(p.spec.ClearTo) == 0 {
 		p.publishIfPossible(PublishUrgent, p.spec.UrgentTo, &m)
 	}
 }

@@ -1,12 +1,12 @@
 # Freezers with DS18B20 probes, which now and then read 85 or -127, or a wrong digit. A defrost warms them for a
-# quarter of an hour. Only a lasting rise, or a probe that has stopped giving readings, raises an alarm.
+# quarter of an hour. Only a lasting rise, or a probe that has fallen silent, raises an alarm.
 broker: {url: "tcp://localhost:1883"}
 pipelines:
   - name: freezers
     from: cold/+/celsius
     steps:
       - drop: payload == 85 || payload == -127 # the probe's own error values; unavailable passes
-      - despike: {jump: 10, max_wait: 5m}
+      - despike: {jump: 10, max_wait: 5m} # longer than the probes' interval
       - deadband: {change: 0.5, heartbeat: 30m}
     urgent:
       crosses:

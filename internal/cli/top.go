@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -26,6 +27,7 @@ func topCommand(p Process) *cobra.Command {
 		Use:   "top [FILTER...]",
 		Short: "Name the devices that send the running daemon the most messages",
 		Long: "Count the messages whose topic matches a filter, or all, for each pipeline and group. The busiest come first.\n" +
+			"Devices that share a topic get a row each only where a pipeline's group_by tells them apart.\n" +
 			"A terminal gets a table that refreshes, until Ctrl-C. A pipe gets one JSON line for each row, after --for.\n" +
 			"It takes the right to read the daemon's state directory.",
 		Example: "  weir top\n  sudo weir top -c /etc/weir/config.yaml --for 1m 'plant/#' | head -5",
@@ -59,7 +61,8 @@ func top(p Process, cfg *config.Config, filters []string, limit time.Duration) e
 	stopping, _ := p.CatchSignals()
 	ctx, cancel := context.WithCancel(stopping)
 	defer cancel()
-	client, err := connectWatcher(ctx, p, cfg, watch.Request{Filters: filters, Counts: true})
+	warnings := warnOfUntaken(cfg, filters)
+	client, err := watch.Connect(ctx, cfg.State.Dir, watch.Request{Filters: filters, Counts: true})
 	if err != nil {
 		return err
 	}
@@ -72,9 +75,9 @@ func top(p Process, cfg *config.Config, filters []string, limit time.Duration) e
 	show := func() error { return ranking.WriteLines(p.Out) }
 	var refresh <-chan time.Time
 	if isTerminal(p.Out) {
-		show, refresh = func() error { return drawRanking(p.Out, ranking, time.Since(started)) }, time.Tick(time.Second)
+		show, refresh = func() error { return drawRanking(p.Out, warnings, ranking, time.Since(started)) }, time.Tick(time.Second)
 	} else {
-		fmt.Fprintf(p.Err, "Counting for %s.\n", form.FormatDuration(limit))
+		fmt.Fprintf(p.Err, "%sCounting for %s.\n", warnings, form.FormatDuration(limit))
 	}
 	for {
 		select {
@@ -100,13 +103,13 @@ func describeMissed(missed int) string {
 }
 
 // drawRanking fills a terminal anew.
-func drawRanking(out io.Writer, ranking *watch.Ranking, elapsed time.Duration) error {
+func drawRanking(out io.Writer, warnings string, ranking *watch.Ranking, elapsed time.Duration) error {
 	const clearScreen, spareLines, usualWidth, usualHeight = "\x1b[H\x1b[2J", 5, 80, 24
 	width, height, err := term.GetSize(int(out.(*os.File).Fd()))
 	if err != nil || height == 0 {
 		width, height = usualWidth, usualHeight
 	}
-	text := clearScreen + ranking.Table(elapsed, width, max(1, height-spareLines))
+	text := clearScreen + warnings + ranking.Table(elapsed, width, max(1, height-spareLines-strings.Count(warnings, "\n")))
 	if missed := ranking.Missed(); missed > 0 {
 		text += "It has " + describeMissed(missed) + ".\n"
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -76,26 +77,24 @@ func followUntilStopped(p Process, cfg *config.Config, filters []string) error {
 	return nil
 }
 
-func connectWatcher(ctx context.Context, p Process, cfg *config.Config, request watch.Request) (*watch.Client, error) {
-	client, err := watch.Connect(ctx, cfg.State.Dir, request)
-	if err != nil {
-		return nil, err
-	}
-	for _, filter := range request.Filters {
+// warnOfUntaken returns a line for each filter that can show nothing.
+func warnOfUntaken(cfg *config.Config, filters []string) string {
+	var lines strings.Builder
+	for _, filter := range filters {
 		if !slices.ContainsFunc(cfg.Pipelines, func(spec processor.Spec) bool { return subscribesTo(&spec, filter) }) {
-			fmt.Fprintf(p.Err, "warning: %s is taken by no pipeline, so the broker does not send it to the daemon\n", filter)
+			fmt.Fprintf(&lines, "warning: %s is taken by no pipeline, so the broker does not send it to the daemon\n", filter)
 		}
 	}
-	return client, nil
+	return lines.String()
 }
 
 func follow(ctx context.Context, p Process, cfg *config.Config, filters []string) error {
-	client, err := connectWatcher(ctx, p, cfg, watch.Request{Filters: filters})
+	client, err := watch.Connect(ctx, cfg.State.Dir, watch.Request{Filters: filters})
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	fmt.Fprintln(p.Err, "Watching the daemon. Ctrl-C ends it.")
+	fmt.Fprintln(p.Err, warnOfUntaken(cfg, filters)+"Watching the daemon. Ctrl-C ends it.")
 	out, show := bufio.NewWriter(p.Out), showJSON
 	if isTerminal(p.Out) {
 		show = showReadable

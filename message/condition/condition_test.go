@@ -187,6 +187,11 @@ func TestAge(t *testing.T) {
 			t.Errorf("%s gives %v for %s, want %v", c.source, got, c.payload, c.want)
 		}
 	}
+	for _, source := range []string{`age(payload.ts) > "10m"`, `duration("10m") < age(payload)`} {
+		if _, err := Parse(source); err == nil || !strings.Contains(err.Error(), "number of seconds") {
+			t.Errorf("%s gives %v", source, err)
+		}
+	}
 	for _, source := range []string{"age() > 1", "age(5) > 1", "age(payload.a, payload.b) > 1"} {
 		if _, err := Parse(source); err == nil || !strings.Contains(err.Error(), "age takes one field") {
 			t.Errorf("%s gives %v", source, err)

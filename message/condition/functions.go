@@ -3,9 +3,10 @@ package condition
 import (
 	"math"
 	"slices"
-	"weir/message/clock"
 
 	"github.com/expr-lang/expr/vm/runtime"
+
+	"weir/message/clock"
 )
 
 // functions are what the rewriter calls. Their names cannot clash with a user's.

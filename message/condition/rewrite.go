@@ -71,6 +71,17 @@ func (r *rewriter) age(node *ast.Node, n *ast.CallNode) {
 	ast.Patch(node, call("$age", &ast.IdentifierNode{Value: "$input"}, &ast.ConstantNode{Value: r.reads[n.Arguments[0]]}, n.Arguments[0]))
 }
 
+func isAge(node ast.Node) bool {
+	c, isCall := node.(*ast.CallNode)
+	return isCall && c.Callee.String() == "$age"
+}
+
+// isDuration reports whether a node may be meant as one, as "10m" and duration("10m") are.
+func isDuration(node ast.Node) bool {
+	builtin, isBuiltin := node.(*ast.BuiltinNode)
+	return isText(node) || (isBuiltin && builtin.Name == "duration")
+}
+
 func (r *rewriter) builtin(node *ast.Node, n *ast.BuiltinNode) {
 	switch n.Name {
 	case "abs", "ceil", "floor", "round", "min", "max":
@@ -109,6 +120,9 @@ func (r *rewriter) binary(node *ast.Node, n *ast.BinaryNode) {
 }
 
 func (r *rewriter) arithmetic(node *ast.Node, n *ast.BinaryNode) {
+	if (isAge(n.Left) && isDuration(n.Right)) || (isDuration(n.Left) && isAge(n.Right)) {
+		r.err = errors.New("age is a number of seconds; for 10 minutes write age(payload.ts) > 600")
+	}
 	if isTopic(n.Left) || isTopic(n.Right) {
 		return // so that the type check sees that the topic is no number
 	}

@@ -1,6 +1,7 @@
 package form
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -69,7 +70,10 @@ type Mapping struct {
 }
 
 // Mapping reads a set of keys, of which a blank value is the empty one.
-func (n Node) Mapping(keys ...string) Mapping {
+func (n Node) Mapping(keys ...string) Mapping { return n.MappingWithHints(nil, keys...) }
+
+// MappingWithHints is Mapping with its own words for some unknown keys.
+func (n Node) MappingWithHints(hints map[string]string, keys ...string) Mapping {
 	m := Mapping{Node: n, values: map[string]Node{}}
 	if !n.Present() || n.Blank() {
 		return m
@@ -83,7 +87,7 @@ func (n Node) Mapping(keys ...string) Mapping {
 		if slices.Contains(keys, e.Key) {
 			m.values[e.Key] = e.Node
 		} else {
-			e.Fail("%s", UnknownKey(e.Key, keys))
+			e.Fail("%s", cmp.Or(hints[e.Key], UnknownKey(e.Key, keys)))
 		}
 	}
 	return m

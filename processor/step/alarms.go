@@ -84,10 +84,7 @@ func (a *Alarms) Countdowns() (countdowns []*Countdown) {
 }
 
 // Raised reports whether one of the group's alarms is on, or may be.
-func (a *Alarms) Raised(group int) bool {
-	w := a.watches.At(group)
-	return w.on|w.unsure != 0
-}
+func (a *Alarms) Raised(group int) bool { return a.watches.At(group).isRaised() }
 
 // Succeed returns what carries a group's alarms over from before an edit. One with the same condition stays as it is. If
 // another was on, then the new conditions may be either, so that the next reading is urgent and tells.

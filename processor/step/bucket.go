@@ -12,21 +12,21 @@ type bucket struct {
 	size int32
 }
 
-// missing counts the tokens that a group's bucket lacks.
-type missing struct{ tokens int32 }
+// tokens counts what a group has taken from its bucket.
+type tokens struct{ spent int32 }
 
-func (m *missing) code(c *wire.Codec) { wire.Integer(c, &m.tokens) }
-func (*missing) size() int            { return 0 }
-func (m *missing) empty() bool        { return m.tokens == 0 }
+func (n *tokens) code(c *wire.Codec) { wire.Integer(c, &n.spent) }
+func (*tokens) size() int            { return 0 }
+func (n *tokens) empty() bool        { return n.spent == 0 }
 
-func (b bucket) take(t Turn, lack *missing, m Item) Fate {
+func (b bucket) take(t Turn, n *tokens, m Item) Fate {
 	switch {
-	case lack.tokens < b.size && m.Urgent:
-		return b.spend(t, lack, m, "")
-	case lack.tokens < b.size && b.size == 1:
-		return b.spend(t, lack, m, "the first of its interval")
-	case lack.tokens < b.size:
-		return b.spend(t, lack, m, "it is within the burst")
+	case n.spent < b.size && m.Urgent:
+		return b.spend(t, n, m, "")
+	case n.spent < b.size && b.size == 1:
+		return b.spend(t, n, m, "the first of its interval")
+	case n.spent < b.size:
+		return b.spend(t, n, m, "it is within the burst")
 	case b.Mode == queue:
 		return hold(t, m)
 	case m.Urgent:
@@ -35,12 +35,12 @@ func (b bucket) take(t Turn, lack *missing, m Item) Fate {
 	return t.Block(m, "too soon after the last message passed")
 }
 
-func (b bucket) spend(t Turn, lack *missing, m Item, why string) Fate {
+func (b bucket) spend(t Turn, n *tokens, m Item, why string) Fate {
 	fate := t.Pass(m, why)
 	if fate == Failed {
 		return fate
 	}
-	lack.tokens++
+	n.spent++
 	t.Changed()
 	if !t.Timing() {
 		t.SetTimer(after(t, b.interval(t)))
@@ -49,15 +49,15 @@ func (b bucket) spend(t Turn, lack *missing, m Item, why string) Fate {
 }
 
 // expire gains more than one token after downtime.
-func (b bucket) expire(t Turn, lack *missing, due clock.Steady) {
+func (b bucket) expire(t Turn, n *tokens, due clock.Steady) {
 	interval := b.interval(t)
 	gained := 1 + t.Now().Steady.Sub(due)/interval
-	lack.tokens = int32(max(0, int64(lack.tokens)-int64(gained)))
-	if lack.tokens > 0 {
+	n.spent = int32(max(0, int64(n.spent)-int64(gained)))
+	if n.spent > 0 {
 		t.SetTimer(due.Add(gained * interval))
 	}
-	for t.Holds() > 0 && lack.tokens < b.size {
-		b.spend(t, lack, t.Unhold(0), "the interval before it has ended")
+	for t.Holds() > 0 && n.spent < b.size {
+		b.spend(t, n, t.Unhold(0), "the interval before it has ended")
 	}
 }
 
@@ -65,11 +65,11 @@ func (b bucket) expire(t Turn, lack *missing, due clock.Steady) {
 type oneToken struct{ bucket bucket }
 
 func (o oneToken) take(t Turn, _ *none, m Item) Fate {
-	var lack missing
+	var n tokens
 	if t.Timing() {
-		lack.tokens = 1
+		n.spent = 1
 	}
-	return o.bucket.take(t, &lack, m)
+	return o.bucket.take(t, &n, m)
 }
 
-func (o oneToken) expire(t Turn, _ *none, due clock.Steady) { o.bucket.expire(t, &missing{1}, due) }
+func (o oneToken) expire(t Turn, _ *none, due clock.Steady) { o.bucket.expire(t, &tokens{1}, due) }

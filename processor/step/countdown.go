@@ -114,8 +114,8 @@ func (s *countdownStep) follow(t Turn, c *cause, m *Item) {
 func (s *countdownStep) expire(t Turn, c *cause, due clock.Steady) {
 	m, w := c.item(), s.alarms.watches.At(t.Group())
 	*c = cause{}
-	w.on, w.unsure = w.on|s.bit, w.unsure&^s.bit
-	t.Alarm(m, false)
+	w.turnOn(s.bit)
+	t.Announce(m, Warning)
 	if s.Silent > 0 {
 		due = m.Time.Add(s.Silent)
 	}

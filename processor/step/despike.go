@@ -37,9 +37,10 @@ func readDespike(n form.Node) despike {
 	m := n.Mapping("field", "jump", "lat", "lon", "metres", "readings", "max_wait")
 	m.ExactlyOne("jump", "metres")
 	m.OnlyWith("field", "jump")
-	m.OnlyWith("lat", "metres")
-	m.OnlyWith("lon", "metres")
-	s := despike{Readings: int(m.Get("readings").Integer(1, longestRun, 1)), MaxWait: m.Require("max_wait", "5m").Duration()}
+	if m.Get("jump").Present() && (m.Get("lat").Present() || m.Get("lon").Present()) {
+		m.Get("jump").Fail("a position jumps by a distance; write metres in place of jump")
+	}
+	s := despike{Readings: int(m.Get("readings").Integer(1, longestRun, 1)), MaxWait: m.Require("max_wait", "15m, which should be longer than readings times the device's interval").Duration()}
 	if m.Get("metres").Present() {
 		lat, lon, metres := readPosition(m)
 		s.Jumps = []jump{{lat, &lon, metres}}
@@ -74,7 +75,7 @@ func (s despike) Describe() string {
 }
 
 func (s despike) Traits() Traits {
-	traits := Traits{Screens: true, ByGroup: true, FollowsTime: true}
+	traits := Traits{Screens: true, ByGroup: true, FollowsTime: true, CountsSilence: true, ByListening: true}
 	for _, j := range s.Jumps {
 		traits.Numbers = append(traits.Numbers, j.Field)
 		if j.Lon != nil {
@@ -148,7 +149,7 @@ type despiking struct {
 type heldReading struct {
 	samples []sample
 	due     clock.Steady
-	// isCopy says that it seems to be a second copy, and so tells nothing about the others.
+	// isCopy says that it seems to be a second copy, and so tells only about other copies.
 	isCopy bool
 }
 
@@ -168,6 +169,10 @@ func (d *despiking) size() int {
 }
 
 func (d *despiking) empty() bool { return len(d.passed) == 0 }
+
+func (d *despiking) areCopies(run []int) bool {
+	return !slices.ContainsFunc(run, func(at int) bool { return !d.held[at].isCopy })
+}
 
 func (d *despiking) remember(samples []sample) {
 	for i := range samples {
@@ -198,7 +203,7 @@ func (s *despikeStep) take(t Turn, d *despiking, m Item) Fate {
 	if d.empty() {
 		d.passed = make([]sample, len(s.Jumps))
 	}
-	if len(d.held) == 0 && !s.jumpsAtAll(d, s.arriving) {
+	if len(d.held) == 0 && !s.hasAnyJumped(d, s.arriving) {
 		d.remember(s.arriving)
 		return t.Pass(m, "")
 	}
@@ -210,13 +215,13 @@ func (s *despikeStep) take(t Turn, d *despiking, m Item) Fate {
 
 func (s *despikeStep) expire(t Turn, d *despiking, _ clock.Steady) { s.judge(t, d) }
 
-func (s *despikeStep) jumps(d *despiking, samples []sample, i int) bool {
+func (s *despikeStep) hasJumped(d *despiking, samples []sample, i int) bool {
 	return s.Jumps[i].isFurther(&d.passed[i], &samples[i], s.Jumps[i].Most)
 }
 
-func (s *despikeStep) jumpsAtAll(d *despiking, samples []sample) bool {
+func (s *despikeStep) hasAnyJumped(d *despiking, samples []sample) bool {
 	for i := range samples {
-		if s.jumps(d, samples, i) {
+		if s.hasJumped(d, samples, i) {
 			return true
 		}
 	}
@@ -253,13 +258,13 @@ func (s *despikeStep) judge(t Turn, d *despiking) {
 // Without one, it reports whether further readings could still make one.
 func (s *despikeStep) findRun(d *despiking) (run []int, inDoubt bool) {
 	for i := range s.Jumps {
-		if !s.jumps(d, d.held[0].samples, i) {
+		if !s.hasJumped(d, d.held[0].samples, i) {
 			continue
 		}
 		run = append(run[:0], 0)
 		for at := 1; at < len(d.held) && len(run) <= s.Readings; at++ {
 			next := &d.held[at].samples[i]
-			if !next.known || d.held[at].isCopy {
+			if !next.known || (d.held[at].isCopy && !d.areCopies(run)) {
 				continue
 			}
 			if !slices.ContainsFunc(run, func(h int) bool { return !s.Jumps[i].isGlitch(&d.passed[i], &d.held[h].samples[i], next) }) {

@@ -13,8 +13,8 @@ type drop struct {
 }
 
 func readDrop(n form.Node) drop {
-	if n.Is(yaml.MappingNode) || n.Blank() {
-		n.Fail("write the condition itself, as in drop: payload == 85")
+	if !n.Is(yaml.ScalarNode) || n.Blank() {
+		n.Fail("write the condition itself, as in drop: payload == 85 or drop: payload in [85, -127]")
 		return drop{}
 	}
 	return drop{form.Parsed(n, condition.Parse)}

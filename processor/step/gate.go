@@ -55,7 +55,7 @@ func (s gate) Describe() string {
 }
 
 func (s gate) Traits() Traits {
-	return Traits{Control: s.Topic, Filters: s.When != nil, Needs: conditionNeeds(s.When)}
+	return Traits{Control: s.Topic, GatesByCondition: s.When != nil, Needs: conditionNeeds(s.When)}
 }
 
 func (s gate) Start() Step {

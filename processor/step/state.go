@@ -56,7 +56,7 @@ type Step struct {
 	Switch *Switch
 	// Alarms is set for urgent.
 	Alarms *Alarms
-	// Countdown is set for one.
+	// Countdown is set for the step that times an alarm's for or silent.
 	Countdown *Countdown
 	// Reset is set for a step with ResetOn. It makes that forget all groups.
 	Reset func()

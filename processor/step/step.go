@@ -27,12 +27,14 @@ type Traits struct {
 	ByGroup bool
 	// FollowsTime says that under time: the step goes by the messages' own times.
 	FollowsTime bool
-	// CountsSilence says that its timer stands still while Weir cannot hear.
+	// CountsSilence says that its timer stands still while Weir cannot hear. Each group's is postponed afterwards.
 	CountsSilence bool
-	// ByListening has it count by arrival on a clock that stands still then, so that an outage changes nothing that is stored.
+	// ByListening spares a step that CountsSilence those writes, by a clock that stands still. Its stored times are on that clock.
 	ByListening bool
-	// Screens says that it decides what is a reading at all, and so runs ahead of urgent. Filters says that it looks as if it did.
-	Screens, Filters bool
+	// Screens says that it decides what is a reading at all, and so runs ahead of urgent.
+	Screens bool
+	// GatesByCondition marks a step that users mistake for one that Screens.
+	GatesByCondition bool
 	// DrawsLines says that it thins for a consumer that joins readings with lines.
 	DrawsLines bool
 	// Counts says that one message too many changes all that it selects from then on.

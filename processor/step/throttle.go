@@ -74,7 +74,7 @@ func (s *throttle) interval(t Turn) time.Duration {
 func (s throttle) Start() Step {
 	switch {
 	case s.Burst > 0:
-		return start[missing](bucket{&s, s.Burst})
+		return start[tokens](bucket{&s, s.Burst})
 	case s.isBucket():
 		return start[none](oneToken{bucket{&s, 1}})
 	}

@@ -16,6 +16,8 @@ type Item struct {
 	Arrival uint64
 	// Time is the message's own, in Unix nanoseconds, in a pipeline that goes by that.
 	Time clock.Steady
+	// Untimed says that it has none that is readable, so that Time is its arrival.
+	Untimed bool
 	// Due is when a step that queues the item sends it on, and Copies how often still.
 	Due    clock.Steady
 	Copies int32
@@ -46,6 +48,16 @@ const (
 	Failed
 )
 
+// News is what an urgent message tells.
+type News uint8
+
+// An all-clear ends an alarm, and leaves none on. It may meet urgent's own condition as well.
+const (
+	Warning News = iota
+	AllClear
+	AllClearAndWarning
+)
+
 // Turn is what a step acts through: its place in one group.
 type Turn interface {
 	// Now is the time on the step's clock: the present, or the device's.
@@ -70,8 +82,8 @@ type Turn interface {
 	Exhausted() bool
 	Block(m Item, why string) Fate
 	Fail(m Item, fault ref.Fault) Fate
-	// Alarm announces that m is urgent, or an all-clear: it ends an alarm, and leaves none on.
-	Alarm(m Item, allClear bool)
+	// Announce publishes the copies of an urgent message.
+	Announce(m Item, news News)
 	// NoteAlarm says that one has turned on or off. At counts only where messages have their own time.
 	NoteAlarm(name fmt.Stringer, on bool, at clock.Steady)
 	// Copied says that the step has made one more message out of one.

@@ -70,7 +70,7 @@ func (s *Urgent) Describe() string {
 		case a.Silent > 0:
 			reasons = append(reasons, "it ends a silence of "+form.FormatDuration(a.Silent))
 		case a.For > 0:
-			reasons = append(reasons, "it ends the alarm "+a.String())
+			reasons = append(reasons, fmt.Sprintf("it ends the alarm (%s)", a))
 		case a.Until != nil:
 			reasons = append(reasons, fmt.Sprintf("an alarm starts at %s or ends at %s", a.When, a.Until))
 		case len(a.When.Alternatives()) > 1:
@@ -87,8 +87,8 @@ func (s *Urgent) Describe() string {
 	return "when " + strings.Join(reasons, ", or when ")
 }
 
-// Timed says when each alarm turns on that needs no message for that.
-func (s *Urgent) Timed() (moments []string) {
+// DescribeTimed says when each alarm with for or silent turns on.
+func (s *Urgent) DescribeTimed() (moments []string) {
 	for _, a := range s.Crosses {
 		if a.Silent > 0 {
 			moments = append(moments, "a group has been silent for "+form.FormatDuration(a.Silent))
@@ -98,6 +98,9 @@ func (s *Urgent) Timed() (moments []string) {
 	}
 	return moments
 }
+
+// HasTimed reports whether an alarm has for or silent, and so turns on without a message.
+func (s *Urgent) HasTimed() bool { return slices.ContainsFunc(s.Crosses, alarm.isTimed) }
 
 // Traits implements Spec.
 func (s *Urgent) Traits() Traits {
@@ -144,26 +147,38 @@ func (w *watch) code(c *wire.Codec) {
 
 func (w *watch) mayBeOn(alarms uint64) bool { return (w.on|w.unsure)&alarms != 0 }
 
+func (w *watch) isRaised() bool { return w.on|w.unsure != 0 }
+
+func (w *watch) turnOn(alarm uint64)  { w.on, w.unsure = w.on|alarm, w.unsure&^alarm }
+func (w *watch) turnOff(alarm uint64) { w.on, w.unsure = w.on&^alarm, w.unsure&^alarm }
+
 func (w *watch) size() int   { return len(w.values) * int(unsafe.Sizeof(memory{})) }
-func (w *watch) empty() bool { return w.on|w.unsure == 0 && len(w.values) == 0 }
+func (w *watch) empty() bool { return !w.isRaised() && len(w.values) == 0 }
 
 func (u *urgency) take(t Turn, w *watch, m Item) Fate {
-	why := ""
-	if u.When != nil && u.machine.Evaluate(u.When, t, &m.Message) == condition.True {
+	why, news := "", Warning
+	holds := u.When != nil && u.machine.Evaluate(u.When, t, &m.Message) == condition.True
+	if holds {
 		why = "urgent: its condition holds"
 	}
 	if u.anyChanged(t, w, &m) {
 		t.Changed()
 		why = "urgent: a watched field is new or has changed"
 	}
-	crossed := u.anyCrossed(t, w, &m)
-	if crossed {
+	if u.anyCrossed(t, w, &m) {
 		t.Changed()
 		why = "urgent: an alarm has started or ended"
+		switch {
+		case w.isRaised():
+		case holds:
+			news = AllClearAndWarning
+		default:
+			news = AllClear
+		}
 	}
 	if why != "" {
 		m.Urgent = true
-		t.Alarm(m, crossed && w.on|w.unsure == 0)
+		t.Announce(m, news)
 	}
 	return t.Pass(m, why)
 }
@@ -174,9 +189,9 @@ func (u *urgency) anyCrossed(t Turn, w *watch, m *Item) bool {
 		bit := uint64(1) << i
 		switch u.judge(t, a, w, bit, m) {
 		case condition.True:
-			w.on, w.unsure = w.on|bit, w.unsure&^bit
+			w.turnOn(bit)
 		case condition.False:
-			w.on, w.unsure = w.on&^bit, w.unsure&^bit
+			w.turnOff(bit)
 		case condition.Unknown:
 		}
 		if (w.on^on)&bit != 0 {

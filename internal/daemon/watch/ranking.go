@@ -94,7 +94,7 @@ func (r *Ranking) Table(elapsed time.Duration, width, most int) string {
 	nameWidth := max(leastName, (width-figuresWidth)/3)
 	rows := r.busiestFirst()
 	var text strings.Builder
-	fmt.Fprintf(&text, "The busiest of %d, in %s\n\n", len(rows), form.FormatDuration(elapsed.Round(time.Second)))
+	fmt.Fprintf(&text, "%d devices in %s, busiest first\n\n", len(rows), form.FormatDuration(elapsed.Round(time.Second)))
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "pipeline\tdevice\tin\tin/s\tout\tbytes in")
 	for _, row := range rows[:min(len(rows), most)] {

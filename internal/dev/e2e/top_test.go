@@ -40,7 +40,8 @@ func TestTopNamesTheMachineThatFloods(t *testing.T) {
 
 func TestTopEndsAfterItsTime(t *testing.T) {
 	w := startWeir(t, on(startEmbedded(t, door{}).address, "3.1.1")+passOn)
-	if output, err := w.command("top", "--for", "10ms").Output(); err != nil || len(output) > 0 {
+	const want = "warning: typo/# is taken by no pipeline, so the broker does not send it to the daemon\nCounting for 10ms.\n"
+	if output, err := w.command("top", "--for", "10ms", "typo/#").CombinedOutput(); err != nil || string(output) != want {
 		t.Errorf("top gives %q and %v", output, err)
 	}
 }

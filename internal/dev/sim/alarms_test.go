@@ -114,3 +114,33 @@ func TestAQueuesBurstIsNoLargerAfterDowntime(t *testing.T) {
 		r.expectOutput("out", numbers(6))
 	})
 }
+
+func TestAnAllClearThatAnEditReleasesFromDespikeEndsItsAlarm(t *testing.T) {
+	for alarm, want := range map[string]string{"payload > 8": "60 61", "{when: payload > 8, for: 1m}": ""} {
+		pipelines := "[{name: p, from: in/+, steps: [despike: {jump: 30, max_wait: 5m}], to: out, urgent: {crosses: " + alarm + ", to: alarm, clear_to: clear}}]"
+		script(t, withPipelines(pipelines), func(r *run) {
+			r.say("in/a", "60", 1)
+			r.say("in/a", "4", 1)
+			r.pass(time.Second)
+			r.reloadWith(strings.Replace(pipelines, "30", "40", 1))
+			r.pass(2 * time.Minute)
+			r.say("in/a", "61", 1)
+			r.pass(time.Second)
+			r.expectOutput("alarm", want)
+		})
+	}
+}
+
+func TestAGlitchStaysHeldWhileItsRefutationWaitsAtTheBroker(t *testing.T) {
+	script(t, withPipelines(coldStore), func(r *run) {
+		r.say("in/a", "4", 1)
+		r.say("in/a", "85", 1)
+		r.pass(time.Second)
+		r.whileStopped(func() {
+			r.say("in/a", "5", 1)
+			r.pass(time.Hour)
+		})
+		r.pass(time.Second)
+		r.expectOutput("out", "4 5")
+	})
+}

@@ -10,8 +10,7 @@ import (
 
 // markData is a cost.Mark for the page's script, in milliseconds.
 type markData struct {
-	Text  string `json:"text"`
-	Start int64  `json:"start"`
+	Start int64 `json:"start"`
 	// End is nil for a glitch, and for an alarm that never ended.
 	End *int64 `json:"end,omitempty"`
 }
@@ -23,7 +22,7 @@ const mostMarks, mostRows = 10_000, 100
 func marksByGroup(marks *cost.Marks, pipelines int) map[string][]markData {
 	byGroup := map[string][]markData{}
 	for _, mark := range marks.List[:min(len(marks.List), mostMarks/pipelines)] {
-		data := markData{Text: replay.Label(mark.Text), Start: mark.Start.UnixMilli()}
+		data := markData{Start: mark.Start.UnixMilli()}
 		if !mark.End.IsZero() {
 			data.End = new(mark.End.UnixMilli())
 		}
