@@ -63,7 +63,7 @@ func Parse(source string) (*Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := compile(spelt)
+	c, err := compile(widenLiterals(spelt))
 	if err != nil {
 		if located, ok := errors.AsType[*file.Error](err); ok {
 			if err = errors.New(located.Message); spelt == source {

@@ -166,6 +166,21 @@ func (monday) Wall() time.Time {
 	return time.Date(2026, 1, 5, 12, 0, 0, 0, time.FixedZone("CET", 3600))
 }
 
+func TestLargeNumbersCountAlikeOnEveryMachine(t *testing.T) {
+	for _, source := range []string{
+		"payload.s * 1000 == 1767610740000", "payload.s + payload.s > 3000000000", "-payload.s - payload.s < -3000000000.5",
+		"payload.s * 1000 > 50 * 365 * 86400 * 1000", `"é" != "3000000000" && payload.s < 3000000000`, "payload.list[len(payload.list) - 1] == 2",
+	} {
+		parsed, err := Parse(source)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := new(Machine).Evaluate(parsed, monday{}, &message.Message{Payload: `{"s":1767610740,"list":[1,2]}`}); got != True {
+			t.Errorf("%s gives %v", source, got)
+		}
+	}
+}
+
 func TestAge(t *testing.T) {
 	for _, c := range []struct {
 		source, payload string

@@ -17,6 +17,7 @@ var functions = map[string]func(args []value) value{
 		use, _ := args[1].(*Use)
 		return read(in.reader.Value(&use.Field, &in.message))
 	},
+	"$wide":   wide,
 	"$age":    age,
 	"$number": func(args []value) value { return asNumber(args[0]) },
 	"$%":      remainder,
