@@ -23,6 +23,7 @@ type reader struct {
 
 func (r *reader) run(broker *Broker) {
 	stream, err := dial(r.life, broker, &r.conn.dialling, r.adopt)
+	err = withRemedy(err)
 	if err == nil {
 		go r.conn.writer.run(r.life, stream, r.conn.notify)
 		r.opened, r.arrival = true, Arrival{Opened: true}

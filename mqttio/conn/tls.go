@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -30,18 +31,33 @@ func (t TLS) Load() (*tls.Config, error) {
 			return nil, fmt.Errorf("cannot read the CA file: %w", err)
 		}
 		cfg.RootCAs = x509.NewCertPool()
-		if !cfg.RootCAs.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(pem), "\uFEFF"))) {
+		if !cfg.RootCAs.AppendCertsFromPEM(pem) {
 			return nil, fmt.Errorf("%s holds no certificate; give a PEM file", t.CAFile)
 		}
 	}
 	if t.CertFile != "" {
-		pair, err := tls.LoadX509KeyPair(t.CertFile, t.KeyFile)
+		pair, err := t.loadPair()
 		if err != nil {
 			return nil, fmt.Errorf("cannot load the client certificate and its key from PEM files: %w", err)
 		}
 		cfg.Certificates = []tls.Certificate{pair}
 	}
 	return cfg, nil
+}
+
+func (t TLS) loadPair() (tls.Certificate, error) {
+	certificate, err := readPEM(t.CertFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := readPEM(t.KeyFile)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	if bytes.Contains(key, []byte("BEGIN ENCRYPTED")) || bytes.Contains(key, []byte("4,ENCRYPTED")) {
+		return tls.Certificate{}, fmt.Errorf("the key is encrypted, and Weir cannot ask for its passphrase; write a plain copy with: openssl pkey -in %s -out plain.key", t.KeyFile)
+	}
+	return tls.X509KeyPair(certificate, key)
 }
 
 // readPEM stops far above the size of any bundle, in case path is a capture or a device.
@@ -52,5 +68,6 @@ func readPEM(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxSize))
+	text, err := io.ReadAll(io.LimitReader(file, maxSize))
+	return bytes.TrimPrefix(text, []byte("\uFEFF")), err
 }
