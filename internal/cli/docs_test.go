@@ -51,10 +51,22 @@ func TestEveryConfigurationShownPassesCheckAndTheSchema(t *testing.T) {
 	}
 }
 
+func TestTheSchemaTakesAnEmptySectionAsCheckDoes(t *testing.T) {
+	for _, section := range []string{"broker:", "broker: {tls: }", "output_broker:", "state:", "http:", "log:", "limits:"} {
+		config := section + "\n" + wholeConfig("")
+		weir("", "check", "-c", file(t, "c.yaml", config)).expect(t, 0)
+		if err := schemaProblem(t, config); err != nil {
+			t.Errorf("%s: %v", section, err)
+		}
+	}
+}
+
 func TestTheSchemaRefusesWhatCheckDoes(t *testing.T) {
 	for _, keys := range []string{
 		"qos: 3", "colour: red", "steps: [window: {time: 1000}]", "steps: [window: {time: 1s, length: 2}]",
 		"steps: [throttle: {rate: 5}]", "steps: [throttle: {interval: 1s, mode: fast}]", "steps: [{delay: 1s, hours: {}}]", "urgent: {}",
+		"steps: [trend: {error: 1}]", "steps: [track: {lat: a, lon: b, metres: 1}]", "steps: [window: {time: 1s, select: min}]",
+		"steps: [window: {time: 1s, select: [last, MAX]}]",
 	} {
 		config := wholeConfig(keys + "\n")
 		if weir("", "check", "-c", file(t, "c.yaml", config)).expect(t, 1); schemaProblem(t, config) == nil {
