@@ -13,15 +13,17 @@ services:
     build: .
     restart: unless-stopped
     depends_on: [mosquitto]
+    command: [run, -c, config.example.yaml]
     environment:
       WEIR_BROKER_URL: tcp://mosquitto:1883
     ports:
       - 127.0.0.1:9347:9347
     volumes:
-      - ./config.example.yaml:/etc/weir/config.yaml:ro
+      # A mount of the file alone would keep its old text after an editor has saved it.
+      - .:/etc/weir:ro
       - weir-state:/var/lib/weir
     healthcheck:
-      test: [CMD, /usr/bin/weir, ready]
+      test: [CMD, /usr/bin/weir, ready, -c, config.example.yaml]
       interval: 30s
       start_period: 30s
     stop_grace_period: 30s

@@ -68,6 +68,9 @@ func newSettings(root form.Node, reads access) *settings {
 			s.layers.SetDefault(key, value)
 		}
 	}
+	if reads.environment && isSystemWide(root.Doc.File) {
+		s.layers.SetDefault("state.dir", systemStateDir)
+	}
 	s.collect(root, "")
 	for key, value := range s.inFile {
 		if s.overridden(key) {

@@ -11,6 +11,7 @@ umask: 0o022
 contents:
   - {src: dist/stage/weir, dst: /usr/bin/weir}
   - {src: dist/stage/config.yaml, dst: /etc/weir/config.yaml, type: config|noreplace}
+  - {src: packaging/default, dst: /etc/default/weir, type: config|noreplace, file_info: {mode: 0o600}}
   - {src: packaging/weir.service, dst: /usr/lib/systemd/system/weir.service}
   - {src: config/schema.json, dst: /usr/share/weir/schema.json}
   - {src: dist/stage/weir.bash, dst: /usr/share/bash-completion/completions/weir}
@@ -20,6 +21,7 @@ contents:
   - {src: docs, dst: /usr/share/doc/weir/docs, type: tree}
   - {src: examples, dst: /usr/share/doc/weir/examples, type: tree}
 scripts:
+  preinstall: packaging/preinst
   postinstall: packaging/postinst
   preremove: packaging/prerm
   postremove: packaging/postrm

@@ -14,7 +14,6 @@ x-cluster: &cluster # NATS parses each value, so it needs quotes of its own
 x-weir: &weir
   build: ../..
   restart: unless-stopped
-  healthcheck: {test: [CMD, /usr/bin/weir, ready]}
 
 services:
   nats-0:
@@ -34,12 +33,18 @@ services:
     volumes: ["./nats.conf:/etc/nats/nats.conf:ro", "nats-2:/data"]
   weir-0:
     <<: *weir
-    volumes: ["./weir-0.yaml:/etc/weir/config.yaml:ro", "weir-0:/var/lib/weir"]
+    command: [run, -c, weir-0.yaml]
+    healthcheck: {test: [CMD, /usr/bin/weir, ready, -c, weir-0.yaml]}
+    volumes: [".:/etc/weir:ro", "weir-0:/var/lib/weir"]
   weir-1:
     <<: *weir
-    volumes: ["./weir-1.yaml:/etc/weir/config.yaml:ro", "weir-1:/var/lib/weir"]
+    command: [run, -c, weir-1.yaml]
+    healthcheck: {test: [CMD, /usr/bin/weir, ready, -c, weir-1.yaml]}
+    volumes: [".:/etc/weir:ro", "weir-1:/var/lib/weir"]
   weir-2:
     <<: *weir
-    volumes: ["./weir-2.yaml:/etc/weir/config.yaml:ro", "weir-2:/var/lib/weir"]
+    command: [run, -c, weir-2.yaml]
+    healthcheck: {test: [CMD, /usr/bin/weir, ready, -c, weir-2.yaml]}
+    volumes: [".:/etc/weir:ro", "weir-2:/var/lib/weir"]
 
 volumes: {nats-0: {}, nats-1: {}, nats-2: {}, weir-0: {}, weir-1: {}, weir-2: {}}
