@@ -63,7 +63,7 @@ func (b *bench) replay() measure {
 	l := load{rate: standardRate, devices: standardDevices, length: 100 * time.Second}
 	return measure{[]string{"`weir replay`, thousand lines a second"}, func() ([]float64, error) {
 		path := filepath.Join(b.dir, "capture.jsonl")
-		if err := errors.Join(l.writeCapture(path), b.weir("Weir", noOutput).writeFiles(b.dir, "localhost:1883")); err != nil {
+		if err := errors.Join(l.writeCapture(path), b.weir("Weir", noOutput).writeFiles(b.dir, "localhost:1883", "")); err != nil {
 			return nil, err
 		}
 		started := time.Now()

@@ -21,7 +21,7 @@ func (b *bench) compareCost(subjects []*subject, title string, qos byte) error {
 	all := make([]results, len(subjects))
 	for range b.runs {
 		for i, s := range subjects {
-			o, err := b.trial(s, load{standardRate, standardDevices, qos, b.length})
+			o, err := b.trial(s, load{rate: standardRate, devices: standardDevices, qos: qos, length: b.length})
 			progress("%s, %s: %v a message, %v late; %v", title, s.name, o.cpuPerMessage, o.lateness, firstLine(err))
 			r := &all[i]
 			if errors.Is(err, errBehind) {
@@ -57,7 +57,7 @@ func (b *bench) compareRate(subjects []*subject) error {
 		from := float64(2 * standardRate)
 		for range b.runs {
 			rate, err := highestRate(from, func(rate int) error {
-				err := attempt(load{rate, standardDevices, 0, length})
+				err := attempt(load{rate: rate, devices: standardDevices, qos: 0, length: length})
 				progress("%s at %d a second: %v", name, rate, firstLine(err))
 				return err
 			})

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"time"
 
@@ -14,6 +16,8 @@ type load struct {
 	rate, devices int
 	qos           byte
 	length        time.Duration
+	// size is that of a varied payload. Without it, payloads are plain ones of payloadSize.
+	size int
 }
 
 func (l load) messages() int { return int(float64(l.rate) * l.length.Seconds()) }
@@ -24,9 +28,23 @@ func (l load) topic(n int) string { return "sensors/" + l.device(n) + "/telemetr
 
 // payload follows from the message's number, so that output can be checked byte for byte.
 func (l load) payload(n int) string {
+	if l.size > 0 {
+		return l.variedPayload(n)
+	}
 	const padding = `","firmware":"1.4.2-0000000000000000000000000000000000000000000000000000000000000000`
 	text := `{"n":` + strconv.Itoa(n) + `,"temperature":2` + strconv.Itoa(n%10) + `.50,"humidity":48,"deviceId":"` + l.device(n) + padding
 	return text[:payloadSize-len(`"}`)] + `"}`
+}
+
+// variedPayload has a time and noisy numbers, and is filled up with samples.
+func (l load) variedPayload(n int) string {
+	random := rand.New(rand.NewPCG(uint64(n), 0))
+	text := fmt.Appendf(nil, `{"deviceId":%q,"ts":%d,"t":%.2f,"lat":%.5f,"lon":9.5,"wave":[0`,
+		l.device(n), 1_767_571_200_000+int64(n)*1000/int64(l.rate), 20+random.NormFloat64(), 50+random.Float64()/1000)
+	for len(text) < l.size-len(",999]}") {
+		text = strconv.AppendInt(append(text, ','), random.Int64N(1000), 10)
+	}
+	return string(text) + "]}"
 }
 
 // sent is when each message left.

@@ -22,6 +22,7 @@ type bench struct {
 	length, window time.Duration
 	inFlight       int
 	nagle          bool
+	paths          *regexp.Regexp
 
 	dir, device, weirProgram string
 }
@@ -35,13 +36,15 @@ func main() {
 	flag.StringVar(&b.weirProgram, "weir", "", "the absolute path of a Weir to measure (default: build one)")
 	flag.StringVar(&b.device, "device", "", "at low rates, count all writes to this block device, which only -dir should use")
 	flag.BoolVar(&b.nagle, "nagle", false, "leave Mosquitto's set_tcp_nodelay off")
-	parts := flag.String("parts", "", "a pattern for the parts to run: qos0, qos1, low200, low10, rate, delay, idle, groups, backlog, commands, replay")
+	parts := flag.String("parts", "", "a pattern for the parts to run: qos0, qos1, low200, low10, rate, delay, idle, groups, backlog, commands, replay, paths")
 	subjects := flag.String("subjects", "", "a pattern for the subjects to run")
+	paths := flag.String("paths", "", "a pattern for the rows of the part paths")
 	parent := flag.String("dir", "", "where state goes; it should be a real disk (default: the temporary folder)")
 	flag.Parse()
 	if b.runs < 1 || b.length < time.Second || b.length%time.Second != 0 {
 		log.Fatal("-runs must be at least 1, and -length whole seconds")
 	}
+	b.paths = regexp.MustCompile("(?i)" + *paths)
 	if err := b.run(*parent, *parts, *subjects); err != nil {
 		log.Fatal(err)
 	}
@@ -97,10 +100,10 @@ func (b *bench) parts(subjects []*subject) []part {
 		{"rate", func() error { return b.compareRate(subjects) }},
 		{"delay", func() error {
 			return b.report("A leading throttle's pass, p99 in ms",
-				b.throttleDelay("10,000 a second, QoS 0", load{standardRate, standardDevices, 0, b.length}),
-				b.throttleDelay("10,000 a second, QoS 1", load{standardRate, standardDevices, 1, b.length}),
+				b.throttleDelay("10,000 a second, QoS 0", load{rate: standardRate, devices: standardDevices, qos: 0, length: b.length}),
+				b.throttleDelay("10,000 a second, QoS 1", load{rate: standardRate, devices: standardDevices, qos: 1, length: b.length}),
 				b.throttleDelay("A lone message, QoS 0", lone),
-				b.throttleDelay("A lone message, QoS 1", load{lone.rate, lone.devices, 1, lone.length}),
+				b.throttleDelay("A lone message, QoS 1", load{rate: lone.rate, devices: lone.devices, qos: 1, length: lone.length}),
 				b.brokerDelay("The same through Mosquitto alone", lone))
 		}},
 		{"idle", func() error { return b.report("Idle", b.idle()) }},
@@ -111,6 +114,7 @@ func (b *bench) parts(subjects []*subject) []part {
 		{"commands", func() error {
 			return b.report("A command from output_broker to its device", b.commands(0, 1_000_000), b.commands(1, 1_000_000))
 		}},
+		{"paths", b.timePaths},
 		{"replay", func() error { return b.report("Offline", b.replay()) }},
 	}
 }

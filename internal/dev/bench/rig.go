@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,28 +41,36 @@ func (b *bench) withRig(s *subject, use func(*rig) error) (err error) {
 		return err
 	}
 	defer os.RemoveAll(r.dir)
-	// The long queue makes a subject that falls behind late, instead of losing its input.
-	r.broker, err = testbed.NewMosquitto(r.dir, "max_queued_messages 2000000",
-		fmt.Sprint("max_inflight_messages ", b.inFlight), fmt.Sprint("set_tcp_nodelay ", !b.nagle))
-	if err != nil {
-		return err
+	address, door := "", []string(nil)
+	if s != nil && s.door != nil {
+		address = testbed.FreeAddress()
+		door = slices.Concat([]string{testbed.Listener(address), "socket_domain ipv4", "allow_anonymous true"}, s.door)
 	}
-	if err := r.broker.Start(); err != nil {
+	if r.broker, err = b.startBroker(r.dir, door...); err != nil {
 		return err
 	}
 	defer r.broker.Kill()
+	output := r.broker
+	if s != nil && s.bridges {
+		if output, err = b.startBroker(r.dir); err != nil {
+			return err
+		}
+		defer output.Kill()
+	}
 	if r.generator, err = testbed.Dial(r.broker.Address, testbed.Login{ID: "generator"}, nil); err != nil {
 		return err
 	}
 	defer r.generator.Close()
-	if r.listener, err = testbed.Dial(r.broker.Address, testbed.Login{ID: "listener"}, r.hear); err != nil {
+	if r.listener, err = testbed.Dial(output.Address, testbed.Login{ID: "listener"}, r.hear); err != nil {
 		return err
 	}
 	defer r.listener.Close()
 	if s == nil {
 		return use(r)
 	}
-	r.start = func() (*testbed.Process, error) { return s.start(r.dir, r.broker.Address, r.httpAddress) }
+	r.start = func() (*testbed.Process, error) {
+		return s.start(r.dir, cmp.Or(address, r.broker.Address), output.Address, r.httpAddress)
+	}
 	if r.subject, err = r.start(); err != nil {
 		return err
 	}
@@ -72,6 +82,17 @@ func (b *bench) withRig(s *subject, use func(*rig) error) (err error) {
 		return fmt.Errorf("%s: %w\n%s", s.name, err, &r.subject.Log)
 	}
 	return nil
+}
+
+// startBroker gives it a long queue, which makes a subject that falls behind late, instead of losing its input.
+func (b *bench) startBroker(dir string, settings ...string) (*testbed.Mosquitto, error) {
+	broker, err := testbed.NewMosquitto(dir, append([]string{
+		"max_queued_messages 2000000", fmt.Sprint("max_inflight_messages ", b.inFlight), fmt.Sprint("set_tcp_nodelay ", !b.nagle),
+	}, settings...)...)
+	if err != nil {
+		return nil, err
+	}
+	return broker, broker.Start()
 }
 
 func (r *rig) hear(m testbed.Message) {

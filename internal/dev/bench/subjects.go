@@ -42,11 +42,15 @@ type subject struct {
 	// files come from the subjects folder, with each of edits applied as old, new.
 	files, edits []string
 	command      func(broker string) *exec.Cmd
+	// door has the lines of mosquitto.conf for a listener of the subject's own, if it needs one.
+	door []string
+	// bridges says that its output goes to a second broker, at @UPLINK@.
+	bridges bool
 }
 
 // start runs the subject in dir. Each gets one thread, as Weir takes by default. A Weir serves HTTP on httpAddress.
-func (s *subject) start(dir, broker, httpAddress string) (*testbed.Process, error) {
-	if err := s.writeFiles(dir, broker); err != nil {
+func (s *subject) start(dir, broker, uplink, httpAddress string) (*testbed.Process, error) {
+	if err := s.writeFiles(dir, broker, uplink); err != nil {
 		return nil, err
 	}
 	command := s.command(broker)
@@ -54,15 +58,15 @@ func (s *subject) start(dir, broker, httpAddress string) (*testbed.Process, erro
 	return testbed.Start(command)
 }
 
-func (s *subject) writeFiles(dir, broker string) error {
+func (s *subject) writeFiles(dir, broker, uplink string) error {
 	host, port, _ := net.SplitHostPort(broker)
-	fill := strings.NewReplacer(append([]string{"@HOST@", host, "@PORT@", port}, s.edits...)...)
+	edit, fill := strings.NewReplacer(s.edits...), strings.NewReplacer("@HOST@", host, "@PORT@", port, "@UPLINK@", uplink)
 	for _, name := range s.files {
 		text, err := subjectFiles.ReadFile("subjects/" + name)
 		if err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(fill.Replace(string(text))), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(fill.Replace(edit.Replace(string(text)))), 0o600); err != nil {
 			return err
 		}
 	}
