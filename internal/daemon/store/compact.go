@@ -51,7 +51,11 @@ func (s *Store) wantsCompaction() bool {
 	}
 	live := s.liveSize() + s.compaction.excess
 	history := s.log.size() - live
-	return history > live+s.sizes.Slack || (s.log.cramped && history > live/8+s.sizes.Slack/32)
+	if s.log.cramped {
+		return history > live/8+s.sizes.Slack/32
+	}
+	// Each compaction writes the live state again. More history spares the disk that, but makes a start longer.
+	return history > live+s.sizes.Slack+min(7*live, 32*s.sizes.Slack)
 }
 
 // compact does the next piece of a compaction, starting one if need be. After an

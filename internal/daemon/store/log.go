@@ -140,8 +140,9 @@ const minPadding, maxPadding = 32 << 10, 256 << 10
 
 // pad fills the file ahead of a run of small syncs. They then change neither its size
 // nor its blocks, which spares each of them the file system's metadata and journal.
+// For a larger sync, writing its bytes twice would cost more than that saves.
 func (l *logFile) pad() {
-	const smallSync = 16 << 10
+	const smallSync = 8 << 10
 	end := l.size()
 	if end <= l.padded || len(l.unsynced) == 0 || len(l.unsynced) > smallSync || l.cramped || l.name != logName {
 		return

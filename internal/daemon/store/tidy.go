@@ -13,7 +13,7 @@ import (
 type Sizes struct {
 	// Segment is how much of a lane may wait in memory, and so how large a segment is.
 	Segment int64
-	// Slack is the log's history that is not worth a compaction, unless the disk is nearly full.
+	// Slack is the least history in the log that is worth a compaction, unless the disk is nearly full.
 	Slack int64
 	// Piece is about how much one commit holds of a snapshot, or of changes that can wait.
 	Piece int
