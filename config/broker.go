@@ -70,7 +70,8 @@ func (s *settings) broker(prefix string) Broker {
 // setURL never quotes the URL, which may hold a password.
 func setURL(b *Broker, text string) error {
 	const accepted = "write a URL such as tcp://localhost:1883, with the scheme tcp, mqtt, ssl, tls, mqtts, ws or wss"
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "://") {
 		if strings.Contains(text, ":") && net.ParseIP(text) != nil {
 			text = "[" + text + "]"
 		}

@@ -70,7 +70,8 @@ func dropDeadStarts(hops [][]hop) {
 	}
 	for ; len(dead) > 0; dead = dead[1:] {
 		for _, h := range hops[dead[0]] {
-			if entering[h.target]--; entering[h.target] == 0 {
+			entering[h.target]--
+			if entering[h.target] == 0 {
 				dead = append(dead, h.target)
 			}
 		}

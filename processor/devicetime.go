@@ -27,7 +27,8 @@ func (p *pipeline) timeOf(m *message.Message) (_ clock.Steady, readable bool) {
 	own := p.spec.Time
 	value := p.engine.fields.Value(&own.Field, m)
 	at, readable := clock.ParseTime(value.Text, own.Zone.Location, own.Unit)
-	if p.doubts.noteTime(value, readable); !readable {
+	p.doubts.noteTime(value, readable)
+	if !readable {
 		at = p.engine.now.Wall()
 	}
 	return clock.Steady(at.UnixNano()), readable
@@ -98,7 +99,8 @@ func (s *stage) reach(at clock.Steady) {
 	for s.Timing() && c.due <= at {
 		s.expire()
 	}
-	if c.now = at; at == c.last && s.remembers() {
+	c.now = at
+	if at == c.last && s.remembers() {
 		return
 	}
 	c.last, c.reached = at, s.engine.now.Steady

@@ -114,7 +114,8 @@ func (d *doubts) examine(m *message.Message) {
 			d.unmet = slices.Delete(d.unmet, i, i+1)
 		}
 	}
-	switch d.examined++; {
+	d.examined++
+	switch {
 	case len(d.unmet) == 0:
 		d.names = nil
 	case d.examined <= maxSurveyed:
@@ -189,7 +190,8 @@ func (d *doubts) survey(payload string) {
 func (d *doubts) noteTime(value ref.Value, readable bool) {
 	switch {
 	case readable && d.badTime != "" && d.pipeline.engine.options.Live:
-		if d.goodTimes++; d.goodTimes == enoughMessages {
+		d.goodTimes++
+		if d.goodTimes == enoughMessages {
 			d.badTime = ""
 		}
 	case readable || value.Kind == ref.Absent || value.Kind == ref.Nothing:

@@ -203,7 +203,8 @@ func (e *Engine) NextDeadline() (at clock.Steady, pending bool) {
 	if e.busy {
 		return e.now.Steady, true
 	}
-	if at = e.noticeDue; len(e.timers) > 0 {
+	at = e.noticeDue
+	if len(e.timers) > 0 {
 		at = min(at, e.timers[0].at)
 	}
 	return at, at != clock.Never

@@ -189,7 +189,8 @@ func (h *heldList) at(i int) packed {
 
 func (h *heldList) insert(i int, item packed) {
 	if i == 0 {
-		if h.first, item = item, h.first; item == nil {
+		h.first, item = item, h.first
+		if item == nil {
 			return
 		}
 		i = 1
@@ -210,7 +211,8 @@ func (h *heldList) remove(i int) packed {
 		rest.items = slices.Delete(rest.items, i-1, i)
 	default:
 		h.first, rest.items[0], rest.items = rest.items[0], nil, rest.items[1:]
-		if rest.removed++; rest.removed > maxIdle+len(rest.items) {
+		rest.removed++
+		if rest.removed > maxIdle+len(rest.items) {
 			rest.items, rest.removed = append([]packed(nil), rest.items...), 0
 		}
 	}

@@ -88,7 +88,8 @@ func pop[T any](list *[]T) (last T) {
 	const maxIdle = 4096
 	n := len(*list) - 1
 	last, (*list)[n] = (*list)[n], last
-	if *list = (*list)[:n]; n == 0 && cap(*list) > maxIdle {
+	*list = (*list)[:n]
+	if n == 0 && cap(*list) > maxIdle {
 		*list = nil
 	}
 	return last

@@ -92,7 +92,8 @@ func (k keyer) label(key string) string {
 	for len(key) >= lengthSize {
 		end := len(key) - lengthSize
 		length := binary.LittleEndian.Uint32([]byte(key[end:]))
-		if key = key[:end]; length <= uint32(end) {
+		key = key[:end]
+		if length <= uint32(end) {
 			start := end - int(length)
 			items, key = append(items, key[start:]), key[:start]
 		}

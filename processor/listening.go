@@ -101,7 +101,8 @@ func (s *stage) postpone() (moved bool) {
 		c.reached += max(0, e.now.Steady-max(deafSince, c.reached))
 	}
 	c.reached += max(0, e.now.Steady.Add(s.clocks.wait)-s.deviceDeadline())
-	if moved = s.timer().at != s.deviceDeadline(); moved {
+	moved = s.timer().at != s.deviceDeadline()
+	if moved {
 		s.placeTimer(s.deviceDeadline(), s.timer().order)
 	}
 	return moved

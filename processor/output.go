@@ -76,7 +76,8 @@ func safeLength(spec *Spec) int {
 func (p *pipeline) checkTopics(kind Kind, templates []ref.Template, m *message.Message) (fault ref.Fault) {
 	e := p.engine
 	for i := range templates {
-		if e.scratch, fault = templates[i].Topic(e.scratch, &e.fields, m); fault.Failed() {
+		e.scratch, fault = templates[i].Topic(e.scratch, &e.fields, m)
+		if fault.Failed() {
 			return fault
 		}
 		for _, side := range message.Sides {

@@ -155,7 +155,8 @@ func (p *pipeline) admit(in *message.Incoming, m *step.Item) (fault ref.Fault) {
 		return ref.Fault{Subject: "the command", Cause: Expired}
 	}
 	p.doubts.examine(&in.Message)
-	if e.key, fault = p.keys.append(e.key[:0], &e.fields, &in.Message); fault.Failed() {
+	e.key, fault = p.keys.append(e.key[:0], &e.fields, &in.Message)
+	if fault.Failed() {
 		return fault
 	}
 	return p.checkOutputs(&in.Message)

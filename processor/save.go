@@ -280,7 +280,8 @@ func (e *Engine) Snapshot(out *wire.Encoder) (next func(out *wire.Encoder, size 
 		r := e.newRecord(out)
 		for len(tables) > 0 {
 			t := tables[0]
-			switch below = min(below, t.groups.Len()); {
+			below = min(below, t.groups.Len())
+			switch {
 			case below == 0 && !e.MidGroup():
 				tables, below = tables[1:], math.MaxInt
 			case len(out.Bytes) >= size:

@@ -31,7 +31,8 @@ func ParseCron(expression string, zone *time.Location) (*Schedule, error) {
 	}
 	text := strings.ToUpper(strings.TrimSpace(expression))
 	if strings.HasPrefix(text, "@") {
-		if text = shorthands[text]; text == "" {
+		text = shorthands[text]
+		if text == "" {
 			return nil, errors.New("the shorthands are @hourly, @daily, @midnight, @weekly, @monthly and @yearly; " +
 				"for a fixed interval use time")
 		}

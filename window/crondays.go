@@ -62,7 +62,8 @@ func parseMonthDays(text string) (days, error) {
 	fixed, beforeLast := 0, 0
 	if offset, hasOffset := strings.CutPrefix(anchor, "L-"); hasOffset {
 		var ok bool
-		if beforeLast, ok = digits(offset); !ok || beforeLast > 30 {
+		beforeLast, ok = digits(offset)
+		if !ok || beforeLast > 30 {
 			return days{}, fmt.Errorf("the offset %q from the last day is not from 0 to 30", offset)
 		}
 	} else if anchor != "L" {

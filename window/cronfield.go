@@ -42,7 +42,8 @@ func (f field) values(text string) ([]int, error) {
 		step := 1
 		if stepped {
 			var ok bool
-			if step, ok = digits(stepText); !ok || step < 1 || step > f.high {
+			step, ok = digits(stepText)
+			if !ok || step < 1 || step > f.high {
 				return nil, fmt.Errorf("the step %q of the %s is not from 1 to %d", stepText, f.name, f.high)
 			}
 		}

@@ -66,7 +66,8 @@ func (a *recordArguments) complete(command *cobra.Command, filters []string) (er
 			return fmt.Errorf("%q would take messages away from the others that share it; write %q", filter, plain)
 		}
 	}
-	if a.filters = filters; len(filters) == 0 {
+	a.filters = filters
+	if len(filters) == 0 {
 		a.filters = []string{"#"}
 	}
 	_, err = os.Stat(a.config)

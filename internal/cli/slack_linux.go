@@ -24,7 +24,8 @@ func slackenTimers(restart func()) {
 		return
 	}
 	// A real-time process ignores this without an error, and would start again for ever.
-	if _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0); isSlack() {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0)
+	if isSlack() {
 		restart()
 	}
 }

@@ -91,7 +91,8 @@ func (v *view) survived(topic, payload string) {
 		return
 	}
 	v.kept[i].mark(&sensors[i], gjson.Get(payload, sensors[i].field).Float(), time.Since(time.UnixMilli(gjson.Get(payload, "ts").Int())))
-	if v.latest[i] = payload; !v.redraw {
+	v.latest[i] = payload
+	if !v.redraw {
 		v.print(fmt.Sprintf("%6.1fs  %-14s  %s\n", (time.Duration(v.ticks) * tick).Seconds(), topic, payload))
 	}
 }
@@ -101,7 +102,8 @@ func (v *view) advance(stats []processor.Stats) error {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
 	copy(v.stats, stats)
-	if v.ticks++; v.ticks%ticksPerColumn == 0 {
+	v.ticks++
+	if v.ticks%ticksPerColumn == 0 {
 		if v.redraw {
 			v.draw()
 		}

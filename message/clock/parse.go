@@ -37,7 +37,8 @@ func parseUnix(text string, unit time.Duration) (time.Time, bool) {
 		}
 		// It may have an exponent.
 		float, _ := strconv.ParseFloat(text, 64)
-		if whole, fraction, ok = splitDecimal(strconv.FormatFloat(float, 'f', -1, 64)); !ok || float == 0 {
+		whole, fraction, ok = splitDecimal(strconv.FormatFloat(float, 'f', -1, 64))
+		if !ok || float == 0 {
 			return time.Time{}, false
 		}
 	}

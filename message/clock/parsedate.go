@@ -90,7 +90,8 @@ func (s *dateScanner) anyDateTime(order DateOrder) bool {
 	if !s.date(order) {
 		return false
 	}
-	if s.skip("日"); s.skip("Tt_:,.-@ ") == "" || s.rest == "" {
+	s.skip("日")
+	if s.skip("Tt_:,.-@ ") == "" || s.rest == "" {
 		return s.rest == ""
 	}
 	s.rest = strings.TrimPrefix(s.rest, "at ")
@@ -128,12 +129,14 @@ func (s *dateScanner) compactDateTime() bool {
 // unixDate reads Jan 5 12:00:00 UTC 2026, where the year comes last, or else changes nothing.
 func (s *dateScanner) unixDate() bool {
 	try := *s
-	if try.month = monthNamed(try.word()); try.month == 0 {
+	try.month = monthNamed(try.word())
+	if try.month == 0 {
 		return false
 	}
 	try.skip(" ")
 	try.day = number(try.digits())
-	if try.skip(" "); !try.atTimeOfDay() || !try.timeOfDay() {
+	try.skip(" ")
+	if !try.atTimeOfDay() || !try.timeOfDay() {
 		return false
 	}
 	year := strings.LastIndexByte(try.rest, ' ')
@@ -151,7 +154,8 @@ func (s *dateScanner) date(order DateOrder) bool {
 		if i > 0 {
 			separators[i] = strings.TrimSpace(s.skip("-/.,年月 "))
 		}
-		if numbers[i] = s.digits(); numbers[i] != "" {
+		numbers[i] = s.digits()
+		if numbers[i] != "" {
 			s.skipOrdinal()
 		} else if s.month = monthNamed(s.word()); s.month == 0 || named >= 0 || i == 2 {
 			return false
@@ -208,14 +212,16 @@ func (s *dateScanner) atTimeOfDay() bool {
 
 // timeOfDay reads 8:30, 08:30:00.25, 08.30.00, 08-30-00, 8:30 PM or 8 PM.
 func (s *dateScanner) timeOfDay() bool {
-	if s.hour = number(s.digits()); s.hour < 0 {
+	s.hour = number(s.digits())
+	if s.hour < 0 {
 		return false
 	}
 	if s.rest == "" || strings.IndexByte(":.-", s.rest[0]) < 0 {
 		return s.halfOfDay()
 	}
 	separator := s.rest[0]
-	if s.minute = s.afterSeparator(separator); s.minute < 0 {
+	s.minute = s.afterSeparator(separator)
+	if s.minute < 0 {
 		return false
 	}
 	if second := s.afterSeparator(separator); second >= 0 {

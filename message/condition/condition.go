@@ -66,7 +66,8 @@ func Parse(source string) (*Condition, error) {
 	c, err := compile(widenLiterals(spelt))
 	if err != nil {
 		if located, ok := errors.AsType[*file.Error](err); ok {
-			if err = errors.New(located.Message); spelt == source {
+			err = errors.New(located.Message)
+			if spelt == source {
 				err = fmt.Errorf("%w at column %d", err, located.Column+1)
 			}
 		}
@@ -142,7 +143,8 @@ func (b *builder) buildLeaf(node ast.Node) (*Condition, error) {
 	// Only the check expects a bool: the compiler would turn nil into false.
 	b.config.Expect, b.config.ExpectAny = reflect.Bool, true
 	_, err := checker.Check(tree, b.config)
-	if b.config.Expect = reflect.Invalid; err != nil {
+	b.config.Expect = reflect.Invalid
+	if err != nil {
 		return nil, err
 	}
 	program, err := compiler.Compile(tree, b.config)

@@ -39,7 +39,8 @@ func (d *Document) Parse(text []byte) (root Node, ok bool) {
 	err := decoder.Decode(&first)
 	for err == nil {
 		var next yaml.Node
-		if err = decoder.Decode(&next); err == nil && next.Content[0].Tag != "!!null" {
+		err = decoder.Decode(&next)
+		if err == nil && next.Content[0].Tag != "!!null" {
 			Node{Doc: d, Line: next.Line}.Fail("a second YAML document starts here; a configuration is one document")
 		}
 	}

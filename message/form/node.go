@@ -59,7 +59,8 @@ func (n Node) WarnIf(applies func(now time.Time) bool, text string) {
 
 func (n Node) child(path string, value *yaml.Node) Node {
 	child := Node{Doc: n.Doc, Path: path, Line: value.Line}
-	if n.Doc.visited++; n.Doc.visited == maxNodes {
+	n.Doc.visited++
+	if n.Doc.visited == maxNodes {
 		child.Fail("the configuration has more than %d values once its aliases are expanded", maxNodes)
 	}
 	if n.Doc.visited >= maxNodes {

@@ -69,7 +69,8 @@ func (v Value) NamesDigest() Digest {
 	var places [MaxDepth + 1]Digest
 	names := make([]Digest, 0, 64)
 	for s.Start(v); s.Next(); {
-		if places[s.Depth] = places[s.Depth-1]; !s.InArray {
+		places[s.Depth] = places[s.Depth-1]
+		if !s.InArray {
 			places[s.Depth] = s.Place(places[s.Depth-1])
 			names = append(names, places[s.Depth])
 		}

@@ -173,7 +173,8 @@ func (n Number) MarshalText() ([]byte, error) { return []byte(n.String()), nil }
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (n *Number) UnmarshalText(text []byte) error {
 	number, ok := ParseNumber(string(text))
-	if *n = number; !ok {
+	*n = number
+	if !ok {
 		return fmt.Errorf("%q is no number", text)
 	}
 	return nil

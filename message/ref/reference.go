@@ -159,7 +159,8 @@ func (r *Reference) outsideJSON(m *message.Message) Value {
 	rest := m.Topic
 	for range r.level {
 		var more bool
-		if _, rest, more = strings.Cut(rest, "/"); !more && !r.isEmptyTail(m.Topic) {
+		_, rest, more = strings.Cut(rest, "/")
+		if !more && !r.isEmptyTail(m.Topic) {
 			return Value{}
 		}
 	}

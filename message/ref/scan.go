@@ -57,7 +57,8 @@ func (s *Scanner) Next() bool {
 		}
 		s.Name, s.Index, s.InArray, s.Depth = "", int(in.members), in.closer == ']', s.depth
 		s.broken = in.members > 0 && !s.skip(',')
-		if in.members++; !s.InArray {
+		in.members++
+		if !s.InArray {
 			s.Name = s.readString()
 			s.broken = s.broken || !s.skip(':')
 		}
@@ -86,7 +87,8 @@ func (s *Scanner) peek() byte {
 }
 
 func (s *Scanner) skip(c byte) (found bool) {
-	if found = s.peek() == c; found {
+	found = s.peek() == c
+	if found {
 		s.at++
 	}
 	return found
@@ -179,7 +181,8 @@ func Leaves(payload string, visit func(name string, value Value) bool) (wellForm
 		if s.InArray {
 			name = strconv.Itoa(s.Index)
 		}
-		if name = spellMember(parents[s.Depth-1], name); s.Nested() {
+		name = spellMember(parents[s.Depth-1], name)
+		if s.Nested() {
 			parents[s.Depth] = name
 		} else if !visit(name, s.Value) {
 			return true

@@ -88,7 +88,8 @@ func (x *Index) Overlapping(filter string) []int {
 func (n *node) overlapping(filter string, ids []int) []int {
 	level, rest, more := strings.Cut(filter, "/")
 	children := []*node{n.plus, n.child(level)}
-	if ids = append(ids, n.hashes...); HasWildcard(level) {
+	ids = append(ids, n.hashes...)
+	if HasWildcard(level) {
 		children = append(children, n.named...)
 	}
 	if level == "#" {
@@ -116,7 +117,8 @@ func (n *node) collect(name string, wildcards bool, ids []int) []int {
 		named := n.child(name[:end])
 		var plus *node
 		if wildcards {
-			if plus = n.plus; len(n.hashes) > 0 {
+			plus = n.plus
+			if len(n.hashes) > 0 {
 				ids = append(ids, n.hashes...)
 			}
 		}
@@ -127,7 +129,8 @@ func (n *node) collect(name string, wildcards bool, ids []int) []int {
 		if named != nil && plus != nil {
 			ids = plus.collect(name, true, ids)
 		}
-		if n = cmp.Or(named, plus); n == nil {
+		n = cmp.Or(named, plus)
+		if n == nil {
 			return ids
 		}
 	}

@@ -88,7 +88,8 @@ func List[T any](c *Codec, list *[]T, code func(*T)) {
 // Optional codes whether there is a value, and reports that. The caller then codes the value.
 func Optional[T any](c *Codec, v **T) (present bool) {
 	present = *v != nil
-	if c.Bool(&present); present && *v == nil {
+	c.Bool(&present)
+	if present && *v == nil {
 		*v = new(T)
 	}
 	return present

@@ -172,7 +172,8 @@ func (l *lane) fill(now clock.Steady) {
 	}
 	for moreFresh, moreParked := true, true; s.maySend() && (moreFresh || moreParked); {
 		if moreParked && (l.parkedFirst || !moreFresh) {
-			if moreParked = sendParked(); moreParked {
+			moreParked = sendParked()
+			if moreParked {
 				l.parkedFirst = false
 			}
 		} else if moreFresh = sendFresh(); moreFresh {

@@ -39,7 +39,8 @@ func (c *Countdown) Continues(old []*Countdown) (at int, longer time.Duration) {
 	for i := range old {
 		alarms[i] = old[i].alarm
 	}
-	if at = c.findAmong(alarms); at < 0 {
+	at = c.findAmong(alarms)
+	if at < 0 {
 		return at, 0
 	}
 	return at, c.length() - old[at].length()

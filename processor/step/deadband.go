@@ -259,7 +259,8 @@ func (d *deadbandStep) take(t Turn, last *lastPassed, m Item) Fate {
 		if m.Retain {
 			plain.digest = plain.digest.Then(ref.Digest(retainFlag))
 		}
-		if changed, why = plain != last.plain, "it has none of the fields"; !changed {
+		changed, why = plain != last.plain, "it has none of the fields"
+		if !changed {
 			why = "it repeats the last message passed"
 		}
 	}
@@ -286,10 +287,12 @@ func (d *deadbandStep) read(t Turn, m *Item) (found bool) {
 	for i := range d.fields {
 		f, field := &d.fields[i], &d.Fields[i]
 		value := t.Fields().Value(field, &m.Message)
-		if f.kind = value.Kind; f.kind == ref.Absent {
+		f.kind = value.Kind
+		if f.kind == ref.Absent {
 			continue
 		}
-		if f.top.name = ""; t.Explains() {
+		f.top.name = ""
+		if t.Explains() {
 			f.top.name = field.String()
 		}
 		d.dissector.read(&f.reading, value, &f.top)
@@ -347,7 +350,8 @@ func (n *measured) explain(t Turn, why string, was ref.Number) string {
 }
 
 func (d *deadbandStep) remember(last *lastPassed, plain memory) {
-	if last.plain = plain; plain.status == known {
+	last.plain = plain
+	if plain.status == known {
 		last.fields = nil
 		return
 	}
@@ -360,7 +364,8 @@ func (d *deadbandStep) remember(last *lastPassed, plain memory) {
 			last.fields = make([]rememberedField, len(d.fields))
 		}
 		f := &last.fields[i]
-		if f.memory = (memory{now.digest, known}); len(f.numbers) != len(now.numbers) {
+		f.memory = memory{now.digest, known}
+		if len(f.numbers) != len(now.numbers) {
 			f.numbers = make([]rememberedNumber, len(now.numbers))
 		}
 		for j, n := range now.numbers {

@@ -55,7 +55,8 @@ func (s *debounce) take(t Turn, b *burst, m Item) Fate {
 		return t.Pass(m, "")
 	}
 	if b.empty() {
-		if b.limit = math.MaxInt64; s.MaxWait > 0 {
+		b.limit = math.MaxInt64
+		if s.MaxWait > 0 {
 			b.limit = after(t, s.MaxWait)
 		}
 	}

@@ -53,7 +53,8 @@ func Format1Definition(stored []byte) (definition Definition, err error) {
 			Heartbeat time.Duration
 		}
 	}
-	switch err = json.Unmarshal(stored, &old); {
+	err = json.Unmarshal(stored, &old)
+	switch {
 	case err != nil:
 		return definition, err
 	case old.Gate != nil && old.Gate.When != "":
@@ -105,7 +106,8 @@ func (s *windowStep) inherit(t Turn, w *openWindow, old Format1Slot) {
 	w.count = int32(old.Mark)
 	for i := 0; i < min(t.Holds(), len(w.roles)) && !s.Select.Has(selection.All); i++ {
 		m := old.Held(i)
-		if w.roles[i] = selection.Roles(m.Due); w.roles[i].NeedsValue() {
+		w.roles[i] = selection.Roles(m.Due)
+		if w.roles[i].NeedsValue() {
 			number, _ := s.Field.Number(&m.Message)
 			if w.extremes == nil {
 				w.compare(number, s.Select)
@@ -129,7 +131,8 @@ func (*await) inherit(t Turn, a *awaited, _ Format1Slot) {
 
 // inherit knows only whether some alarm was on. Of several, each is then taken to cross when first evaluated.
 func (u *urgency) inherit(_ Turn, w *watch, old Format1Slot) {
-	if w.on = uint64(old.Mark); old.Mark != 0 && len(u.each) > 1 {
+	w.on = uint64(old.Mark)
+	if old.Mark != 0 && len(u.each) > 1 {
 		w.on, w.unsure = 0, 1<<len(u.each)-1
 	}
 	for i, text := range format1Memo(old.Memo, len(u.Changed)) {
@@ -166,7 +169,8 @@ func format1Memo(memo string, values int) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		for i, rest := 0, memo; i < values && len(rest) >= 2; i++ {
 			length := min(int(rest[0])|int(rest[1])<<8, len(rest)-1)
-			if rest = rest[2:]; length == 0 {
+			rest = rest[2:]
+			if length == 0 {
 				continue
 			}
 			if !yield(i, rest[:length-1]) {

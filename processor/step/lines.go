@@ -65,7 +65,8 @@ func (l *lines) take(t Turn, tr *tree, m Item) Fate {
 	shape, found := l.read(t, m.Message, l.point)
 	if !found || tr.empty() || shape != tr.shape {
 		l.flush(t, tr, "its line ends at a change")
-		if tr.clear(); found {
+		tr.clear()
+		if found {
 			tr.shape = shape
 			tr.add(now, orphaned, l.point, len(l.axes))
 		}

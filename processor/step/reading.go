@@ -26,7 +26,8 @@ const (
 )
 
 func (m *memory) code(c *wire.Codec) {
-	if wire.Integer(c, &m.status); m.status != unknown {
+	wire.Integer(c, &m.status)
+	if m.status != unknown {
 		wire.Bits(c, &m.digest)
 	}
 }
@@ -88,7 +89,8 @@ func (d *dissector) read(r *reading, value ref.Value, top *level) {
 		if s.Depth > 1 {
 			parent = &d.levels[s.Depth-1]
 		}
-		if here.enter(parent, &s.Member); !here.ignored {
+		here.enter(parent, &s.Member)
+		if !here.ignored {
 			r.add(here, &s.Member)
 		}
 	}
@@ -111,7 +113,8 @@ func (l *level) enter(parent *level, m *ref.Member) {
 			l.change, l.shared = r.change, false
 		}
 	}
-	switch l.name = ""; {
+	l.name = ""
+	switch {
 	case parent.name == "":
 	case m.InArray:
 		l.name = parent.name + "." + strconv.Itoa(m.Index)

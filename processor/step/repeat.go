@@ -60,7 +60,8 @@ func (s repeat) expire(t Turn, _ *none, _ clock.Steady) {
 func (s repeat) send(t Turn, m Item) Fate {
 	for {
 		fate := t.Pass(m, "")
-		if m.Copies--; m.Copies <= 0 {
+		m.Copies--
+		if m.Copies <= 0 {
 			return fate
 		}
 		t.Copied()

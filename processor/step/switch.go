@@ -19,7 +19,8 @@ const (
 
 func positionIn(text string) position {
 	const longest = len("closed")
-	if text = strings.Trim(text, " \t\r\n\x00\uFEFF"); len(text) > longest {
+	text = strings.Trim(text, " \t\r\n\x00\uFEFF")
+	if len(text) > longest {
 		return unheard
 	}
 	switch strings.ToLower(text) {

@@ -87,7 +87,8 @@ func (s *trend) read(t Turn, m message.Message, point []float64) (shape ref.Dige
 	for i := range s.Bounds {
 		value := t.Fields().Value(&s.Bounds[i].Field, &m)
 		number, isNumber := value.Number()
-		if point[i] = number.Float(); isNumber {
+		point[i] = number.Float()
+		if isNumber {
 			shape = shape.Then(numberDigest(number))
 		} else {
 			shape = shape.Then(value.Digest())

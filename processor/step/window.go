@@ -160,7 +160,8 @@ type extremes struct {
 func (w *openWindow) code(c *wire.Codec) {
 	wire.Integer(c, &w.count)
 	for i := range w.roles {
-		if wire.Integer(c, &w.roles[i]); w.roles[i] == 0 {
+		wire.Integer(c, &w.roles[i])
+		if w.roles[i] == 0 {
 			break
 		}
 	}
@@ -229,7 +230,8 @@ func (s *windowStep) take(t Turn, w *openWindow, m Item) Fate {
 	fate := s.offer(t, w, &m, s.Select.Award(standing))
 	if s.Length > 0 {
 		t.Changed()
-		if w.count++; s.rule.Full(int64(w.count)) {
+		w.count++
+		if s.rule.Full(int64(w.count)) {
 			s.close(t, w)
 		}
 	}
@@ -238,7 +240,8 @@ func (s *windowStep) take(t Turn, w *openWindow, m Item) Fate {
 
 func (w *openWindow) rememberUnit(t Turn, unit string) {
 	t.Changed()
-	if w.extremes = nil; unit != "" {
+	w.extremes = nil
+	if unit != "" {
 		w.extremes = &extremes{unit: strings.Clone(unit)}
 	}
 }
@@ -249,10 +252,12 @@ func (w *openWindow) compare(n ref.Number, selected selection.Roles) (belowMin, 
 		w.extremes = &extremes{unit: strings.Clone(n.Unit())}
 	}
 	e := w.extremes
-	if belowMin = selected.Has(selection.Min) && (!e.known || n.Compare(e.min.Number()) < 0); belowMin {
+	belowMin = selected.Has(selection.Min) && (!e.known || n.Compare(e.min.Number()) < 0)
+	if belowMin {
 		e.min = n.Detach()
 	}
-	if aboveMax = selected.Has(selection.Max) && (!e.known || n.Compare(e.max.Number()) > 0); aboveMax {
+	aboveMax = selected.Has(selection.Max) && (!e.known || n.Compare(e.max.Number()) > 0)
+	if aboveMax {
 		e.max = n.Detach()
 	}
 	e.known = true
@@ -269,7 +274,8 @@ func (s *windowStep) offer(t Turn, w *openWindow, m *Item, won selection.Roles) 
 	before, kept := w.roles, 0
 	clear(w.roles[:])
 	for _, roles := range before[:t.Holds()] {
-		if w.roles[kept] = roles.Yield(won); w.roles[kept] == 0 {
+		w.roles[kept] = roles.Yield(won)
+		if w.roles[kept] == 0 {
 			t.BlockHeld(kept, "replaced by a later message in its window")
 		} else {
 			kept++
@@ -296,7 +302,8 @@ func (s *windowStep) explain(t Turn, w *openWindow, m *Item) string {
 
 func (s *windowStep) close(t Turn, w *openWindow) {
 	last := w.extremes
-	if *w = (openWindow{}); last != nil {
+	*w = openWindow{}
+	if last != nil {
 		w.rememberUnit(t, last.unit)
 	}
 	t.StopTimer()

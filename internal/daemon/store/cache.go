@@ -40,7 +40,8 @@ func (o *Outbox) keepDamaged(s *segment, unreadable, lost int64) {
 	if s.parkedBytes > 0 || s.end <= o.head {
 		damage.loss += ", and so are any that those bytes held for topics that the broker does not take"
 	}
-	if damage.copyFailure = disk.Rename(s.name(), kept.name()); damage.copyFailure == nil {
+	damage.copyFailure = disk.Rename(s.name(), kept.name())
+	if damage.copyFailure == nil {
 		damage.Copy, s.damaged = disk.Path(kept.name()), true
 	}
 	o.store.damage = append(o.store.damage, damage)

@@ -44,7 +44,8 @@ func (o *Outbox) restoreFormat1(in *wire.Decoder) {
 		if samePayload {
 			m.Payload = payload
 		}
-		if payload = m.Payload; in.Err() == nil {
+		payload = m.Payload
+		if in.Err() == nil {
 			o.restore(entry{Number: number, Added: o.store.opened, Outgoing: m})
 		}
 	}

@@ -101,7 +101,8 @@ func (l *logFile) checkRoom(growth int64) error {
 		return nil
 	}
 	left, reserve := l.disk.Free()-growth, l.reserve()
-	if l.cramped = left < 2*reserve+maxPadding; left < reserve {
+	l.cramped = left < 2*reserve+maxPadding
+	if left < reserve {
 		return noRoom(l.disk, reserve)
 	}
 	return nil
@@ -151,7 +152,8 @@ func (l *logFile) pad() {
 	goal := end + min(max(end/8, minPadding), maxPadding)
 	for l.padded = end; l.padded < goal; {
 		n, err := l.file.WriteAt(paddingPage[l.padded%pageSize:], l.padded)
-		if l.padded += int64(n); err != nil {
+		l.padded += int64(n)
+		if err != nil {
 			return // a full disk only makes syncs slower
 		}
 	}

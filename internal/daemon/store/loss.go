@@ -46,7 +46,8 @@ func describeLoss(messages int64, unsureEnd bool) string {
 // report posts the damage, once content is kept under a name.
 func (s *Store) report(d Damage, name string, content *io.SectionReader) {
 	if content.Size() > 0 {
-		if d.copyFailure = writeWhole(s.disk, name, content); d.copyFailure == nil {
+		d.copyFailure = writeWhole(s.disk, name, content)
+		if d.copyFailure == nil {
 			d.Copy = s.disk.Path(name)
 		}
 	}

@@ -124,7 +124,8 @@ func (o *Outbox) entriesFrom(first uint64, segments []*segment, recent []entry, 
 		if !o.load(c, s) {
 			return nil, false
 		}
-		if entries = from(c.entries, first); len(entries) > 0 {
+		entries = from(c.entries, first)
+		if len(entries) > 0 {
 			return entries, true
 		}
 	}

@@ -44,7 +44,8 @@ func Connect(ctx context.Context, stateDir string, request Request) (*Client, er
 	}
 	c := &Client{connection: connection, lines: bufio.NewReaderSize(connection, 64<<10)}
 	c.release = context.AfterFunc(ctx, func() { _ = connection.Close() })
-	if err = json.NewEncoder(connection).Encode(request); err == nil {
+	err = json.NewEncoder(connection).Encode(request)
+	if err == nil {
 		_, _, err = c.Next()
 	}
 	if err != nil {

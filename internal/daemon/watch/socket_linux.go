@@ -12,7 +12,8 @@ import (
 // is too long for an address goes through a descriptor of the directory.
 func socketAddress(stateDir string) (address string, release func(), err error) {
 	// Without the ./, a directory whose name starts with @ would give an abstract socket, which anybody can open.
-	if address = filepath.Join(stateDir, socketName); !filepath.IsAbs(address) {
+	address = filepath.Join(stateDir, socketName)
+	if !filepath.IsAbs(address) {
 		address = "./" + address
 	}
 	if len(address) < len(syscall.RawSockaddrUnix{}.Path) {

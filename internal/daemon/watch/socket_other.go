@@ -14,7 +14,8 @@ func socketAddress(stateDir string) (address string, release func(), err error) 
 	if stateDir, err = filepath.Abs(stateDir); err != nil {
 		return "", nil, err
 	}
-	if address = filepath.Join(stateDir, socketName); len(address) < len(syscall.RawSockaddrUnix{}.Path) {
+	address = filepath.Join(stateDir, socketName)
+	if len(address) < len(syscall.RawSockaddrUnix{}.Path) {
 		return address, func() {}, nil
 	}
 	temporary, err := os.MkdirTemp("", "weir")

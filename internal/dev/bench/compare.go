@@ -116,7 +116,8 @@ func (b *bench) brokerAlone(l load) (delay time.Duration, err error) {
 		if err != nil {
 			return err
 		}
-		if time.Sleep(maxAge); len(r.heard()) < l.messages() {
+		time.Sleep(maxAge)
+		if len(r.heard()) < l.messages() {
 			return errBehind
 		}
 		delays := make([]time.Duration, l.messages())

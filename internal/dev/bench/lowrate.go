@@ -20,7 +20,8 @@ func (b *bench) compareLowRate(subjects []*subject, l load) error {
 		for i, s := range subjects {
 			running.Go(func() { errs[i] = b.lowRateTrial(s.withWindow(b.window), l, &all[i]) })
 		}
-		if running.Wait(); errors.Join(errs...) != nil {
+		running.Wait()
+		if errors.Join(errs...) != nil {
 			return errors.Join(errs...)
 		}
 	}

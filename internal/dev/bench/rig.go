@@ -75,7 +75,8 @@ func (b *bench) withRig(s *subject, use func(*rig) error) (err error) {
 		return err
 	}
 	defer func() { r.subject.Kill() }()
-	if err = r.listener.Subscribe("sampled/#"); err == nil {
+	err = r.listener.Subscribe("sampled/#")
+	if err == nil {
 		err = use(r)
 	}
 	if err != nil {
@@ -149,7 +150,8 @@ func (r *rig) restart(started func() bool) (took time.Duration, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if r.subject = process; !testbed.Until(started) {
+	r.subject = process
+	if !testbed.Until(started) {
 		return 0, errors.New("it does not start again")
 	}
 	return time.Since(begin), nil

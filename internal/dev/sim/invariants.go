@@ -31,7 +31,8 @@ func (w *weir) checkRest(wait time.Duration) {
 		}
 		w.checkLimits(w.status())
 		mayDrainFormer := w.had("another client id") && w.status().NotReady != ""
-		if l.hasPaused = l.hasPaused || mayDrainFormer; !l.hasPaused {
+		l.hasPaused = l.hasPaused || mayDrainFormer
+		if !l.hasPaused {
 			w.failf("Weir waits with %d messages of %d bytes unacknowledged, the first for %v", len(l.owed), bytes, waited)
 		}
 	}
@@ -74,7 +75,8 @@ func (w *weir) checkLimits(status *admin.Status) {
 func (w *weir) checkLogin(clientID string) {
 	const most = 14
 	recent := slices.DeleteFunc(append(w.logins[clientID], w.now), func(at time.Duration) bool { return w.now-at > time.Minute })
-	if w.logins[clientID] = recent; len(recent) > most {
+	w.logins[clientID] = recent
+	if len(recent) > most {
 		w.failf("%s has logged in %d times within a minute", clientID, len(recent))
 	}
 }

@@ -82,7 +82,8 @@ func (w *weir) insertDisk(files map[string][]byte) {
 	w.disk = storetest.New(files)
 	w.setDiskFull(w.diskIsFull)
 	w.disk.BeforeChange = func() {
-		if w.dying--; w.dying == 0 {
+		w.dying--
+		if w.dying == 0 {
 			panic(death{})
 		}
 		w.dying = max(0, w.dying)
@@ -197,7 +198,8 @@ func (w *weir) wakeBy(at time.Duration) {
 }
 
 func (w *weir) turn() {
-	if w.turns++; w.turns > maxTurns {
+	w.turns++
+	if w.turns > maxTurns {
 		w.failf("Weir spins")
 	}
 	w.nextTurn, w.woken, w.mostRead, w.lastRead = 0, false, max(w.mostRead, w.lastRead), 0

@@ -59,7 +59,8 @@ func Dial(address string, login Login, receive func(Message)) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{conn: conn, in: bufio.NewReaderSize(conn, 64<<10), version: 4, receive: receive, lost: make(chan struct{})}
-	if c.changed = sync.NewCond(&c.mutex); login.MQTT5 {
+	c.changed = sync.NewCond(&c.mutex)
+	if login.MQTT5 {
 		c.version = 5
 	}
 	p := newPacket(c.version, packets.Connect, 0)
@@ -168,7 +169,8 @@ func (c *Client) read() {
 	defer close(c.lost)
 	var err error
 	for err == nil {
-		if err = c.readPacket(); err == nil && c.in.Buffered() == 0 {
+		err = c.readPacket()
+		if err == nil && c.in.Buffered() == 0 {
 			err = c.flushAcknowledgements()
 		}
 	}
@@ -213,7 +215,8 @@ func (c *Client) deliver(p *packets.Packet, body []byte) error {
 	if c.version == 5 {
 		m.Properties = new(p.Properties)
 	}
-	if c.receive(m); m.QoS > 0 {
+	c.receive(m)
+	if m.QoS > 0 {
 		ack := newPacket(c.version, packets.Puback, 0)
 		ack.PacketID = p.PacketID
 		c.buffer(ack.PubackEncode)

@@ -100,7 +100,8 @@ func (m *Mock) Cut(forget bool) {
 	for _, conn := range m.open {
 		_ = conn.Close()
 	}
-	if m.open = nil; forget {
+	m.open = nil
+	if forget {
 		m.sessions = nil
 	}
 }

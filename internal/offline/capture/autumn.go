@@ -25,7 +25,8 @@ type pace struct {
 func (h *repeatedHour) place(at time.Time, p *pace, line int) time.Time {
 	if first, second := h.instants(at); !first.Equal(second) {
 		h.lines.add(line)
-		if at = first; !p.last.IsZero() && h.hasPassed(first, second, p) {
+		at = first
+		if !p.last.IsZero() && h.hasPassed(first, second, p) {
 			at = second
 		}
 	}

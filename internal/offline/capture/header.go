@@ -47,7 +47,8 @@ func newHeader(above, sample []row, separator rune, options *CSVOptions) (*heade
 		}
 	}
 	var err error
-	if h.time, err = (columnSearch{h.names, sample, options.Zone}).find(options.TimeColumn); h.time.main == none {
+	h.time, err = (columnSearch{h.names, sample, options.Zone}).find(options.TimeColumn)
+	if h.time.main == none {
 		return nil, nil
 	}
 	if err != nil {

@@ -166,7 +166,8 @@ func firstBelowTitles(rows []row, column int) int {
 		switch {
 		case r.isComment:
 		case len(r.cells) > 1 && looksLikeTime(cellAt(r.cells, column)):
-			if dated++; dated == 1 || hasHeader {
+			dated++
+			if dated == 1 || hasHeader {
 				first, dated, hasHeader = i, 1, false
 			}
 			if dated > maxDatedTitles {

@@ -57,7 +57,8 @@ func startsLikeJSON(text *bufio.Reader) bool {
 	for size := 1; ; size = text.Buffered() + 1 {
 		_, err := text.Peek(size)
 		start, _ := text.Peek(text.Buffered())
-		if start = bytes.TrimLeftFunc(start, isPadding); len(start) > 0 {
+		start = bytes.TrimLeftFunc(start, isPadding)
+		if len(start) > 0 {
 			return start[0] == '{' || bytes.HasPrefix(start, []byte("[{")) || bytes.Contains(start, []byte("\n{\"tst\":"))
 		}
 		if err != nil {

@@ -48,7 +48,8 @@ func (s *series) learn(h *header, r row, style *numberStyle) {
 			continue
 		}
 		number, ok := cellNumber(cell, h.separator)
-		if style.learn(key, cell, ok, r.line); ok {
+		style.learn(key, cell, ok, r.line)
+		if ok {
 			noteValue(s.units, key, number.Unit())
 		}
 	}

@@ -58,8 +58,10 @@ type formatSearch struct {
 
 // take reports whether more rows are needed.
 func (s *formatSearch) take(text string, line int) bool {
-	if s.rows++; s.left == nil {
-		if s.left = formatsFor(text); s.left == nil {
+	s.rows++
+	if s.left == nil {
+		s.left = formatsFor(text)
+		if s.left == nil {
 			return s.rows < sampleRows && !isNumeral(text)
 		}
 		s.first, s.previous, s.reason = text, text, fmt.Sprintf("line %d", line)

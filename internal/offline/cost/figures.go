@@ -94,7 +94,8 @@ type tally struct {
 }
 
 func (t *tally) add(index int, size float64) {
-	if size = min(size, math.MaxFloat64); size > t.max {
+	size = min(size, math.MaxFloat64)
+	if size > t.max {
 		t.max, t.worst = size, index
 	}
 	t.norm = math.Hypot(t.norm, size)

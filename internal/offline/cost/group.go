@@ -146,7 +146,8 @@ func longestGap(moments []moment) (gap time.Duration) {
 	slices.SortFunc(moments, func(a, b moment) int { return cmp.Compare(a.at, b.at) })
 	since := moments[0].at
 	for _, m := range moments {
-		if gap = max(gap, time.Duration(m.at-since)); m.kept {
+		gap = max(gap, time.Duration(m.at-since))
+		if m.kept {
 			since = m.at
 		}
 	}

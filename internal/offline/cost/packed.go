@@ -21,7 +21,8 @@ func (l *integers) all() iter.Seq[int64] {
 		var n int64
 		for rest := l.differences; len(rest) > 0; {
 			difference, size := binary.Varint(rest)
-			if n, rest = n+difference, rest[size:]; !yield(n) {
+			n, rest = n+difference, rest[size:]
+			if !yield(n) {
 				return
 			}
 		}

@@ -48,10 +48,12 @@ type Pipeline struct {
 }
 
 func (s *Summary) note(record *capture.Record) {
-	if s.Lines++; s.Lines == 1 {
+	s.Lines++
+	if s.Lines == 1 {
 		s.First = record.At
 	}
-	if s.Last = record.At; record.Retained {
+	s.Last = record.At
+	if record.Retained {
 		s.Retained++
 	}
 	s.heardOutputBroker = s.heardOutputBroker || record.From == message.OutputBroker

@@ -61,7 +61,8 @@ func newField(n *name, index int, m *message.Message, first ref.Value) *field {
 	f.showsTime = first.Kind == ref.Text && timePattern.MatchString(first.Text) && (n.clock || wordlessPattern.MatchString(first.Text))
 	const maxLength = 200
 	var err error
-	if f.reference, err = ref.Parse(n.text); err == nil && len(n.text) <= maxLength && utf8.ValidString(n.text) {
+	f.reference, err = ref.Parse(n.text)
+	if err == nil && len(n.text) <= maxLength && utf8.ValidString(n.text) {
 		text, fault := f.reference.Text(m)
 		f.nameable = (text == first.Text || (fault.Failed() && first.Kind == ref.Nothing)) &&
 			!slices.Contains(n.path, "*") && !strings.ContainsAny(n.text, "{}") && strings.TrimSpace(n.text) == n.text
@@ -96,7 +97,8 @@ func (f *field) count(value ref.Value, measured bool) {
 		seen = &valueCount{Value: value}
 		f.values[value.Text] = seen
 	}
-	if seen.messages++; measured {
+	seen.messages++
+	if measured {
 		seen.measured++
 	}
 }

@@ -47,7 +47,8 @@ func (n *name) explainedBy(topic string) *name {
 	explained.state = n.state || split(lastLevel(topic)).endIn(stateWords)
 	for _, level := range slices.Backward(strings.Split(topic, "/")) {
 		w := split(level)
-		if explained.meaning = meaningOf(w, w); explained.meaning != (meaning{}) {
+		explained.meaning = meaningOf(w, w)
+		if explained.meaning != (meaning{}) {
 			break
 		}
 	}
@@ -59,7 +60,8 @@ func newName(text string) *name {
 	n := &name{text: text, path: splitReference(text)}
 	// An array's items go by the array's name.
 	for _, part := range slices.Backward(n.path) {
-		if n.words = split(part); len(n.words) > 0 {
+		n.words = split(part)
+		if len(n.words) > 0 {
 			break
 		}
 	}

@@ -14,7 +14,8 @@ type reservoir[T any] struct {
 }
 
 func (r *reservoir[T]) add(item T, capacity int) {
-	if r.added++; len(r.items) < capacity {
+	r.added++
+	if len(r.items) < capacity {
 		r.items = append(r.items, item)
 	} else if place := r.random.Uint64() % r.added; place < uint64(capacity) {
 		r.items[place] = item

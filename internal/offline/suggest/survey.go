@@ -33,7 +33,8 @@ func eachRecord(from replay.Source, take func(*capture.Record)) error {
 	var record capture.Record
 	for {
 		var err error
-		if record, err = from.Read(); errors.Is(err, io.EOF) {
+		record, err = from.Read()
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

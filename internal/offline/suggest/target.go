@@ -122,7 +122,8 @@ func (p *proposal) meet(s setting) (setting, error) {
 		if err != nil {
 			return s, err
 		}
-		if b.add(trial{factor, target.used(o)}); b.isSettled(trials*p.recording.length >= patience) {
+		b.add(trial{factor, target.used(o)})
+		if b.isSettled(trials*p.recording.length >= patience) {
 			break
 		}
 	}
@@ -182,7 +183,8 @@ type bracket struct {
 }
 
 func (b *bracket) add(t trial) {
-	if b.trials++; t.used <= 1 {
+	b.trials++
+	if t.used <= 1 {
 		b.meets = t
 	} else {
 		b.exceeds = t

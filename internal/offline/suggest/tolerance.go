@@ -145,7 +145,8 @@ func passing(estimates []estimate, threshold func(value float64) float64) float6
 	passed, all := 0, 0
 	for _, e := range estimates {
 		for _, x := range e.samples.items {
-			if all++; x.after != 0 && math.Abs(float64(x.after)) >= threshold(e.origin+float64(x.value)) {
+			all++
+			if x.after != 0 && math.Abs(float64(x.after)) >= threshold(e.origin+float64(x.value)) {
 				passed++
 			}
 		}
