@@ -143,9 +143,12 @@ func (b *brokers) subscribe(now clock.Steady, s *side, c change, roles []mqttio.
 	var broker config.Broker
 	var left *store.FormerSession
 	s.subscribes = len(roles) > 0 && roles[0].Subscribes
+	if s.subscribes {
+		broker = roles[0].Broker
+	}
 	if !s.subscribes { // a clean login ends the session
 		known = subscription.Session{}
-	} else if broker = roles[0].Broker; known.Name != sessionName(&broker) {
+	} else if known.Name != sessionName(&broker) {
 		left = b.leaveSession(now, s, c, &known)
 		known = subscription.Session{Name: sessionName(&broker), Filters: known.Filters, Tagged: known.Tagged, Outdated: known.Outdated}
 	}

@@ -157,11 +157,13 @@ func (s *dateScanner) date(order DateOrder) bool {
 		numbers[i] = s.digits()
 		if numbers[i] != "" {
 			s.skipOrdinal()
-		} else if s.month = monthNamed(s.word()); s.month == 0 || named >= 0 || i == 2 {
-			return false
-		} else {
-			named = i
+			continue
 		}
+		s.month = monthNamed(s.word())
+		if s.month == 0 || named >= 0 || i == 2 {
+			return false
+		}
+		named = i
 	}
 	first, second, third := numbers[0], numbers[1], numbers[2]
 	switch isYearFirst := len(first) == 4 || order == YearFirst && len(third) <= 2; {

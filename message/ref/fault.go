@@ -13,7 +13,6 @@ var (
 	Missing   = &Cause{"missing_field", "is missing"}
 	Null      = &Cause{"null_field", "is null"}
 	NotScalar = &Cause{"not_scalar", "is an object or array, not a single value"}
-	NotNumber = &Cause{"not_a_number", "is not a finite number"}
 	NoLevel   = &Cause{"missing_level", "is past the topic's last level"}
 	BadTopic  = &Cause{"bad_output_topic", "gives a topic that is empty or too long for MQTT"}
 )

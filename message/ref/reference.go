@@ -142,14 +142,10 @@ func (r *Reference) Holds(inner *Reference) bool {
 // Text is Reader.Text for a single use.
 func (r *Reference) Text(m *message.Message) (string, Fault) { return (*Reader)(nil).Text(r, m) }
 
-// Number returns the value as a finite number.
-func (r *Reference) Number(m *message.Message) (Number, Fault) {
-	text, fault := r.Text(m)
-	n, ok := ParseNumber(text)
-	if !ok && !fault.Failed() {
-		fault = Fault{Subject: r.text, Cause: NotNumber}
-	}
-	return n, fault
+// Number returns the value, if it is a finite number.
+func (r *Reference) Number(m *message.Message) (Number, bool) {
+	text, _ := r.Text(m) // which is empty at a fault
+	return ParseNumber(text)
 }
 
 func (r *Reference) outsideJSON(m *message.Message) Value {

@@ -176,8 +176,9 @@ func (l *lane) fill(now clock.Steady) {
 			if moreParked {
 				l.parkedFirst = false
 			}
-		} else if moreFresh = sendFresh(); moreFresh {
-			l.parkedFirst = true
+		} else {
+			moreFresh = sendFresh()
+			l.parkedFirst = l.parkedFirst || moreFresh
 		}
 	}
 	if len(l.front) > 0 && !isSent(l.front[0]) && l.topics[l.front[0].Topic] != nil {

@@ -165,8 +165,8 @@ func (f *family) roughness(c *field, groups []string) float64 {
 	for i, group := range groups {
 		m := &f.sample.messages[i]
 		text, missing := c.reference.Text(m)
-		number, noNumber := c.reference.Number(m)
-		if missing.Failed() || (isAmount && noNumber.Failed()) {
+		number, isNumber := c.reference.Number(m)
+		if missing.Failed() || (isAmount && !isNumber) {
 			continue
 		}
 		if before := latest[group]; before != nil {
