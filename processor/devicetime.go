@@ -27,7 +27,7 @@ func (p *pipeline) timeOf(m *message.Message) (_ clock.Steady, readable bool) {
 	own := p.spec.Time
 	value := p.engine.fields.Value(&own.Field, m)
 	at, readable := clock.ParseTime(value.Text, own.Zone.Location, own.Unit)
-	p.doubts.noteTime(value, readable)
+	p.expectations.noteTime(value, readable)
 	if !readable {
 		at = p.engine.now.Wall()
 	}

@@ -73,7 +73,7 @@ type Engine struct {
 
 	heldBytes  int64
 	groupCount int
-	oldest     victims
+	oldest     evictionQueue
 
 	effects []Effect
 	// shown is how many effects the caller was last given.
@@ -126,7 +126,7 @@ func (e *Engine) Add(now clock.Instant, in message.Incoming) {
 		taken = taken || whyNot == ""
 		// A fallback's filter is right, even while it leaves all messages to others.
 		if whyNot == "" || whyNot == takenAbove {
-			last.doubts.hear(r.filter)
+			last.expectations.hear(r.filter)
 		}
 	}
 	if e.busy && !e.exhausted() {

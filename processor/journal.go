@@ -8,8 +8,9 @@ import (
 // saveState is how a group stands towards the saved state.
 type saveState struct {
 	changed bool
-	// inWaiting and inPressing say which of the journal's lists hold the group.
-	inWaiting, inPressing bool
+	// A required change must be stored before its message is acknowledged, and a deferred one may wait.
+	// These say which of the journal's lists hold the group.
+	inDeferred, inRequired bool
 	// stored says that a record holds some version of the group.
 	stored bool
 }
@@ -17,13 +18,13 @@ type saveState struct {
 // journal lists what has changed since it was last saved. It stays empty unless it is on.
 type journal struct {
 	on bool
-	// entries holds changes to pipelines and gates, which are all pressing.
+	// entries holds changes to pipelines and gates, which are all required.
 	entries [][]byte
 	// forgotten is saved ahead of any group, since that may have one of its keys.
-	forgotten        []forgottenGroup
-	forgottenPresses bool
+	forgotten           []forgottenGroup
+	forgottenIsRequired bool
 	// These may hold numbers that have passed to other groups; the groups' flags decide.
-	pressing, waiting []groupNumber
+	required, deferred []groupNumber
 	// unwritten is the rest of the group that is being written.
 	unwritten []unwritten
 }
@@ -38,30 +39,30 @@ type forgottenGroup struct {
 	key   string
 }
 
-func (j *journal) note(t *table, row int, pressing bool) {
+func (j *journal) note(t *table, row int, required bool) {
 	switch g := t.groups.At(row); {
 	case !j.on:
-	case pressing && !g.inPressing:
-		g.inPressing, j.pressing = true, append(j.pressing, groupNumber{t, row})
-	case !g.inPressing && !g.inWaiting:
-		g.inWaiting, j.waiting = true, append(j.waiting, groupNumber{t, row})
+	case required && !g.inRequired:
+		g.inRequired, j.required = true, append(j.required, groupNumber{t, row})
+	case !g.inRequired && !g.inDeferred:
+		g.inDeferred, j.deferred = true, append(j.deferred, groupNumber{t, row})
 	}
 }
 
 // noteMoved lists a group again, under its new number.
 func (j *journal) noteMoved(t *table, row int) {
-	if g := t.groups.At(row); g.inPressing || g.inWaiting {
-		pressing := g.inPressing
-		g.inPressing, g.inWaiting = false, false
-		j.note(t, row, pressing)
+	if g := t.groups.At(row); g.inRequired || g.inDeferred {
+		required := g.inRequired
+		g.inRequired, g.inDeferred = false, false
+		j.note(t, row, required)
 	}
 }
 
 // noteForgotten concerns the group whose turn it is.
-func (j *journal) noteForgotten(t *table, pressing bool) {
+func (j *journal) noteForgotten(t *table, required bool) {
 	if g := t.current(); j.on && g.stored {
 		j.forgotten = append(j.forgotten, forgottenGroup{t, g.key})
-		j.forgottenPresses = j.forgottenPresses || pressing || g.inPressing
+		j.forgottenIsRequired = j.forgottenIsRequired || required || g.inRequired
 	}
 }
 

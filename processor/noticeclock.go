@@ -15,7 +15,7 @@ func (e *Engine) SetSubscribed(now clock.Steady, subscribed bool) {
 	case subscribed == (e.unsubscribed == clock.Never):
 	case subscribed:
 		for _, p := range e.pipelines {
-			p.doubts.since += now - max(e.unsubscribed, p.doubts.since)
+			p.expectations.since += now - max(e.unsubscribed, p.expectations.since)
 		}
 		e.unsubscribed, e.noticeDue = clock.Never, now
 	default:
@@ -27,7 +27,7 @@ func (e *Engine) SetSubscribed(now clock.Steady, subscribed bool) {
 func (e *Engine) NoteRefused(filter string) {
 	for _, p := range e.pipelines {
 		if at := slices.Index(p.spec.From, filter); at >= 0 {
-			p.doubts.hear(at)
+			p.expectations.hear(at)
 		}
 	}
 }
@@ -36,7 +36,7 @@ func (e *Engine) NoteRefused(filter string) {
 func (e *Engine) scheduleNotices() {
 	e.noticeDue = clock.Never
 	for _, p := range e.pipelines {
-		d := &p.doubts
+		d := &p.expectations
 		d.since = cmp.Or(d.since, e.now.Steady)
 		if !e.options.Live || e.unsubscribed != clock.Never {
 			continue

@@ -37,9 +37,9 @@ type pipeline struct {
 	predecessors []*pipeline
 
 	// counters is shared with those of them that have its name.
-	counters *Counters
-	held     int
-	doubts   doubts
+	counters     *Counters
+	held         int
+	expectations expectations
 }
 
 func (e *Engine) newPipeline(spec Spec, definition string) *pipeline {
@@ -50,7 +50,7 @@ func (e *Engine) newPipeline(spec Spec, definition string) *pipeline {
 	p.seen.addStage(step.Replays{}, step.Replays{}.Start(), Place{})
 	p.gates = slices.DeleteFunc(slices.Clone(p.groups.stages), func(s *stage) bool { return s.Switch == nil })
 	p.resettable = slices.DeleteFunc(slices.Clone(p.groups.stages), func(s *stage) bool { return s.Reset == nil })
-	p.doubts = newDoubts(p)
+	p.expectations = newExpectations(p)
 	return p
 }
 
@@ -154,7 +154,7 @@ func (p *pipeline) admit(in *message.Incoming, m *step.Item) (fault ref.Fault) {
 	if p.spec.Direction == Down && p.isLate(in, m) {
 		return ref.Fault{Subject: "the command", Cause: Expired}
 	}
-	p.doubts.examine(&in.Message)
+	p.expectations.examine(&in.Message)
 	e.key, fault = p.keys.append(e.key[:0], &e.fields, &in.Message)
 	if fault.Failed() {
 		return fault

@@ -35,7 +35,7 @@ const heldPerEntry = 64 << 10
 const maxListed = 8
 
 // Unsaved reports whether changes are waiting for a Save that asks for them.
-func (e *Engine) Unsaved() bool { return len(e.journal.waiting)+len(e.journal.forgotten) > 0 }
+func (e *Engine) Unsaved() bool { return len(e.journal.deferred)+len(e.journal.forgotten) > 0 }
 
 // Save appends changes since the last Save until out holds size bytes, and reports
 // whether more remain. It appends nothing if there are none. Each piece can be
@@ -48,7 +48,7 @@ func (e *Engine) Save(out *wire.Encoder, size int, waiting bool) (more bool) {
 	j, r := &e.journal, e.newRecord(out)
 	for {
 		switch {
-		case !e.MidGroup() && len(j.entries) == 0 && len(j.pressing) == 0 && !j.forgottenPresses && (!waiting || !e.Unsaved()):
+		case !e.MidGroup() && len(j.entries) == 0 && len(j.required) == 0 && !j.forgottenIsRequired && (!waiting || !e.Unsaved()):
 			j.entries = nil
 			return false
 		case r.started && len(out.Bytes) >= size:
@@ -59,11 +59,11 @@ func (e *Engine) Save(out *wire.Encoder, size int, waiting bool) (more bool) {
 			out.Bytes, j.entries, r.started = append(out.Bytes, j.entries[0]...), j.entries[1:], true
 		case len(j.forgotten) > 0:
 			r.addForgotten(pop(&j.forgotten))
-			j.forgottenPresses = j.forgottenPresses && len(j.forgotten) > 0
-		case len(j.pressing) > 0:
-			r.addChanges(pop(&j.pressing), true)
+			j.forgottenIsRequired = j.forgottenIsRequired && len(j.forgotten) > 0
+		case len(j.required) > 0:
+			r.addChanges(pop(&j.required), true)
 		default:
-			r.addChanges(pop(&j.waiting), false)
+			r.addChanges(pop(&j.deferred), false)
 		}
 	}
 }
@@ -108,16 +108,16 @@ func (r *record) addForgotten(g forgottenGroup) {
 	}
 }
 
-func (r *record) addChanges(listed groupNumber, pressing bool) {
+func (r *record) addChanges(listed groupNumber, required bool) {
 	t := listed.table
 	if listed.row >= t.groups.Len() {
 		return
 	}
 	t.row = listed.row
 	g := t.current()
-	flag := &g.inWaiting
-	if pressing {
-		flag = &g.inPressing
+	flag := &g.inDeferred
+	if required {
+		flag = &g.inRequired
 	}
 	if *flag && g.changed {
 		r.addGroup(t, true)

@@ -85,7 +85,7 @@ type Stats struct {
 func (e *Engine) Stats() []Stats {
 	stats := make([]Stats, len(e.pipelines))
 	for i, p := range e.pipelines {
-		stats[i] = Stats{Name: p.spec.Name, Direction: p.direction(), Counters: *p.counters, Groups: p.groups.groups.Len(), Held: p.held, Notices: p.doubts.notices()}
+		stats[i] = Stats{Name: p.spec.Name, Direction: p.direction(), Counters: *p.counters, Groups: p.groups.groups.Len(), Held: p.held, Notices: p.expectations.notices()}
 		for _, old := range p.predecessors {
 			if old.counters == p.counters {
 				stats[i].Held += old.held

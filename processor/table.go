@@ -34,7 +34,7 @@ type table struct {
 	index   index
 	// width is the memory that each group takes, whatever it holds.
 	width     int
-	leastUsed victims
+	leastUsed evictionQueue
 
 	// row is the number of the group whose turn it is. That may be a newcomer, which
 	// is last and has no key yet: most leave no state, and so need none.
@@ -78,9 +78,9 @@ func (t *table) charge(keyLength int) int64 { return int64(t.width + allocated(k
 // allocated is about what the allocator hands out for so many bytes.
 func allocated(bytes int) int { return (bytes+7)&^7 + bytes/16 }
 
-// run takes m through the steps of the key's group. A change is pressing if it
+// run takes m through the steps of the key's group. A change is required if it
 // must be stored before m is acknowledged.
-func (t *table) run(key []byte, m *step.Item, pressing bool) step.Fate {
+func (t *table) run(key []byte, m *step.Item, required bool) step.Fate {
 	if !t.turnTo(key) {
 		t.admit()
 	}
@@ -90,7 +90,7 @@ func (t *table) run(key []byte, m *step.Item, pressing bool) step.Fate {
 	if t.newcomer && t.remembers() {
 		t.file(key)
 	}
-	t.settle(pressing || t.engine.publishedSince(mark))
+	t.settle(required || t.engine.publishedSince(mark))
 	t.engine.afterTurn(t)
 	return fate
 }
@@ -110,15 +110,15 @@ func (t *table) remembers() bool { return slices.ContainsFunc(t.stages, (*stage)
 
 // settle ends a group's turn: it is forgotten if no step remembers it, and its
 // changes are noted for Save.
-func (t *table) settle(pressing bool) {
+func (t *table) settle(required bool) {
 	if t.leaves {
 		t.leaves, t.engine.leaving = false, append(t.engine.leaving, rankedGroup{table: t, key: t.current().key})
 	}
 	if !t.remembers() {
-		t.engine.journal.noteForgotten(t, pressing)
+		t.engine.journal.noteForgotten(t, required)
 		t.remove()
 	} else if t.current().changed {
-		t.engine.journal.note(t, t.row, pressing)
+		t.engine.journal.note(t, t.row, required)
 	}
 }
 

@@ -106,7 +106,7 @@ func (s *saver) write(now clock.Instant) (p diskWork) {
 	p.acknowledges = due != clock.Never && s.failure == nil && (!syncsAlways || now.Steady >= due)
 	syncsBeforeOutput := syncsAlways && s.failure == nil && (s.outputNeedsSync || s.store.WantsSync())
 	p.syncs = syncsBeforeOutput || now.Steady >= s.syncDue.at || (syncsAlways && s.failure == nil && (saves || p.acknowledges))
-	if scope := s.scope(now, saves); scope > store.Pressing || p.acknowledges || p.syncs || s.store.WantsCommit() {
+	if scope := s.scope(now, saves); scope > store.Required || p.acknowledges || p.syncs || s.store.WantsCommit() {
 		s.commit(now, scope)
 	}
 	if syncsBeforeOutput {
@@ -169,7 +169,7 @@ func (s *saver) scope(now clock.Instant, saves bool) store.Scope {
 	case saves:
 		return store.Everything
 	}
-	return store.Pressing
+	return store.Required
 }
 
 // commit lets output leave even if the write fails or is not synced yet: a crash

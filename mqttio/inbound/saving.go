@@ -8,8 +8,8 @@ import (
 // changes is what the stored Suspects lack.
 type changes struct {
 	some bool
-	// pressing says that a mark must be stored before its message is published.
-	pressing bool
+	// required says that a mark must be stored before its message is published.
+	required bool
 	// savedReceipts counts the receipts that are stored.
 	savedReceipts uint64
 	marks         []uint64
@@ -28,7 +28,7 @@ func (c *changes) noteMark(hash uint64) {
 
 // Unsaved reports whether anything has changed since Saved, and whether that calls for a write of its own.
 // Receipts do not: a message without effects may as well be taken again.
-func (s *Suspects) Unsaved() (changed, pressing bool) { return s.unsaved.some, s.unsaved.pressing }
+func (s *Suspects) Unsaved() (changed, required bool) { return s.unsaved.some, s.unsaved.required }
 
 // Saved says that all so far is stored.
 func (s *Suspects) Saved() { s.unsaved = changes{savedReceipts: s.total, marks: s.unsaved.marks[:0]} }

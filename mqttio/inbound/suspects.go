@@ -72,7 +72,7 @@ func (s *Suspects) Expect(hash uint64, suspicion message.Suspicion) {
 		return
 	}
 	s.changeMark(hash, m)
-	s.unsaved.pressing = true
+	s.unsaved.required = true
 }
 
 func (s *Suspects) changeMark(hash uint64, m mark) {

@@ -213,7 +213,7 @@ func (s *Subscriber) forget(ended []packet.Subscription) {
 }
 
 func (s *Subscriber) noteGrant(now clock.Steady, asked packet.Subscription, grant packet.Reason) {
-	s.doubts.dispel(asked.Filter)
+	s.unconfirmed.confirm(asked.Filter)
 	if grant.Code.Failed() {
 		reason := "check the broker's access rules for this user, and that it supports such a filter"
 		if s.terms.MQTT5 {

@@ -40,7 +40,7 @@ func (s *Subscriber) See(now clock.Steady, p *packet.Packet) {
 	s.readFlag(p)
 	m := &p.Incoming
 	if m.QoS > 0 {
-		s.doubts.lastInput = now
+		s.unconfirmed.lastInput = now
 	}
 	switch {
 	case m.Retained && s.reminded[m.Topic]:
@@ -48,8 +48,8 @@ func (s *Subscriber) See(now clock.Steady, p *packet.Packet) {
 	case m.MayBeReplay():
 		s.countReplay(m)
 		s.noteHeard(now, m.Topic)
-	case len(s.doubts.open) > 0 && (!s.isPeeking() || m.QoS > 0) && !s.matchesRetired(m.Topic):
-		s.doubts.see(m.Topic)
+	case len(s.unconfirmed.open) > 0 && (!s.isPeeking() || m.QoS > 0) && !s.matchesRetired(m.Topic):
+		s.unconfirmed.see(m.Topic)
 	}
 }
 
@@ -115,7 +115,7 @@ func (s *Subscriber) byName(filters, chosen []string) (asked []packet.Subscripti
 func (s *Subscriber) reassertFreely(chosen []string) []*request {
 	var asked []packet.Subscription
 	for _, filter := range chosen {
-		if s.doubts.open[filter] && (s.terms.MQTT5 || topic.Plain(filter) != filter) {
+		if s.unconfirmed.open[filter] && (s.terms.MQTT5 || topic.Plain(filter) != filter) {
 			asked = append(asked, s.plan.subscription(filter, false))
 		}
 	}
@@ -138,11 +138,11 @@ func (s *Subscriber) afterBacklog(now clock.Steady, chosen []string) []*request 
 	var plain []packet.Subscription
 	granted, floods := indexOf(s.granted), indexOf(s.floods)
 	for _, filter := range chosen {
-		replay, doubted := s.needsPeek(filter) && s.wantsReplay(filter), s.doubts.open[filter]
+		replay, doubted := s.needsPeek(filter) && s.wantsReplay(filter), s.unconfirmed.open[filter]
 		if !replay && (!doubted || (s.plan.metered && s.floods[filter])) { // such a doubt is too dear
 			continue
 		}
-		idleAt := s.doubts.lastInput.Add(idleBeforeFlood)
+		idleAt := s.unconfirmed.lastInput.Add(idleBeforeFlood)
 		switch spelling := s.spelling(filter, granted, floods); {
 		case spelling != nil && (replay || !s.floods[filter]):
 			peeks = addPeek(peeks, filter, spelling)
@@ -224,7 +224,7 @@ func (s *Subscriber) endPeek(r *request) {
 			delete(s.floods, filter)
 		}
 		replay := s.wantsReplay(filter)
-		if !s.floods[filter] && s.granted[filter] && (replay || s.doubts.open[filter]) { // each goes alone, to stay few
+		if !s.floods[filter] && s.granted[filter] && (replay || s.unconfirmed.open[filter]) { // each goes alone, to stay few
 			plain := []packet.Subscription{s.plan.subscription(filter, replay)}
 			s.todo = slices.Concat(s.split(subscribe, plain), s.todo)
 		}

@@ -43,7 +43,7 @@ type Subscriber struct {
 	// ruledOut has the parts of spellings that are refused or bring too much, and peekCloses counts the closes on any.
 	ruledOut   map[string]bool
 	peekCloses int
-	// retired is as in Session. A message that one of them matches dispels no doubt.
+	// retired is as in Session. A message that one of them matches confirms no filter.
 	retired []string
 
 	tagged, outdated map[string]bool
@@ -75,9 +75,9 @@ type connection struct {
 	// needsCatchUp is since when a step has been waiting for the end of any backlog, or zero.
 	needsCatchUp clock.Steady
 	// savedBy is when the broker will have saved that the retired and the outdated filters are gone, or zero.
-	savedBy clock.Steady
-	doubts  doubts
-	tally   tally
+	savedBy     clock.Steady
+	unconfirmed unconfirmed
+	tally       tally
 	// reminded holds the topics whose retained message is only an answer to Remind.
 	reminded map[string]bool
 }
@@ -197,7 +197,7 @@ func (s *Subscriber) Connect(now clock.Steady, terms *packet.Terms) {
 		clear(s.possible)
 		clear(s.outdated)
 	}
-	s.connection = connection{terms: terms, doubts: newDoubts(now, sorted(s.granted)), reminded: map[string]bool{}}
+	s.connection = connection{terms: terms, unconfirmed: newUnconfirmed(now, sorted(s.granted)), reminded: map[string]bool{}}
 	s.replays, s.reminders = slices.Clone(s.plan.retained), nil
 	for _, filter := range s.spared {
 		if s.granted[filter] {
@@ -306,7 +306,7 @@ func (s *Subscriber) await(now clock.Steady, needsCatchUp bool, answerBy clock.S
 }
 
 func (s *Subscriber) forgetRetired(now clock.Steady) {
-	if len(s.retired)+len(s.renewals) == 0 || len(s.doubts.open) > 0 {
+	if len(s.retired)+len(s.renewals) == 0 || len(s.unconfirmed.open) > 0 {
 		return
 	}
 	s.savedBy = cmp.Or(s.savedBy, now.Add(savedWithin))
@@ -350,7 +350,7 @@ func (s *Subscriber) prune(chosen []string) []*request {
 	inUse := setOf(chosen)
 	for _, filter := range sorted(s.possible) {
 		// While the present filters are in doubt, a retired one may be all that brings their messages.
-		mayStandIn := len(s.doubts.open) > 0 && !s.granted[filter] && slices.Contains(s.retired, filter)
+		mayStandIn := len(s.unconfirmed.open) > 0 && !s.granted[filter] && slices.Contains(s.retired, filter)
 		q := s.inquiryOn(filter)
 		if !inUse[filter] && !mayStandIn && (q == nil || q.answerBy == 0) && (s.granted[filter] || !s.refusals.inForce(filter)) {
 			stale = append(stale, packet.Subscription{Filter: filter})

@@ -15,8 +15,8 @@ type Scope uint8
 
 // The scopes, each of which includes those before it.
 const (
-	// Pressing writes new output and the engine's pressing changes, if there are any.
-	Pressing Scope = iota
+	// Required writes new output and the engine's required changes, if there are any.
+	Required Scope = iota
 	// Everything includes the engine's changes from QoS 0 input.
 	Everything
 	// Clock writes a commit even if only the time is new.
@@ -80,7 +80,7 @@ func (s *Store) savePiece(waiting bool) (saved, more bool) {
 
 // saveOwnChanges logs new output and the session, and reports whether a commit is called for.
 func (s *Store) saveOwnChanges() bool {
-	changed := s.evidencePresses()
+	changed := s.evidenceIsRequired()
 	if s.sessionChanged {
 		s.saveSession(s.log)
 		s.sessionChanged, changed = false, true
@@ -133,9 +133,9 @@ func (s *Store) finishCommit(now clock.Instant) {
 	s.Saved = now
 }
 
-func (s *Store) evidencePresses() bool {
+func (s *Store) evidenceIsRequired() bool {
 	for _, evidence := range s.evidence {
-		if _, pressing := evidence.Unsaved(); pressing {
+		if _, required := evidence.Unsaved(); required {
 			return true
 		}
 	}
@@ -181,7 +181,7 @@ func (s *Store) WantsCommit() bool {
 	if s.disk == nil {
 		return false
 	}
-	wants := s.evidencePresses()
+	wants := s.evidenceIsRequired()
 	for lane, o := range s.outboxes {
 		wants = wants || o.tail > o.savedTail || len(o.parked.changed) > 0 || (o.head > s.bookmark.heads[lane] && !o.parked.unsynced)
 	}
@@ -194,7 +194,7 @@ func (s *Store) WantsSync() bool {
 	if s.disk == nil {
 		return false
 	}
-	wants := s.evidencePresses()
+	wants := s.evidenceIsRequired()
 	for _, o := range s.outboxes {
 		wants = wants || o.parked.unsynced
 	}

@@ -89,7 +89,7 @@ func TestEachLaneAndEachParkedTopicIsAQueueThroughSegmentsAndRestarts(t *testing
 		case action < 99:
 			check(t, r.Tidy(monday))
 		default:
-			err := r.Commit(monday, store.Pressing)
+			err := r.Commit(monday, store.Required)
 			check(t, err)
 			disk = storetest.New(disk.Files())
 			r = start(t, disk, passAll, small)

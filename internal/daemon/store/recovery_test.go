@@ -82,7 +82,7 @@ func TestNoCrashLosesWhatWasAcknowledgedOrRaisesAFalseAlarm(t *testing.T) {
 		for range 1 + random.IntN(3) {
 			r.addNumber(n, random.IntN(900))
 			n++
-			err := r.Commit(monday, store.Pressing)
+			err := r.Commit(monday, store.Required)
 			check(t, err)
 		}
 		r.commit()
@@ -116,7 +116,7 @@ func TestReceiptsSurviveWithTheirEffectsAndNoLonger(t *testing.T) {
 	}
 	r.addNumber(count, 5)
 	r.addReceipt(1)
-	err := r.Commit(monday, store.Pressing)
+	err := r.Commit(monday, store.Required)
 	check(t, err)
 	if got := start(t, storetest.New(disk.SyncedFiles()), threes, small).receipts(); !slices.Equal(got, want[count-inbound.Remembered:]) {
 		t.Errorf("a power cut leaves %d receipts", len(got))

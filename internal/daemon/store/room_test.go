@@ -39,7 +39,7 @@ func TestANewDirectoryOnAFullDiskWaitsForRoom(t *testing.T) {
 	disk.SetCapacity(0)
 	r := start(t, disk, threes, usual)
 	r.addNumber(0, 5)
-	if err := r.Commit(monday, store.Pressing); !errors.Is(err, syscall.ENOSPC) || r.Durable() {
+	if err := r.Commit(monday, store.Required); !errors.Is(err, syscall.ENOSPC) || r.Durable() {
 		t.Errorf("a commit gives %v", err)
 	}
 	disk.SetCapacity(1 << 20)
@@ -51,7 +51,7 @@ func TestANewDirectoryOnAFullDiskWaitsForRoom(t *testing.T) {
 
 // works does what the daemon does while a sync fails, and reports whether it can take input.
 func (r *rig) works() bool {
-	_ = r.Commit(monday, store.Pressing)
+	_ = r.Commit(monday, store.Required)
 	for range 3 {
 		_ = r.Tidy(monday)
 	}

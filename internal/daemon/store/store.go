@@ -36,7 +36,7 @@ type State interface {
 // Evidence is what tells second copies of messages. It is stored with the effects of those that it has seen.
 type Evidence interface {
 	// Unsaved reports whether it has changed since Saved, and whether that calls for a commit of its own.
-	Unsaved() (changed, pressing bool)
+	Unsaved() (changed, required bool)
 	// Save appends those changes, or everything.
 	Save(out *wire.Encoder, whole bool)
 	Saved()

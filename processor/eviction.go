@@ -6,10 +6,10 @@ import (
 	"slices"
 )
 
-// victims finds the group with the lowest stamp, at no cost while no limit is
+// evictionQueue finds the group with the lowest stamp, at no cost while no limit is
 // reached. It ranks the groups once and then works through them: a stamp only
 // grows, so it is enough to check each group as it comes up.
-type victims struct {
+type evictionQueue struct {
 	// ranked holds, lowest first, every group whose stamp was at most horizon.
 	ranked  []rankedGroup
 	horizon uint64
@@ -53,24 +53,24 @@ func rank(stamp func(*table) uint64, tables []*table) (lowest []rankedGroup) {
 
 // next starts the turn of the group with the lowest stamp, and returns its table.
 // The tables must hold a group.
-func (v *victims) next(stamp func(*table) uint64, tables func() []*table) *table {
+func (q *evictionQueue) next(stamp func(*table) uint64, tables func() []*table) *table {
 	for {
-		if len(v.ranked) == 0 {
-			v.ranked = rank(stamp, tables())
-			v.horizon = v.ranked[len(v.ranked)-1].stamp
+		if len(q.ranked) == 0 {
+			q.ranked = rank(stamp, tables())
+			q.horizon = q.ranked[len(q.ranked)-1].stamp
 		}
-		first := v.ranked[0]
+		first := q.ranked[0]
 		current := rankedGroup{math.MaxUint64, first.table, first.key}
 		if first.takeTurn() {
 			current.stamp = stamp(first.table)
 		}
-		if current.stamp > first.stamp && current.stamp <= v.horizon {
-			place, _ := slices.BinarySearchFunc(v.ranked, current, byStamp)
-			copy(v.ranked, v.ranked[1:place])
-			v.ranked[place-1] = current
+		if current.stamp > first.stamp && current.stamp <= q.horizon {
+			place, _ := slices.BinarySearchFunc(q.ranked, current, byStamp)
+			copy(q.ranked, q.ranked[1:place])
+			q.ranked[place-1] = current
 			continue
 		}
-		v.ranked[0], v.ranked = rankedGroup{}, v.ranked[1:]
+		q.ranked[0], q.ranked = rankedGroup{}, q.ranked[1:]
 		if current.stamp <= first.stamp {
 			return first.table
 		}
@@ -78,8 +78,8 @@ func (v *victims) next(stamp func(*table) uint64, tables func() []*table) *table
 }
 
 // trim lets go of a ranking once most of its groups must have been forgotten.
-func (v *victims) trim(groups int) {
-	if len(v.ranked) >= groups {
-		v.ranked = nil
+func (q *evictionQueue) trim(groups int) {
+	if len(q.ranked) >= groups {
+		q.ranked = nil
 	}
 }

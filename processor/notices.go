@@ -43,10 +43,10 @@ const (
 	maxSurveyed, maxNames, maxNameLength = 1000, 1000, 100
 )
 
-// doubts is what a pipeline expects and has not seen yet. Once it has seen all, it costs nothing.
-type doubts struct {
+// expectations are what a pipeline expects and has not seen yet. Once it has seen all, it costs nothing.
+type expectations struct {
 	pipeline *pipeline
-	unmet    []doubt
+	unmet    []unmetNeed
 	// settled has the notices of fields that are no longer looked for.
 	settled []Notice
 	// names are those seen in payloads, and named those that the pipeline itself has.
@@ -63,15 +63,15 @@ type doubts struct {
 	told      map[Notice]bool
 }
 
-type doubt struct {
+type unmetNeed struct {
 	step.Need
 	// sample is a value that did not meet the need, or empty if none came.
 	sample string
 }
 
-func newDoubts(p *pipeline) doubts {
+func newExpectations(p *pipeline) expectations {
 	spec := &p.spec
-	d := doubts{pipeline: p, silent: slices.Repeat([]bool{spec.Direction != Down}, len(spec.From)), named: map[string]bool{}}
+	x := expectations{pipeline: p, silent: slices.Repeat([]bool{spec.Direction != Down}, len(spec.From)), named: map[string]bool{}}
 	var needs []step.Need
 	for i := range spec.GroupBy {
 		needs = append(needs, spec.GroupBy[i].needs()...)
@@ -86,64 +86,64 @@ func newDoubts(p *pipeline) doubts {
 		needs = append(needs, step.NeedEach(step.AnyValue, template.Required()...)...)
 	}
 	for _, need := range needs {
-		d.unmet = append(d.unmet, doubt{Need: need})
+		x.unmet = append(x.unmet, unmetNeed{Need: need})
 		for _, field := range need.Fields {
-			d.named[asSeen(field.String())] = true
+			x.named[asSeen(field.String())] = true
 		}
 	}
-	return d
+	return x
 }
 
 // asSeen spells a field as the names seen in payloads are spelt.
 func asSeen(field string) string { return strings.TrimPrefix(field, "payload.") }
 
 // hear takes the position of each filter that a message has come by.
-func (d *doubts) hear(filter int) {
-	if filter < len(d.silent) {
-		d.silent[filter] = false
+func (x *expectations) hear(filter int) {
+	if filter < len(x.silent) {
+		x.silent[filter] = false
 	}
 }
 
-func (d *doubts) examine(m *message.Message) {
-	if len(d.unmet) == 0 {
+func (x *expectations) examine(m *message.Message) {
+	if len(x.unmet) == 0 {
 		return
 	}
-	e := d.pipeline.engine
-	for i := len(d.unmet) - 1; i >= 0; i-- {
-		if d.unmet[i].metBy(&e.fields, m) {
-			d.unmet = slices.Delete(d.unmet, i, i+1)
+	e := x.pipeline.engine
+	for i := len(x.unmet) - 1; i >= 0; i-- {
+		if x.unmet[i].metBy(&e.fields, m) {
+			x.unmet = slices.Delete(x.unmet, i, i+1)
 		}
 	}
-	d.examined++
+	x.examined++
 	switch {
-	case len(d.unmet) == 0:
-		d.names = nil
-	case d.examined <= maxSurveyed:
-		d.survey(m.Payload)
+	case len(x.unmet) == 0:
+		x.names = nil
+	case x.examined <= maxSurveyed:
+		x.survey(m.Payload)
 	}
-	if d.examined == maxSurveyed {
-		d.settle()
+	if x.examined == maxSurveyed {
+		x.settle()
 	}
-	if d.examined == fewMessages || d.examined == enoughMessages || d.examined == maxSurveyed {
-		d.tell()
+	if x.examined == fewMessages || x.examined == enoughMessages || x.examined == maxSurveyed {
+		x.tell()
 	}
 }
 
 // settle ends the survey of names, and stops looking for what that has explained: a field
 // that may never come and looks well spelt, and a tolerance or such a field that lacks its path.
-func (d *doubts) settle() {
-	d.unmet = slices.DeleteFunc(d.unmet, func(unmet doubt) bool {
-		notice, likely := d.notice(&unmet)
+func (x *expectations) settle() {
+	x.unmet = slices.DeleteFunc(x.unmet, func(unmet unmetNeed) bool {
+		notice, likely := x.notice(&unmet)
 		optional := unmet.Want == step.RightSpelling
-		if likely && (optional || unmet.Want == step.ANumberWithin) && unmet.sample == "" && len(d.pathsTo(notice.Field)) > 0 {
-			d.settled = append(d.settled, notice)
+		if likely && (optional || unmet.Want == step.ANumberWithin) && unmet.sample == "" && len(x.pathsTo(notice.Field)) > 0 {
+			x.settled = append(x.settled, notice)
 			return true
 		}
 		return optional && !likely
 	})
 }
 
-func (d *doubt) metBy(fields *ref.Reader, m *message.Message) bool {
+func (d *unmetNeed) metBy(fields *ref.Reader, m *message.Message) bool {
 	for i := range d.Fields {
 		value := fields.Value(&d.Fields[i], m)
 		if value.Kind == ref.Absent {
@@ -170,79 +170,79 @@ func holdsNumber(value ref.Value, within bool) (found bool) {
 	return found
 }
 
-func (d *doubts) survey(payload string) {
-	if d.names == nil {
-		d.names = map[string]bool{}
+func (x *expectations) survey(payload string) {
+	if x.names == nil {
+		x.names = map[string]bool{}
 	}
-	if len(d.names) >= maxNames || !ref.IsJSON(payload) {
+	if len(x.names) >= maxNames || !ref.IsJSON(payload) {
 		return
 	}
 	ref.Leaves(payload, func(name string, _ ref.Value) bool {
 		// A misspelt name may be that of an object.
-		for len(name) <= maxNameLength && name != "" && !d.names[name] {
-			d.names[strings.Clone(name)] = true
+		for len(name) <= maxNameLength && name != "" && !x.names[name] {
+			x.names[strings.Clone(name)] = true
 			name = name[:max(0, strings.LastIndexByte(name, '.'))]
 		}
-		return len(d.names) < maxNames
+		return len(x.names) < maxNames
 	})
 }
 
-func (d *doubts) noteTime(value ref.Value, readable bool) {
+func (x *expectations) noteTime(value ref.Value, readable bool) {
 	switch {
-	case readable && d.badTime != "" && d.pipeline.engine.options.Live:
-		d.goodTimes++
-		if d.goodTimes == enoughMessages {
-			d.badTime = ""
+	case readable && x.badTime != "" && x.pipeline.engine.options.Live:
+		x.goodTimes++
+		if x.goodTimes == enoughMessages {
+			x.badTime = ""
 		}
 	case readable || value.Kind == ref.Absent || value.Kind == ref.Nothing:
-	case d.badTime == "":
-		d.badTime, d.goodTimes = strings.Clone(value.String()), 0
-		d.tell()
+	case x.badTime == "":
+		x.badTime, x.goodTimes = strings.Clone(value.String()), 0
+		x.tell()
 	default:
-		d.goodTimes = 0
+		x.goodTimes = 0
 	}
 }
 
 // tell reports each notice the first time that it holds.
-func (d *doubts) tell() {
-	if !d.pipeline.engine.options.Live {
+func (x *expectations) tell() {
+	if !x.pipeline.engine.options.Live {
 		return
 	}
-	for _, notice := range d.notices() {
-		if subject := (Notice{Kind: notice.Kind, Field: notice.Field}); !d.told[subject] {
-			if d.told == nil {
-				d.told = map[Notice]bool{}
+	for _, notice := range x.notices() {
+		if subject := (Notice{Kind: notice.Kind, Field: notice.Field}); !x.told[subject] {
+			if x.told == nil {
+				x.told = map[Notice]bool{}
 			}
-			d.told[subject] = true
-			d.pipeline.report(Noticed, &message.Message{}).Notice = &notice
+			x.told[subject] = true
+			x.pipeline.report(Noticed, &message.Message{}).Notice = &notice
 		}
 	}
 }
 
-func (d *doubts) notices() (notices []Notice) {
-	p := d.pipeline
+func (x *expectations) notices() (notices []Notice) {
+	p := x.pipeline
 	live := p.engine.options.Live
-	if slices.Contains(d.silent, true) && (d.age >= enoughSilence || !live) {
-		notices = append(notices, d.silenceNotice())
+	if slices.Contains(x.silent, true) && (x.age >= enoughSilence || !live) {
+		notices = append(notices, x.silenceNotice())
 	}
-	if d.badTime != "" {
+	if x.badTime != "" {
 		field := p.spec.Time.Field.String()
 		notices = append(notices, Notice{unreadableTime, field,
-			"Some messages have no readable time in " + field + ", and go by their arrival.", "One has " + d.badTime + "."})
+			"Some messages have no readable time in " + field + ", and go by their arrival.", "One has " + x.badTime + "."})
 	}
-	if d.examined == 0 || (live && d.examined < enoughMessages && (d.examined < fewMessages || d.age < enoughTime)) {
+	if x.examined == 0 || (live && x.examined < enoughMessages && (x.examined < fewMessages || x.age < enoughTime)) {
 		return notices
 	}
-	notices = append(notices, d.settled...)
-	for i := range d.unmet {
-		if notice, likely := d.notice(&d.unmet[i]); likely && !slices.Contains(notices, notice) {
+	notices = append(notices, x.settled...)
+	for i := range x.unmet {
+		if notice, likely := x.notice(&x.unmet[i]); likely && !slices.Contains(notices, notice) {
 			notices = append(notices, notice)
 		}
 	}
 	return notices
 }
 
-func (d *doubts) notice(unmet *doubt) (notice Notice, likely bool) {
+func (x *expectations) notice(unmet *unmetNeed) (notice Notice, likely bool) {
 	field := form.JoinWords(form.Texts(unmet.Fields), "or")
 	if unmet.sample != "" {
 		return Notice{noNumber, field, "No message has had a number in " + field + ".", "One has " + unmet.sample + "."}, true
@@ -250,12 +250,12 @@ func (d *doubts) notice(unmet *doubt) (notice Notice, likely bool) {
 	if len(unmet.Fields) > 1 {
 		return Notice{}, false // each of several alternatives is a need of its own too
 	}
-	if paths := d.pathsTo(field); len(paths) > 0 {
+	if paths := x.pathsTo(field); len(paths) > 0 {
 		return Notice{missingField, field, field + " does not reach the nested field of that name.",
 			"Write the whole path: " + form.JoinSome(paths, "or") + "."}, true
 	}
 	notice = Notice{Kind: missingField, Field: field, Text: "No message has had the field " + field + "."}
-	nearest, alike := form.Nearest(asSeen(field), d.otherNames())
+	nearest, alike := form.Nearest(asSeen(field), x.otherNames())
 	if nearest != "" {
 		notice.Hint = fmt.Sprintf("The nearest name seen is %q.", nearest)
 	}
@@ -264,14 +264,14 @@ func (d *doubts) notice(unmet *doubt) (notice Notice, likely bool) {
 
 // otherNames returns the names seen that the pipeline does not have. Only those can be
 // what a missing field was meant to be: beside freq, freq1 is no slip of the hand.
-func (d *doubts) otherNames() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(d.names)), func(name string) bool { return d.named[name] })
+func (x *expectations) otherNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(x.names)), func(name string) bool { return x.named[name] })
 }
 
 // pathsTo returns, quoted, each of otherNames that ends in field, in any letter case.
-func (d *doubts) pathsTo(field string) (paths []string) {
+func (x *expectations) pathsTo(field string) (paths []string) {
 	ending := "." + strings.ToLower(asSeen(field))
-	for _, name := range d.otherNames() {
+	for _, name := range x.otherNames() {
 		if parent, found := strings.CutSuffix(strings.ToLower(name), ending); found && !strings.HasSuffix(parent, `\`) {
 			paths = append(paths, strconv.Quote(name))
 		}
@@ -279,11 +279,11 @@ func (d *doubts) pathsTo(field string) (paths []string) {
 	return paths
 }
 
-func (d *doubts) silenceNotice() Notice {
+func (x *expectations) silenceNotice() Notice {
 	var filters []string
-	for i, silent := range d.silent {
+	for i, silent := range x.silent {
 		if silent {
-			filters = append(filters, d.pipeline.spec.From[i])
+			filters = append(filters, x.pipeline.spec.From[i])
 		}
 	}
 	return Notice{Kind: noMessages, Text: "It has taken no message from " + form.JoinSome(filters, "or") + "; compare that with the topics in use."}
