@@ -57,16 +57,16 @@ func (c *deviceClock) code(codec *wire.Codec) {
 	}
 }
 
-func (s *stage) clock() *deviceClock { return s.clocks.At(s.table.row) }
+func (s turn) clock() *deviceClock { return s.clocks.At(s.row) }
 
 // deviceDeadline returns when the timer goes off if no message sets it off first.
-func (s *stage) deviceDeadline() clock.Steady {
+func (s turn) deviceDeadline() clock.Steady {
 	c := s.clock()
 	return c.reached.Add(s.clocks.wait).Add(c.due.Sub(c.last))
 }
 
 // goOff moves the clock to the timer's deadline, and returns that.
-func (s *stage) goOff() clock.Steady {
+func (s turn) goOff() clock.Steady {
 	c := s.clock()
 	c.now = max(c.now, c.due)
 	return c.due
@@ -74,7 +74,7 @@ func (s *stage) goOff() clock.Steady {
 
 // follow moves the clock for a message. To start anew only weakens thinning, but it would lose an alarm's count
 // or pass a glitch. So for those steps a message without a time moves nothing, and a count survives one from the past.
-func (s *stage) follow(m *step.Item) {
+func (s turn) follow(m *step.Item) {
 	c := s.clock()
 	judges := s.traits.Screens || s.Countdown != nil
 	switch {
@@ -91,7 +91,7 @@ func (s *stage) follow(m *step.Item) {
 
 // reach moves the clock to a message's time, and sets off what is due by then. No
 // message is late: for one from the past, the step starts anew.
-func (s *stage) reach(at clock.Steady) {
+func (s turn) reach(at clock.Steady) {
 	c := s.clock()
 	if at < c.now && s.remembers() {
 		s.release()

@@ -180,14 +180,13 @@ func (e *Engine) FireNext(now clock.Instant) bool {
 	next := e.timers[0]
 	e.now.Steady = max(e.now.Steady, next.at)
 	mark := len(e.effects)
-	t := next.stage.table
-	t.row = int(next.row)
-	next.stage.ring()
+	g := next.stage.table.at(int(next.row))
+	g.in(next.stage).ring()
 	for i := mark; i < len(e.effects) && next.stage.clocks != nil && next.stage.traits.DrawsLines; i++ {
 		e.effects[i].NeedsSync = true
 	}
-	t.settle(e.publishedSince(mark))
-	e.afterTurn(t)
+	g.settle(e.publishedSince(mark))
+	e.afterTurn(g.table)
 	return true
 }
 

@@ -22,13 +22,12 @@ type rankedGroup struct {
 	key   string
 }
 
-// takeTurn starts the group's turn, and reports whether it is still there.
-func (g *rankedGroup) takeTurn() bool { return g.table.turnTo([]byte(g.key)) }
+func (g *rankedGroup) find() (_ group, found bool) { return g.table.find([]byte(g.key)) }
 
 func byStamp(a, b rankedGroup) int { return cmp.Compare(a.stamp, b.stamp) }
 
 // rank returns the groups with the lowest stamps, lowest first. Keeping only an eighth holds on to few forgotten keys.
-func rank(stamp func(*table) uint64, tables []*table) (lowest []rankedGroup) {
+func rank(stamp func(group) uint64, tables []*table) (lowest []rankedGroup) {
 	const maxRanked = 64 << 10
 	groups := 0
 	for _, t := range tables {
@@ -37,9 +36,9 @@ func rank(stamp func(*table) uint64, tables []*table) (lowest []rankedGroup) {
 	keep, horizon := min(groups/8+1, maxRanked), uint64(math.MaxUint64)
 	lowest = make([]rankedGroup, 0, 2*keep)
 	for _, t := range tables {
-		for t.row = 0; t.row < t.groups.Len(); t.row++ {
-			if at := stamp(t); at < horizon {
-				lowest = append(lowest, rankedGroup{at, t, t.current().key})
+		for row := range t.groups.Len() {
+			if at := stamp(t.at(row)); at < horizon {
+				lowest = append(lowest, rankedGroup{at, t, t.at(row).record().key})
 			}
 			if len(lowest) == cap(lowest) {
 				slices.SortFunc(lowest, byStamp)
@@ -51,9 +50,8 @@ func rank(stamp func(*table) uint64, tables []*table) (lowest []rankedGroup) {
 	return slices.Clone(lowest[:min(keep, len(lowest))])
 }
 
-// next starts the turn of the group with the lowest stamp, and returns its table.
-// The tables must hold a group.
-func (q *evictionQueue) next(stamp func(*table) uint64, tables func() []*table) *table {
+// next returns the group with the lowest stamp. The tables must hold a group.
+func (q *evictionQueue) next(stamp func(group) uint64, tables func() []*table) group {
 	for {
 		if len(q.ranked) == 0 {
 			q.ranked = rank(stamp, tables())
@@ -61,8 +59,9 @@ func (q *evictionQueue) next(stamp func(*table) uint64, tables func() []*table) 
 		}
 		first := q.ranked[0]
 		current := rankedGroup{math.MaxUint64, first.table, first.key}
-		if first.takeTurn() {
-			current.stamp = stamp(first.table)
+		g, found := first.find()
+		if found {
+			current.stamp = stamp(g)
 		}
 		if current.stamp > first.stamp && current.stamp <= q.horizon {
 			place, _ := slices.BinarySearchFunc(q.ranked, current, byStamp)
@@ -72,7 +71,7 @@ func (q *evictionQueue) next(stamp func(*table) uint64, tables func() []*table) 
 		}
 		q.ranked[0], q.ranked = rankedGroup{}, q.ranked[1:]
 		if current.stamp <= first.stamp {
-			return first.table
+			return g
 		}
 	}
 }

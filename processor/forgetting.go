@@ -48,21 +48,19 @@ func (e *Engine) CarryAgain(destination message.Side) (filters [len(message.Side
 }
 
 func (t *table) forgetAllOutput() {
-	// A group only ever moves to a lower number, so going down misses none.
-	for row := t.groups.Len() - 1; row >= 0; row-- {
-		t.row = row
-		t.forgetOutput()
+	for g := range t.all {
+		g.forgetOutput()
 	}
 }
 
-// forgetOutput has the steps that compare with what they have passed forget the group whose turn it is.
-func (t *table) forgetOutput() {
-	for _, s := range t.stages {
+// forgetOutput has the steps that compare with what they have passed forget the group.
+func (g group) forgetOutput() {
+	for s := range g.turns {
 		if s.traits.ComparesWithOutput {
 			s.reset()
 		}
 	}
-	t.settle(true)
+	g.settle(true)
 }
 
 // NoteExpired takes output that was dropped from its outbox. Its group's deadbands no longer know what the consumer has.
@@ -72,10 +70,13 @@ func (e *Engine) NoteExpired(m *message.Outgoing) {
 		return
 	}
 	p.counters.countError(Expired.Label)
+	if m.Expiry == nil {
+		return
+	}
 	// Where the group is a topic, the next replay of what is retained there then counts as new.
 	for _, t := range p.tables() {
-		if m.Expiry != nil && t.turnTo([]byte(m.Expiry.Group)) {
-			t.forgetOutput()
+		if g, found := t.find([]byte(m.Expiry.Group)); found {
+			g.forgetOutput()
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (e *Engine) RestoreFormat1(record []byte) error {
 			e.restoreRetired(id)
 		case entry == entryGroup:
 			t := p.tables()[position]
-			t.restoreGroup(in, t.format1Key(in.Block()), (*stage).restoreFormat1)
+			t.restoreGroup(in, t.format1Key(in.Block()), turn.restoreFormat1)
 		case entry == entryForgotten:
 			t := p.tables()[position]
 			t.restoreForgotten(t.format1Key(in.Block()))
@@ -78,7 +78,7 @@ func (t *table) format1Key(key []byte) []byte {
 	return key
 }
 
-func (s *stage) restoreFormat1(in *wire.Decoder) {
+func (s turn) restoreFormat1(in *wire.Decoder) {
 	s.restoreTimer(in, in.Bool())
 	old := step.Format1Slot{Mark: in.Int(), Memo: in.Text(), Held: func(i int) step.Item { return s.slot().held.at(i).unpack() }}
 	if s.Timing() {
@@ -90,6 +90,6 @@ func (s *stage) restoreFormat1(in *wire.Decoder) {
 		s.putIn(s.Holds(), s.engine.packer.pack(&m))
 	}
 	s.forget()
-	s.Inherit(s, s.table.row, old)
+	s.Inherit(s.lend(), s.row, old)
 	s.recharge(0)
 }

@@ -56,14 +56,14 @@ func (s *stage) decideWaiting() {
 	e, t := s.engine, s.table
 	s.undecided = min(s.undecided, t.groups.Len())
 	for ; s.undecided > 0 && !e.exhausted(); s.undecided = min(s.undecided, t.groups.Len()) {
-		t.row = s.undecided - 1
-		if s.Holds() == 0 {
+		g := t.at(s.undecided - 1)
+		if g.in(s).Holds() == 0 {
 			s.undecided--
 			continue
 		}
 		mark := len(e.effects)
-		s.Expire(s, t.row, e.now.Steady)
-		t.settle(e.publishedSince(mark))
+		s.Expire(g.in(s).lend(), g.row, e.now.Steady)
+		g.settle(e.publishedSince(mark))
 	}
 }
 

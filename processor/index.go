@@ -23,7 +23,7 @@ func (x *index) next(slot int) int { return (slot + 1) & (len(x.slots) - 1) }
 
 func (x *index) home(hash uint32) int { return int(hash & uint32(len(x.slots)-1)) }
 
-func (x *index) find(groups *paged.List[group], key []byte) (row int, found bool) {
+func (x *index) find(groups *paged.List[groupRecord], key []byte) (row int, found bool) {
 	if len(x.slots) == 0 {
 		return 0, false
 	}
@@ -38,7 +38,7 @@ func (x *index) find(groups *paged.List[group], key []byte) (row int, found bool
 }
 
 // insert adds the last of the groups.
-func (x *index) insert(groups *paged.List[group], row int) {
+func (x *index) insert(groups *paged.List[groupRecord], row int) {
 	g := groups.At(row)
 	g.hash = uint32(maphash.String(keySeed, g.key))
 	if 2*groups.Len() > len(x.slots) {
@@ -57,7 +57,7 @@ func (x *index) seek(hash, entry uint32) int {
 	return slot
 }
 
-func (x *index) rebuild(groups *paged.List[group], size int) {
+func (x *index) rebuild(groups *paged.List[groupRecord], size int) {
 	x.slots = make([]uint32, size)
 	for row := range groups.Len() {
 		x.slots[x.seek(groups.At(row).hash, 0)] = uint32(row + 1)
@@ -65,7 +65,7 @@ func (x *index) rebuild(groups *paged.List[group], size int) {
 }
 
 // remove takes out a group, and gives its number to the last. The caller then does the same.
-func (x *index) remove(groups *paged.List[group], row int) {
+func (x *index) remove(groups *paged.List[groupRecord], row int) {
 	const minShrinkable = 64
 	if len(x.slots) > minShrinkable && 16*groups.Len() < len(x.slots) {
 		x.rebuild(groups, len(x.slots)/4)

@@ -24,14 +24,9 @@ type journal struct {
 	forgotten           []forgottenGroup
 	forgottenIsRequired bool
 	// These may hold numbers that have passed to other groups; the groups' flags decide.
-	required, deferred []groupNumber
+	required, deferred []group
 	// unwritten is the rest of the group that is being written.
 	unwritten []unwritten
-}
-
-type groupNumber struct {
-	table *table
-	row   int
 }
 
 type forgottenGroup struct {
@@ -39,30 +34,29 @@ type forgottenGroup struct {
 	key   string
 }
 
-func (j *journal) note(t *table, row int, required bool) {
-	switch g := t.groups.At(row); {
+func (j *journal) note(g group, required bool) {
+	switch r := g.record(); {
 	case !j.on:
-	case required && !g.inRequired:
-		g.inRequired, j.required = true, append(j.required, groupNumber{t, row})
-	case !g.inRequired && !g.inDeferred:
-		g.inDeferred, j.deferred = true, append(j.deferred, groupNumber{t, row})
+	case required && !r.inRequired:
+		r.inRequired, j.required = true, append(j.required, g)
+	case !r.inRequired && !r.inDeferred:
+		r.inDeferred, j.deferred = true, append(j.deferred, g)
 	}
 }
 
 // noteMoved lists a group again, under its new number.
-func (j *journal) noteMoved(t *table, row int) {
-	if g := t.groups.At(row); g.inRequired || g.inDeferred {
-		required := g.inRequired
-		g.inRequired, g.inDeferred = false, false
-		j.note(t, row, required)
+func (j *journal) noteMoved(g group) {
+	if r := g.record(); r.inRequired || r.inDeferred {
+		required := r.inRequired
+		r.inRequired, r.inDeferred = false, false
+		j.note(g, required)
 	}
 }
 
-// noteForgotten concerns the group whose turn it is.
-func (j *journal) noteForgotten(t *table, required bool) {
-	if g := t.current(); j.on && g.stored {
-		j.forgotten = append(j.forgotten, forgottenGroup{t, g.key})
-		j.forgottenIsRequired = j.forgottenIsRequired || required || g.inRequired
+func (j *journal) noteForgotten(g group, required bool) {
+	if r := g.record(); j.on && r.stored {
+		j.forgotten = append(j.forgotten, forgottenGroup{g.table, r.key})
+		j.forgottenIsRequired = j.forgottenIsRequired || required || r.inRequired
 	}
 }
 

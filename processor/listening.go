@@ -33,10 +33,8 @@ func (e *Engine) StartListening(side message.Side, now clock.Instant) {
 	e.shiftTimers(in)
 	for _, t := range e.tables() {
 		for _, s := range t.stages {
-			for t.row = 0; t.pipeline.input() == in && s.heedsSilence() && t.row < t.groups.Len(); t.row++ {
-				if s.Timing() && s.postpone() {
-					e.journal.note(t, t.row, true)
-				}
+			if t.pipeline.input() == in && s.heedsSilence() {
+				s.postponeAll()
 			}
 		}
 	}
@@ -88,12 +86,24 @@ func (s *stage) heedsSilence() bool {
 	return (s.traits.CountsSilence && !s.byListening()) || s.clocks != nil
 }
 
+func (s *stage) postponeAll() {
+	for row := range s.table.groups.Len() {
+		g := s.table.at(row)
+		if !g.in(s).Timing() {
+			continue
+		}
+		if moved := g.in(s).postpone(); moved {
+			s.engine.journal.note(g, true)
+		}
+	}
+}
+
 // postpone leaves the deaf time out of a silence that is counted. Any other deadline
 // on a device's clock gives the backlog, which may well set it off, its wait to arrive.
-func (s *stage) postpone() (moved bool) {
+func (s turn) postpone() (moved bool) {
 	e, deafSince := s.engine, s.table.pipeline.input().deafSince
 	if s.clocks == nil {
-		s.Postpone(s, s.table.row, min(deafSince, e.now.Steady))
+		s.Postpone(s.lend(), s.row, min(deafSince, e.now.Steady))
 		return true
 	}
 	c := s.clock()

@@ -27,10 +27,10 @@ func (e *Engine) afterTurn(t *table) {
 // work does the rest of a piece. Each kind of work goes on only once those before it have none left.
 func (e *Engine) work() {
 	for len(e.leaving) > 0 && !e.exhausted() {
-		group := e.leaving[0]
+		g, found := e.leaving[0].find()
 		e.leaving = e.leaving[1:]
-		if group.takeTurn() {
-			group.table.passLeaving()
+		if found {
+			g.passLeaving()
 		}
 	}
 	for _, p := range e.running {
@@ -50,26 +50,26 @@ func (e *Engine) work() {
 	}
 }
 
-// passLeaving goes on with the group whose turn it is, from its last step, so that nothing piles up on the way.
-func (t *table) passLeaving() {
-	mark := len(t.engine.effects)
-	for _, s := range slices.Backward(t.stages) {
-		s.passLeaving()
+// passLeaving goes on from the group's last step, so that nothing piles up on the way.
+func (g group) passLeaving() {
+	mark := len(g.engine.effects)
+	for _, s := range slices.Backward(g.stages) {
+		g.in(s).passLeaving()
 	}
-	t.leaves = slices.ContainsFunc(t.stages, (*stage).isLeaving)
-	t.settle(t.engine.publishedSince(mark))
+	g.leaves = g.anyTurn(turn.isLeaving)
+	g.settle(g.engine.publishedSince(mark))
 }
 
-func (s *stage) isLeaving() bool { return s.slot().held.leaving() > 0 }
+func (s turn) isLeaving() bool { return s.slot().held.leaving() > 0 }
 
-func (s *stage) clearExit() {
+func (s turn) clearExit() {
 	if held := &s.slot().held; held.rest != nil {
 		*held.exit() = exit{}
 	}
 }
 
 // letLeave marks the first n messages that the step holds as passed.
-func (s *stage) letLeave(n int, why string) {
+func (s turn) letLeave(n int, why string) {
 	exit := s.slot().held.exit()
 	exit.messages, exit.why = exit.messages+n, why
 	s.Changed()
@@ -77,7 +77,7 @@ func (s *stage) letLeave(n int, why string) {
 	s.table.leaves = s.table.leaves || s.isLeaving()
 }
 
-func (s *stage) passLeaving() {
+func (s turn) passLeaving() {
 	for s.isLeaving() && !s.engine.exhausted() {
 		held := &s.slot().held
 		exit, m := held.exit(), held.at(0).unpack()

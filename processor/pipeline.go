@@ -114,8 +114,9 @@ func (p *pipeline) receive(in *message.Incoming) (whyNot string) {
 		m.Untimed = !readable
 		m.SameReading = readable && m.Suspicion != message.Unsuspected
 	}
-	p.trace(Received, &m, Place{}, "")
-	p.groups.run(e.key, &m, in.QoS > 0 || in.Retained)
+	g := p.groups.admit(e.key)
+	g.trace(Received, &m, Place{}, "")
+	g.run(e.key, &m, in.QoS > 0 || in.Retained)
 	return ""
 }
 
@@ -142,7 +143,7 @@ func (p *pipeline) isStaleReplay(in *message.Incoming) bool {
 	e.key = append(e.key[:0], in.Topic...)
 	e.sequence++
 	// A replay must be stored along with whatever it goes on to publish.
-	return p.seen.run(e.key, &step.Item{Message: in.Message, Arrival: e.sequence, Replay: isReplay}, in.Retained || in.QoS > 0) == step.Blocked
+	return p.seen.admit(e.key).run(e.key, &step.Item{Message: in.Message, Arrival: e.sequence, Replay: isReplay}, in.Retained || in.QoS > 0) == step.Blocked
 }
 
 // admit checks what is needed on arrival, and leaves the group's key in the engine's key.
@@ -163,57 +164,50 @@ func (p *pipeline) admit(in *message.Incoming, m *step.Item) (fault ref.Fault) {
 }
 
 // trace reports what has become of m, if tracing is on.
-func (p *pipeline) trace(kind Kind, m *step.Item, place Place, reason string) {
-	if p.engine.options.Trace {
-		p.reportFate(kind, m, place, reason)
+func (g group) trace(kind Kind, m *step.Item, place Place, reason string) {
+	if g.engine.options.Trace {
+		g.reportFate(kind, m, place, reason)
 	}
 }
 
-func (p *pipeline) reportFate(kind Kind, m *step.Item, place Place, reason string) {
+func (g group) reportFate(kind Kind, m *step.Item, place Place, reason string) {
+	p := g.pipeline
 	effect := p.report(kind, &m.Message)
-	if kind == Received {
-		effect.Group = p.keys.label(string(p.engine.key))
-	} else {
-		effect.Group = p.keys.label(p.currentKey())
-	}
-	effect.Arrival, effect.Step, effect.Reason = m.Arrival, place, reason
+	effect.Group, effect.Arrival, effect.Step, effect.Reason = p.keys.label(g.key()), m.Arrival, place, reason
 	if p.spec.Time != nil {
 		effect.Time = time.Unix(0, int64(m.Time)).UTC()
 	}
 }
 
-// currentKey returns that of the group whose turn it is.
-func (p *pipeline) currentKey() string {
-	if p.groups.newcomer {
-		return string(p.engine.key)
-	}
-	return p.groups.current().key
-}
-
-func (p *pipeline) pass(m *step.Item) step.Fate {
+func (g group) pass(m *step.Item) step.Fate {
+	p := g.pipeline
 	p.counters.Passed++
 	p.counters.BytesPassed += uint64(len(m.Payload))
 	p.counters.BytesOut += uint64(len(m.Payload))
-	p.trace(Passed, m, Place{}, cmp.Or(m.Why, "no step stops it"))
+	g.trace(Passed, m, Place{}, cmp.Or(m.Why, "no step stops it"))
 	p.storeSeen(m.Topic)
 	mark := len(p.engine.effects)
 	p.publish(PublishOutput, p.spec.To, m)
 	for i := mark; i < len(p.engine.effects) && p.engine.effects[i].Expiry != nil; i++ {
-		p.engine.effects[i].Expiry.Group = p.currentKey()
+		p.engine.effects[i].Expiry.Group = g.key()
 	}
 	return step.Passed
 }
 
 // storeSeen has a topic's last payload stored with its output. Otherwise a crash could leave an older one, and a replay of that would look known.
 func (p *pipeline) storeSeen(topic string) {
-	if p.seen.groups.Len() > 0 && p.engine.journal.on && p.seen.turnTo([]byte(topic)) {
-		p.seen.settle(true)
+	if p.seen.groups.Len() == 0 || !p.engine.journal.on {
+		return
+	}
+	if seen, found := p.seen.find([]byte(topic)); found {
+		seen.settle(true)
 	}
 }
 
-func (p *pipeline) block(m *step.Item, place Place, reason string) step.Fate {
+func (g group) block(m *step.Item, place Place, reason string) step.Fate {
+	p := g.pipeline
 	p.counters.countBlocked(len(m.Payload))
-	p.trace(Blocked, m, place, reason)
+	g.trace(Blocked, m, place, reason)
 	p.publish(PublishSide, p.spec.BlockedTo, m)
 	return step.Blocked
 }

@@ -119,9 +119,8 @@ func (p *pipeline) restoreGates(in *wire.Decoder) {
 func (e *Engine) restoreRetired(storedID ref.Digest) {
 	p := e.restoration.pipelines[storedID]
 	for _, t := range p.tables() {
-		for t.groups.Len() > 0 {
-			t.row = t.groups.Len() - 1
-			t.drop()
+		for g := range t.all {
+			g.drop()
 		}
 	}
 	e.running = slices.DeleteFunc(e.running, func(other *pipeline) bool { return other == p })
@@ -142,7 +141,7 @@ func (t *table) restore(entry uint64, body []byte) error {
 	if entry == entryHeld {
 		t.restoreMore(in)
 	} else {
-		t.restoreGroup(in, in.Block(), (*stage).restore)
+		t.restoreGroup(in, in.Block(), turn.restore)
 	}
 	return in.Err()
 }
@@ -154,37 +153,32 @@ func (t *table) restoreMore(in *wire.Decoder) {
 		in.Fail(wire.ErrMalformed)
 		return
 	}
-	s := t.stages[position]
-	if !t.turnTo(key) {
-		t.admit()
-		t.file(key)
-		t.current().stored, s.slot().held.exit().messages = true, math.MaxInt32
+	g, found := t.findOrFile(key)
+	s := g.in(t.stages[position])
+	if !found {
+		g.record().stored, s.slot().held.exit().messages = true, math.MaxInt32
 	}
 	s.restoreHeld(in)
-	t.current().changed = false
+	g.record().changed = false
 }
 
 func (t *table) restoreForgotten(key []byte) {
-	if t.turnTo(key) {
-		t.drop()
+	if g, found := t.find(key); found {
+		g.drop()
 	}
 }
 
 // restoreGroup reads a group's last use, then has each stage restored.
-func (t *table) restoreGroup(in *wire.Decoder, key []byte, restore func(*stage, *wire.Decoder)) {
-	if !t.turnTo(key) {
-		t.admit()
-		t.file(key)
-	}
-	g := t.current()
-	g.used = t.engine.restoreSequence(in.Uint())
-	for _, s := range t.stages {
+func (t *table) restoreGroup(in *wire.Decoder, key []byte, restore func(turn, *wire.Decoder)) {
+	g, _ := t.findOrFile(key)
+	g.record().used = t.engine.restoreSequence(in.Uint())
+	for s := range g.turns {
 		restore(s, in)
 	}
-	g.saveState = saveState{stored: true}
+	g.record().saveState = saveState{stored: true}
 }
 
-func (s *stage) restore(in *wire.Decoder) {
+func (s turn) restore(in *wire.Decoder) {
 	flags := in.Uint()
 	s.restoreTimer(in, flags&hasTimer != 0)
 	s.clearExit()
@@ -208,7 +202,7 @@ func (s *stage) restore(in *wire.Decoder) {
 	}
 }
 
-func (s *stage) restoreHeld(in *wire.Decoder) {
+func (s turn) restoreHeld(in *wire.Decoder) {
 	slot := s.slot()
 	for range in.Len() {
 		if item := packed(bytes.Clone(in.Block())); len(item) > 0 {
@@ -219,7 +213,7 @@ func (s *stage) restoreHeld(in *wire.Decoder) {
 	slot.saved = int32(slot.held.len())
 }
 
-func (s *stage) restoreTimer(in *wire.Decoder, timing bool) {
+func (s turn) restoreTimer(in *wire.Decoder, timing bool) {
 	if timing {
 		// A cron deadline is stored as wall time, which is right for the engine's
 		// present skew of zero. The first real instant moves it.
@@ -230,7 +224,7 @@ func (s *stage) restoreTimer(in *wire.Decoder, timing bool) {
 }
 
 // keepOnly drops the held messages that are not among the arrivals, in that order. Of copies it keeps the latest that fit it.
-func (s *stage) keepOnly(arrivals []uint64) {
+func (s turn) keepOnly(arrivals []uint64) {
 	end := s.Holds()
 	dropFrom := func(from int) {
 		for ; end > from; end-- {
@@ -252,7 +246,7 @@ func (s *stage) keepOnly(arrivals []uint64) {
 
 // keepLast drops all but the last n held messages. There may be fewer while a
 // snapshot has yet to bring the group whole.
-func (s *stage) keepLast(n int) {
+func (s turn) keepLast(n int) {
 	for s.Holds() > n {
 		s.takeOut(0)
 	}
@@ -273,9 +267,8 @@ func (e *Engine) endRestoration() {
 		e.shiftTimers(&e.inputs[side])
 	}
 	for _, t := range e.tables() {
-		for row := t.groups.Len() - 1; row >= 0; row-- {
-			t.row = row
-			t.resume()
+		for g := range t.all {
+			g.resume()
 		}
 	}
 	e.route()
@@ -283,23 +276,23 @@ func (e *Engine) endRestoration() {
 
 // resume gives up a group that lacks held messages because a record was lost. What it
 // still holds is passed on, since its steps' states no longer describe that.
-func (t *table) resume() {
+func (g group) resume() {
 	isTorn := false
-	for _, s := range t.stages {
+	for s := range g.turns {
 		if held := &s.slot().held; s.isLeaving() {
-			held.exit().messages, t.leaves = min(held.leaving(), held.len()), true
+			held.exit().messages, g.leaves = min(held.leaving(), held.len()), true
 		}
 		if s.Switch != nil && s.Holds() > 0 {
 			s.resumeWaiting()
 		}
-		isTorn = isTorn || !s.Fits(t.row, s.Holds())
+		isTorn = isTorn || !s.Fits(g.row, s.Holds())
 	}
 	// The last stage goes first, so that none is given a message while it is torn.
-	for i := len(t.stages) - 1; i >= 0 && isTorn; i-- {
-		t.stages[i].forget()
-		t.stages[i].release()
+	for i := len(g.stages) - 1; i >= 0 && isTorn; i-- {
+		g.in(g.stages[i]).forget()
+		g.in(g.stages[i]).release()
 	}
-	if isTorn || t.leaves {
-		t.settle(true)
+	if isTorn || g.leaves {
+		g.settle(true)
 	}
 }

@@ -17,7 +17,7 @@ type retirement struct {
 	// successor takes the pipeline's place, or is nil.
 	successor *pipeline
 	// passAlarms is as from alarmsTo. It is due again for a group that has had a message after the arrival since.
-	passAlarms func(row int)
+	passAlarms func(group)
 	since      uint64
 	feeders    []*pipeline
 	// fedOn has the filters that cover the feeders' output.
@@ -114,11 +114,11 @@ func (p *pipeline) releaseIfDue() {
 	}
 	for _, t := range p.tables() {
 		for t.groups.Len() > 0 && !e.exhausted() {
-			t.leastUsed.next(lastUse, t.alone)
-			if r != nil && r.passAlarms != nil && t == p.groups && (lastUse(t) > r.since || r.unsettled[t.current().key]) {
-				t.releaseHandingOver(r.passAlarms)
+			g := t.leastUsed.next(lastUse, t.alone)
+			if r != nil && r.passAlarms != nil && t == p.groups && (lastUse(g) > r.since || r.unsettled[g.key()]) {
+				g.releaseHandingOver(r.passAlarms)
 			} else {
-				t.release(everyStage)
+				g.release(everyStage)
 			}
 		}
 	}
@@ -127,19 +127,19 @@ func (p *pipeline) releaseIfDue() {
 	}
 }
 
-func (t *table) screensHold() bool {
-	return slices.ContainsFunc(t.stages[:t.screens], func(s *stage) bool { return s.Holds() > 0 })
+func (g group) screensHold() bool {
+	return slices.ContainsFunc(g.stages[:g.screens], func(s *stage) bool { return g.in(s).Holds() > 0 })
 }
 
 // releaseHandingOver passes the group's alarms on between the screens, whose readings can change them, and the other stages.
-func (t *table) releaseHandingOver(passAlarms func(row int)) {
-	mark := len(t.engine.effects)
-	t.releaseStages(t.stages[:t.screens], everyStage)
-	if !t.leaves {
-		passAlarms(t.row)
-		t.releaseStages(t.stages[t.screens:], everyStage)
+func (g group) releaseHandingOver(passAlarms func(group)) {
+	mark := len(g.engine.effects)
+	g.releaseStages(g.stages[:g.screens], everyStage)
+	if !g.leaves {
+		passAlarms(g)
+		g.releaseStages(g.stages[g.screens:], everyStage)
 	}
-	t.settle(t.engine.publishedSince(mark))
+	g.settle(g.engine.publishedSince(mark))
 }
 
 func (p *pipeline) isFinished() bool { return p.isEmpty() && !p.retirement.isFed() }

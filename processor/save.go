@@ -74,8 +74,8 @@ func (e *Engine) MidGroup() bool { return len(e.journal.unwritten) > 0 }
 
 // unwritten is a step's held messages from a position on.
 type unwritten struct {
-	stage     *stage
-	row, from int
+	turn
+	from int
 }
 
 func (e *Engine) newRecord(out *wire.Encoder) record {
@@ -108,45 +108,40 @@ func (r *record) addForgotten(g forgottenGroup) {
 	}
 }
 
-func (r *record) addChanges(listed groupNumber, required bool) {
-	t := listed.table
-	if listed.row >= t.groups.Len() {
+func (r *record) addChanges(listed group, required bool) {
+	if listed.row >= listed.groups.Len() {
 		return
 	}
-	t.row = listed.row
-	g := t.current()
-	flag := &g.inDeferred
+	state := &listed.record().saveState
+	flag := &state.inDeferred
 	if required {
-		flag = &g.inRequired
+		flag = &state.inRequired
 	}
-	if *flag && g.changed {
-		r.addGroup(t, true)
+	if *flag && state.changed {
+		r.addGroup(listed, true)
 	}
 	*flag = false
 }
 
-// addGroup adds the group whose turn it is. It may leave out the held messages that an
-// earlier record has, so that a long queue costs no more to save than a short one.
-func (r *record) addGroup(t *table, incremental bool) {
-	g, body := t.current(), r.scratch
-	g.stored, g.changed = true, false
-	body.Text(g.key)
-	body.Uint(g.used)
-	for _, s := range t.stages {
+// addGroup may leave out the held messages that an earlier record has, so that a long queue costs no more to save than a short one.
+func (r *record) addGroup(g group, incremental bool) {
+	own, body := g.record(), r.scratch
+	own.stored, own.changed = true, false
+	body.Text(own.key)
+	body.Uint(own.used)
+	for s := range g.turns {
 		s.save(body, incremental)
 	}
-	r.addBody(entryGroup, t)
+	r.addBody(entryGroup, g.table)
 }
 
 func (r *record) addUnwritten() {
 	u := r.journal.unwritten[0]
 	r.journal.unwritten = r.journal.unwritten[1:]
-	t := u.stage.table
-	t.row = u.row
-	r.scratch.Text(t.current().key)
-	r.scratch.Uint(uint64(u.stage.position))
-	u.stage.saveHeld(r.scratch, u.from)
-	r.addBody(entryHeld, t)
+	r.scratch.Text(u.group().record().key)
+	r.scratch.Uint(uint64(u.position))
+	u.saveHeld(r.scratch, u.from)
+	r.addBody(entryHeld, u.table)
 }
 
 func (r *record) addBody(entry uint64, t *table) {
@@ -155,7 +150,7 @@ func (r *record) addBody(entry uint64, t *table) {
 	r.scratch.Bytes = reused(r.scratch.Bytes)
 }
 
-func (s *stage) save(out *wire.Encoder, incremental bool) {
+func (s turn) save(out *wire.Encoder, incremental bool) {
 	slot, flags := s.slot(), uint64(0)
 	if s.Timing() {
 		flags |= hasTimer
@@ -191,7 +186,7 @@ func (s *stage) save(out *wire.Encoder, incremental bool) {
 }
 
 // saveHeld writes the held messages from a position on, and leaves those that do not fit to a further entry.
-func (s *stage) saveHeld(out *wire.Encoder, from int) {
+func (s turn) saveHeld(out *wire.Encoder, from int) {
 	held, end := &s.slot().held, from
 	for size := len(out.Bytes); end < held.len() && (end == from || size < heldPerEntry); end++ {
 		size += len(held.at(end))
@@ -201,16 +196,16 @@ func (s *stage) saveHeld(out *wire.Encoder, from int) {
 		out.Block(held.at(i))
 	}
 	if j := &s.engine.journal; end < held.len() {
-		j.unwritten = append(j.unwritten, unwritten{s, s.table.row, end})
+		j.unwritten = append(j.unwritten, unwritten{s, end})
 	}
 }
 
 // code saves or restores the step's clock and state, through the engine's codec.
-func (s *stage) code() {
+func (s turn) code() {
 	if s.clocks != nil {
 		s.clock().code(&s.engine.codec)
 	}
-	s.Code(s.table.row, &s.engine.codec)
+	s.Code(s.row, &s.engine.codec)
 	s.engine.codec = wire.Codec{}
 }
 
@@ -290,8 +285,7 @@ func (e *Engine) Snapshot(out *wire.Encoder) (next func(out *wire.Encoder, size 
 				r.addUnwritten()
 			default:
 				below--
-				t.row = below
-				r.addGroup(t, false)
+				r.addGroup(t.at(below), false)
 			}
 		}
 		return true

@@ -9,8 +9,7 @@ import (
 	"weir/window"
 )
 
-// stage is a step in its place in a table. It keeps what the engine knows of each
-// group there, and is the step's Turn for the group whose turn it is.
+// stage is a step in its place in a table. It keeps what the engine knows of each group there.
 type stage struct {
 	step.Step
 	engine *Engine
@@ -28,6 +27,8 @@ type stage struct {
 	suspect suspect
 	// undecided counts the first groups, whose waiting messages a gate has yet to pass or block.
 	undecided int
+	// lent is the turn that the step has been handed.
+	lent turn
 }
 
 // slot is a group's held messages and timer in one stage.
@@ -77,7 +78,7 @@ func (t *table) addStage(spec step.Spec, started step.Step, place Place) {
 	}
 }
 
-func (s *stage) slot() *slot { return s.slots.At(s.table.row) }
+func (s turn) slot() *slot { return s.slots.At(s.row) }
 
 func (s *stage) add() {
 	s.slots.Grow()
@@ -87,8 +88,8 @@ func (s *stage) add() {
 	}
 }
 
-func (s *stage) remove() {
-	row := s.table.row
+func (s turn) remove() {
+	row := s.row
 	s.slots.Remove(row)
 	s.Remove(row)
 	if s.clocks != nil {
@@ -99,14 +100,14 @@ func (s *stage) remove() {
 	}
 }
 
-func (s *stage) remembers() bool {
+func (s turn) remembers() bool {
 	slot := s.slot()
-	return slot.timer != 0 || slot.held.first != nil || s.Remembers(s.table.row)
+	return slot.timer != 0 || slot.held.first != nil || s.Remembers(s.row)
 }
 
 // take gives the step a message, after what is due in it by then.
-func (s *stage) take(m *step.Item) step.Fate {
-	e, row := s.engine, s.table.row
+func (s turn) take(m *step.Item) step.Fate {
+	e, row := s.engine, s.row
 	for e.timers.dueBy(e.now.Steady) && s.Timing() && s.timer().at <= e.now.Steady {
 		s.ring()
 		if s.traits.Copies > 0 && e.exhausted() {
@@ -121,7 +122,7 @@ func (s *stage) take(m *step.Item) step.Fate {
 	}
 	before := s.Size(row)
 	s.suspect = suspect{Suspicion: m.Suspicion}
-	fate := s.Take(s, row, *m)
+	fate := s.Take(s.lend(), row, *m)
 	s.suspect = suspect{}
 	s.recharge(before)
 	if s.clocks != nil && s.remembers() {
@@ -131,55 +132,55 @@ func (s *stage) take(m *step.Item) step.Fate {
 }
 
 // recharge accounts for a change in the size of the step's state.
-func (s *stage) recharge(before int) { s.engine.heldBytes += int64(s.Size(s.table.row) - before) }
+func (s turn) recharge(before int) { s.engine.heldBytes += int64(s.Size(s.row) - before) }
 
 // ring is called when the timer has run out.
-func (s *stage) ring() {
+func (s turn) ring() {
 	if s.table.pipeline.input().deaf && s.heedsSilence() {
 		s.placeTimer(clock.Never, s.timer().order)
 		return
 	}
-	if verdict := s.awaitedVerdict(); verdict != nil {
-		s.placeTimer(max(verdict.timer().at, s.engine.now.Steady)+1, s.timer().order)
+	if at, awaits := s.awaitsVerdict(); awaits {
+		s.placeTimer(max(at, s.engine.now.Steady)+1, s.timer().order)
 		return
 	}
 	s.expire()
 }
 
-// awaitedVerdict returns a screen that holds a message which may yet end the silence that the stage counts.
-func (s *stage) awaitedVerdict() *stage {
+// awaitsVerdict reports whether a screen holds a message which may yet end the silence that the stage counts, and until when.
+func (s turn) awaitsVerdict() (until clock.Steady, awaits bool) {
 	if s.Countdown == nil || s.Countdown.Silent == 0 {
-		return nil
+		return 0, false
 	}
-	for _, screen := range s.table.stages[:s.table.screens] {
-		if screen.Timing() && screen.timer().at != clock.Never {
-			return screen
+	for _, stage := range s.table.stages[:s.table.screens] {
+		if screen := s.group().in(stage); screen.Timing() && screen.timer().at != clock.Never {
+			return screen.timer().at, true
 		}
 	}
-	return nil
+	return 0, false
 }
 
-func (s *stage) expire() {
+func (s turn) expire() {
 	due := s.timer().at - s.timerShift()
 	if s.clocks != nil {
 		due = s.goOff()
 	}
 	s.StopTimer()
-	before := s.Size(s.table.row)
-	s.Expire(s, s.table.row, due)
+	before := s.Size(s.row)
+	s.Expire(s.lend(), s.row, due)
 	s.recharge(before)
 }
 
 // release passes on what the step holds, and makes it forget the group.
-func (s *stage) release() {
-	before := s.Size(s.table.row)
-	s.Release(s, s.table.row)
+func (s turn) release() {
+	before := s.Size(s.row)
+	s.Release(s.lend(), s.row)
 	s.recharge(before)
 	s.reset()
 }
 
 // reset makes the step forget the group, dropping what it still holds.
-func (s *stage) reset() {
+func (s turn) reset() {
 	for s.Holds() > 0 {
 		s.takeOut(s.index(0))
 	}
@@ -187,9 +188,9 @@ func (s *stage) reset() {
 	s.forget()
 }
 
-func (s *stage) forget() {
-	before := s.Size(s.table.row)
-	s.Forget(s.table.row)
+func (s turn) forget() {
+	before := s.Size(s.row)
+	s.Forget(s.row)
 	s.recharge(before)
 	s.Changed()
 }

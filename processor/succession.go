@@ -11,7 +11,7 @@ import (
 
 // alarmsTo returns what hands the alarms that are on or counting down in a group to the successor, or nil if they do not fit there.
 // All else that a group remembers only makes thinning weaker when it is forgotten.
-func (p *pipeline) alarmsTo(next *pipeline) func(row int) {
+func (p *pipeline) alarmsTo(next *pipeline) func(group) {
 	from, to := p.groups, next.groups
 	_, wasOneGroup := p.spec.onlyKey()
 	onlyKey, isOneGroup := next.spec.onlyKey()
@@ -20,58 +20,51 @@ func (p *pipeline) alarmsTo(next *pipeline) func(row int) {
 		return nil
 	}
 	inherit, isByTopic := to.alarms.Succeed(from.alarms), next.spec.isByTopic()
-	return func(row int) {
-		from.row = row
-		g := from.current()
-		key := g.key
+	return func(old group) {
+		key := old.key()
 		if staysOneGroup {
 			key = onlyKey
 		}
-		if !from.isAlarmed() || (isByTopic && !next.spec.Takes(key)) {
+		if !old.isAlarmed() || (isByTopic && !next.spec.Takes(key)) {
 			return
 		}
-		if !to.turnTo([]byte(key)) {
-			to.admit()
-			to.file([]byte(key))
-		}
-		to.current().used, to.current().changed = max(to.current().used, g.used), true
-		inherit(to.row, row)
-		to.continueCountdowns(from)
-		to.settle(true)
+		g, _ := to.findOrFile([]byte(key))
+		g.record().used, g.record().changed = max(g.record().used, old.record().used), true
+		inherit(g.row, old.row)
+		g.continueCountdowns(old)
+		g.settle(true)
 	}
 }
 
 // passSettledAlarms leaves out the groups whose held readings may still change their alarms. Those follow at their release.
 func (p *pipeline) passSettledAlarms() {
 	for row := 0; p.retirement.passAlarms != nil && row < p.groups.groups.Len(); row++ {
-		p.groups.row = row
-		if p.groups.screensHold() {
-			p.retirement.unsettled[p.groups.current().key] = true
+		if g := p.groups.at(row); g.screensHold() {
+			p.retirement.unsettled[g.key()] = true
 		} else {
-			p.retirement.passAlarms(row)
+			p.retirement.passAlarms(g)
 		}
 	}
 }
 
-// continueCountdowns takes over those of the group whose turn it is in both tables.
-func (t *table) continueCountdowns(old *table) {
+func (g group) continueCountdowns(old group) {
 	oldStages := slices.DeleteFunc(slices.Clone(old.stages), func(s *stage) bool { return s.Countdown == nil })
 	var oldCountdowns []*step.Countdown
 	for _, s := range oldStages {
 		oldCountdowns = append(oldCountdowns, s.Countdown)
 	}
-	for _, s := range t.stages {
+	for s := range g.turns {
 		if s.Countdown == nil {
 			continue
 		}
-		if at, longer := s.Countdown.Continues(oldCountdowns); at >= 0 && oldStages[at].Timing() {
-			s.continueFrom(oldStages[at], clock.Steady(longer))
+		if at, longer := s.Countdown.Continues(oldCountdowns); at >= 0 && old.in(oldStages[at]).Timing() {
+			s.continueFrom(old.in(oldStages[at]), clock.Steady(longer))
 		}
 	}
 }
 
 // continueFrom does nothing if the two go by different clocks.
-func (s *stage) continueFrom(old *stage, longer clock.Steady) {
+func (s turn) continueFrom(old turn, longer clock.Steady) {
 	if (s.clocks == nil) != (old.clocks == nil) || s.table.pipeline.input() != old.table.pipeline.input() {
 		return
 	}

@@ -6,7 +6,7 @@ import (
 )
 
 // screenCopy keeps a suspected copy from a step that it would mislead, and from that step's clock.
-func (s *stage) screenCopy(m *step.Item) (fate step.Fate, spared bool) {
+func (s turn) screenCopy(m *step.Item) (fate step.Fate, spared bool) {
 	const why = "it seems to be a second copy of a message from before a crash or a cut"
 	switch {
 	case m.Suspicion == message.Unsuspected:

@@ -10,9 +10,21 @@ import (
 	"weir/processor/step"
 )
 
-// This file makes a stage a step.Turn, and keeps the accounts as the step acts.
+// turn is one group's place in one stage. It is the step's Turn, and keeps the accounts as the step acts.
+type turn struct {
+	*stage
+	row int
+}
 
-func (s *stage) Now() clock.Instant {
+func (s turn) group() group { return s.table.at(s.row) }
+
+// lend returns the turn for the step, without the allocation that making an interface of it would take.
+func (s turn) lend() step.Turn {
+	s.lent = s
+	return &s.lent
+}
+
+func (s turn) Now() clock.Instant {
 	if s.clocks != nil {
 		return clock.Instant{Steady: s.clock().now}
 	}
@@ -24,7 +36,7 @@ func (s *stage) Now() clock.Instant {
 
 func (s *stage) Wall() time.Time { return s.engine.now.Wall().In(s.engine.zone) }
 
-func (s *stage) Group() int { return s.table.row }
+func (s turn) Group() int { return s.row }
 
 func (s *stage) Fields() *ref.Reader { return &s.engine.fields }
 
@@ -32,9 +44,9 @@ func (s *stage) Scale() float64 { return max(1, min(s.engine.scale, s.table.pipe
 
 func (s *stage) Explains() bool { return s.engine.options.Trace && !s.engine.options.Brief }
 
-func (s *stage) Changed() { s.table.current().changed = true }
+func (s turn) Changed() { s.group().record().changed = true }
 
-func (s *stage) Pass(m step.Item, why string) step.Fate {
+func (s turn) Pass(m step.Item, why string) step.Fate {
 	if why != "" {
 		m.Why = why
 	}
@@ -47,13 +59,13 @@ func (s *stage) Pass(m step.Item, why string) step.Fate {
 	return s.handOn(&m)
 }
 
-func (s *stage) handOn(m *step.Item) step.Fate {
+func (s turn) handOn(m *step.Item) step.Fate {
 	s.engine.spend(len(m.Payload))
 	m.Copies = 0
-	return s.table.deliver(s.position+1, m)
+	return s.group().deliver(s.position+1, m)
 }
 
-func (s *stage) PassFirst(n int, why string) {
+func (s turn) PassFirst(n int, why string) {
 	for ; n > 0 && s.traits.Copies == 0 && !s.isLeaving() && !s.Exhausted(); n-- {
 		s.Pass(s.Unhold(0), why)
 	}
@@ -64,15 +76,15 @@ func (s *stage) PassFirst(n int, why string) {
 
 func (s *stage) Exhausted() bool { return s.engine.exhausted() }
 
-func (s *stage) Block(m step.Item, why string) step.Fate {
-	return s.table.pipeline.block(&m, s.place, why)
+func (s turn) Block(m step.Item, why string) step.Fate {
+	return s.group().block(&m, s.place, why)
 }
 
-func (s *stage) Fail(m step.Item, fault ref.Fault) step.Fate {
+func (s turn) Fail(m step.Item, fault ref.Fault) step.Fate {
 	return s.table.pipeline.fail(&m, s.place, fault)
 }
 
-func (s *stage) Announce(m step.Item, news step.News) {
+func (s turn) Announce(m step.Item, news step.News) {
 	p := s.table.pipeline
 	p.counters.Urgent++
 	if news != step.Warning {
@@ -83,7 +95,7 @@ func (s *stage) Announce(m step.Item, news step.News) {
 	}
 }
 
-func (s *stage) NoteAlarm(name fmt.Stringer, on bool, at clock.Steady) {
+func (s turn) NoteAlarm(name fmt.Stringer, on bool, at clock.Steady) {
 	if !s.engine.options.Trace {
 		return
 	}
@@ -91,32 +103,32 @@ func (s *stage) NoteAlarm(name fmt.Stringer, on bool, at clock.Steady) {
 	if on {
 		kind = AlarmStarted
 	}
-	s.table.pipeline.reportFate(kind, &step.Item{Time: at}, Place{}, name.String())
+	s.group().reportFate(kind, &step.Item{Time: at}, Place{}, name.String())
 }
 
 func (s *stage) Copied() { s.table.pipeline.counters.Copies++ }
 
-func (s *stage) Hold(i int, m step.Item) step.Fate {
+func (s turn) Hold(i int, m step.Item) step.Fate {
 	s.suspect.clearIfStandingIn(&m)
-	s.table.pipeline.trace(Held, &m, s.place, "")
+	s.group().trace(Held, &m, s.place, "")
 	s.putIn(s.index(i), s.engine.packer.pack(&m))
 	return step.Held
 }
 
 // index returns where in the list the step's i-th message is.
-func (s *stage) index(i int) int { return s.slot().held.leaving() + i }
+func (s turn) index(i int) int { return s.slot().held.leaving() + i }
 
-func (s *stage) Holds() int { return s.slot().held.len() - s.slot().held.leaving() }
+func (s turn) Holds() int { return s.slot().held.len() - s.slot().held.leaving() }
 
-func (s *stage) Due(i int) clock.Steady { return s.slot().held.at(s.index(i)).head().Due }
+func (s turn) Due(i int) clock.Steady { return s.slot().held.at(s.index(i)).head().Due }
 
-func (s *stage) Unhold(i int) step.Item {
+func (s turn) Unhold(i int) step.Item {
 	item := s.takeOut(s.index(i))
 	s.engine.packer.discard(item)
 	return item.unpack()
 }
 
-func (s *stage) BlockHeld(i int, why string) {
+func (s turn) BlockHeld(i int, why string) {
 	p := s.table.pipeline
 	s.engine.spend(0)
 	s.suspect.displace(s.slot().held.at(s.index(i)))
@@ -129,7 +141,7 @@ func (s *stage) BlockHeld(i int, why string) {
 	p.counters.countBlocked(item.payloadLength())
 }
 
-func (s *stage) putIn(i int, item packed) {
+func (s turn) putIn(i int, item packed) {
 	slot := s.slot()
 	slot.held.insert(i, item)
 	slot.saved = min(slot.saved, int32(i))
@@ -138,7 +150,7 @@ func (s *stage) putIn(i int, item packed) {
 	s.Changed()
 }
 
-func (s *stage) takeOut(i int) packed {
+func (s turn) takeOut(i int) packed {
 	slot := s.slot()
 	if i > 0 && slot.saved > maxListed {
 		slot.saved = 0 // a record can only say that a long list has lost its first
@@ -151,11 +163,11 @@ func (s *stage) takeOut(i int) packed {
 	return slot.held.remove(i)
 }
 
-func (s *stage) Timing() bool { return s.slot().timer != 0 }
+func (s turn) Timing() bool { return s.slot().timer != 0 }
 
-func (s *stage) timer() *timer { return &s.engine.timers[s.slot().timer-1] }
+func (s turn) timer() *timer { return &s.engine.timers[s.slot().timer-1] }
 
-func (s *stage) SetTimer(at clock.Steady) {
+func (s turn) SetTimer(at clock.Steady) {
 	if s.clocks != nil {
 		if s.Timing() && s.clock().due == at {
 			return
@@ -168,8 +180,8 @@ func (s *stage) SetTimer(at clock.Steady) {
 	s.placeTimer(at, s.engine.sequence)
 }
 
-func (s *stage) placeTimer(at clock.Steady, order uint64) {
-	e, t := s.engine, timer{at: at, order: order, stage: s, row: int32(s.table.row)}
+func (s turn) placeTimer(at clock.Steady, order uint64) {
+	e, t := s.engine, timer{at: at, order: order, stage: s.stage, row: int32(s.row)}
 	s.Changed()
 	if slot := s.slot(); slot.timer != 0 {
 		e.timers.replace(int(slot.timer-1), t)
@@ -179,7 +191,7 @@ func (s *stage) placeTimer(at clock.Steady, order uint64) {
 	s.countTimer(1)
 }
 
-func (s *stage) StopTimer() {
+func (s turn) StopTimer() {
 	if slot := s.slot(); slot.timer != 0 {
 		s.engine.timers.remove(int(slot.timer - 1))
 		s.countTimer(-1)
