@@ -140,7 +140,7 @@ func TestDamageCostsOnlyTheGroupsInItsRecord(t *testing.T) {
 func TestEveryStepRunsOnAfterDamageToAnOlderFormat(t *testing.T) {
 	config, err := os.ReadFile("testdata/format2/config.yaml")
 	check(t, err)
-	for _, files := range []map[string][]byte{{logName: format1Log(t)}, format2Files(t)} {
+	for _, files := range []map[string][]byte{{logName: format1Log(t)}, fixtureFiles(t, "format2")} {
 		for at := 20; at < len(files[logName]); at += len(files[logName]) / 60 {
 			disk := storetest.New(with(files, logName, func(data []byte) []byte { data[at] ^= 1; return data }))
 			r := start(t, disk, string(config), small)

@@ -16,15 +16,14 @@ import (
 	"weir/message/clock"
 )
 
-// Format 2 wrote the fixture after what beforeFixture does. It is never written again.
-const format2Fixture = "testdata/format2/state"
-
-func format2Files(t *testing.T) map[string][]byte {
-	names, err := os.ReadDir(format2Fixture)
+// fixtureFiles returns what a format wrote after beforeFixture. That is never written again.
+func fixtureFiles(t *testing.T, format string) map[string][]byte {
+	dir := filepath.Join("testdata", format, "state")
+	names, err := os.ReadDir(dir)
 	check(t, err)
 	files := map[string][]byte{}
 	for _, name := range names {
-		files[name.Name()], err = os.ReadFile(filepath.Join(format2Fixture, name.Name()))
+		files[name.Name()], err = os.ReadFile(filepath.Join(dir, name.Name()))
 		check(t, err)
 	}
 	return files
@@ -86,13 +85,19 @@ func (r *rig) afterFixture() outcome {
 	return o
 }
 
-func TestAFormat2DirectoryGoesOnAsIfWeirHadNeverStopped(t *testing.T) {
-	config, err := os.ReadFile("testdata/format2/config.yaml")
+func TestAStoredDirectoryGoesOnAsIfWeirHadNeverStopped(t *testing.T) {
+	for _, format := range []string{"format2", "format3"} {
+		t.Run(format, func(t *testing.T) { testFixture(t, format) })
+	}
+}
+
+func testFixture(t *testing.T, format string) {
+	config, err := os.ReadFile(filepath.Join("testdata", format, "config.yaml"))
 	check(t, err)
 	disk := storetest.New(nil)
 	unstopped := start(t, disk, string(config), small)
 	unstopped.beforeFixture()
-	files := format2Files(t)
+	files := fixtureFiles(t, format)
 	if len(segmentsIn(files)) == 0 {
 		t.Error("the fixture has no segment")
 	}
