@@ -68,7 +68,7 @@ func newSettings(root form.Node, reads access) *settings {
 			s.layers.SetDefault(key, value)
 		}
 	}
-	if reads.environment && isSystemWide(root.Doc.File) {
+	if reads.environment && isStatelessIn(systemDir, root.Doc.File) {
 		s.layers.SetDefault("state.dir", systemStateDir)
 	}
 	s.collect(root, "")

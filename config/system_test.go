@@ -1,6 +1,10 @@
 package config
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
 
 func TestOnlyAFileInEtcKeepsItsStateInVarLib(t *testing.T) {
 	const pipelines = "pipelines: [{name: p, from: in, to: out}]\n"
@@ -16,5 +20,17 @@ func TestOnlyAFileInEtcKeepsItsStateInVarLib(t *testing.T) {
 		if cfg.State.Dir != c.want {
 			t.Errorf("%s with %q has its state in %s, want %s", c.path, c.keys, cfg.State.Dir, c.want)
 		}
+	}
+}
+
+func TestAStateBesideTheFileStaysInUse(t *testing.T) {
+	dir := t.TempDir()
+	file := filepath.Join(dir, "config.yaml")
+	before := isStatelessIn(dir, file)
+	if err := os.Mkdir(filepath.Join(dir, "weir-state"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if after := isStatelessIn(dir, file); !before || after {
+		t.Errorf("it counts as stateless: %v without a state, and %v with one", before, after)
 	}
 }

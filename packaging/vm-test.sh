@@ -162,7 +162,7 @@ guest_package() {
 	dpkg --purge weir
 	[ -z "$(find /etc /var/lib -name 'weir*')" ]
 	rm -r /mnt/ssd/weir
-	ok 'a purge leaves nothing'
+	ok 'a purge leaves nothing in /etc or /var/lib'
 
 	upgrade_with ''
 	[ ! -e $override ]

@@ -186,7 +186,7 @@ func (e *Engine) FireNext(now clock.Instant) bool {
 		e.effects[i].NeedsSync = true
 	}
 	g.settle(e.publishedSince(mark))
-	e.afterTurn(g.table)
+	e.afterEvent(g.table)
 	return true
 }
 

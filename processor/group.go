@@ -2,7 +2,7 @@ package processor
 
 import "weir/processor/step"
 
-// group is one of a table's, by its number. It is valid until the table next forgets a group.
+// group is a handle to one row of a table. It is valid until the table next forgets a group.
 type group struct {
 	*table
 	row int
@@ -10,7 +10,7 @@ type group struct {
 
 func (g group) record() *groupRecord { return g.groups.At(g.row) }
 
-// key is the engine's for a newcomer.
+// key returns that of the message at hand for a newcomer, which has none stored yet.
 func (g group) key() string {
 	if g.newcomer {
 		return string(g.engine.key)
@@ -39,8 +39,8 @@ func (g group) anyTurn(holds func(turn) bool) bool {
 	return false
 }
 
-// file gives the newcomer its key.
-func (g group) file(key []byte) {
+// register gives the newcomer its key.
+func (g group) register(key []byte) {
 	g.record().key, g.newcomer = string(key), false
 	g.index.insert(&g.groups, g.row)
 	g.engine.groupCount++
@@ -53,22 +53,22 @@ func (g group) run(key []byte, m *step.Item, required bool) step.Fate {
 	mark := len(g.engine.effects)
 	fate := g.deliver(0, m)
 	if g.newcomer && g.remembers() {
-		g.file(key)
+		g.register(key)
 	}
 	g.settle(required || g.engine.publishedSince(mark))
-	g.engine.afterTurn(g.table)
+	g.engine.afterEvent(g.table)
 	return fate
 }
 
 // deliver gives m to a stage, or to the output if that is past the last.
-func (g group) deliver(stage int, m *step.Item) step.Fate {
-	if stage == g.screens && stage > 0 {
+func (g group) deliver(position int, m *step.Item) step.Fate {
+	if position == g.screens && position > 0 {
 		g.trace(Confirmed, m, Place{}, "")
 	}
-	if stage == len(g.stages) {
+	if position == len(g.stages) {
 		return g.pass(m)
 	}
-	return g.in(g.stages[stage]).take(m)
+	return g.in(g.stages[position]).take(m)
 }
 
 func (g group) remembers() bool { return g.anyTurn(turn.remembers) }
@@ -76,7 +76,8 @@ func (g group) remembers() bool { return g.anyTurn(turn.remembers) }
 // settle ends the work on a group: it is forgotten if no step remembers it, and its changes are noted for Save.
 func (g group) settle(required bool) {
 	if g.leaves {
-		g.leaves, g.engine.leaving = false, append(g.engine.leaving, rankedGroup{table: g.table, key: g.record().key})
+		g.leaves = false
+		g.engine.leaving = append(g.engine.leaving, rankedGroup{table: g.table, key: g.record().key})
 	}
 	if !g.remembers() {
 		g.engine.journal.noteForgotten(g, required)
@@ -115,7 +116,7 @@ func (g group) release(chosen func(*stage) bool) {
 }
 
 func (g group) releaseStages(stages []*stage, chosen func(*stage) bool) {
-	g.engine.spend(0)
+	g.engine.spendOverhead()
 	for _, s := range stages {
 		if chosen(s) {
 			g.in(s).release()

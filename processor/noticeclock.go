@@ -7,7 +7,7 @@ import (
 	"weir/message/clock"
 )
 
-// This file keeps the time after which a doubt becomes a notice.
+// This file times how long a likely mistake must last before it becomes a notice.
 
 // SetSubscribed says whether messages could come. Only that time counts towards a notice.
 func (e *Engine) SetSubscribed(now clock.Steady, subscribed bool) {

@@ -14,10 +14,12 @@ func (e *Engine) Busy() bool { return e.busy }
 
 func (e *Engine) spend(bytes int) { e.spent += bytes + workPerMessage }
 
+func (e *Engine) spendOverhead() { e.spend(0) }
+
 func (e *Engine) exhausted() bool { return e.options.Piece > 0 && e.spent >= e.options.Piece }
 
-// afterTurn follows a message's or a timer's turn in a table.
-func (e *Engine) afterTurn(t *table) {
+// afterEvent follows a message or a timer in a table.
+func (e *Engine) afterEvent(t *table) {
 	if !e.busy {
 		e.enforceLimits(t)
 	}
@@ -41,7 +43,7 @@ func (e *Engine) work() {
 	}
 	e.busy = false
 	for _, t := range e.tables() {
-		e.afterTurn(t)
+		e.afterEvent(t)
 	}
 	e.busy = e.busy || e.exhausted()
 	if !e.busy {

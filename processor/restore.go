@@ -153,7 +153,7 @@ func (t *table) restoreMore(in *wire.Decoder) {
 		in.Fail(wire.ErrMalformed)
 		return
 	}
-	g, found := t.findOrFile(key)
+	g, found := t.findOrRegister(key)
 	s := g.in(t.stages[position])
 	if !found {
 		g.record().stored, s.slot().held.exit().messages = true, math.MaxInt32
@@ -170,7 +170,7 @@ func (t *table) restoreForgotten(key []byte) {
 
 // restoreGroup reads a group's last use, then has each stage restored.
 func (t *table) restoreGroup(in *wire.Decoder, key []byte, restore func(turn, *wire.Decoder)) {
-	g, _ := t.findOrFile(key)
+	g, _ := t.findOrRegister(key)
 	g.record().used = t.engine.restoreSequence(in.Uint())
 	for s := range g.turns {
 		restore(s, in)

@@ -28,7 +28,7 @@ func (p *pipeline) alarmsTo(next *pipeline) func(group) {
 		if !old.isAlarmed() || (isByTopic && !next.spec.Takes(key)) {
 			return
 		}
-		g, _ := to.findOrFile([]byte(key))
+		g, _ := to.findOrRegister([]byte(key))
 		g.record().used, g.record().changed = max(g.record().used, old.record().used), true
 		inherit(g.row, old.row)
 		g.continueCountdowns(old)

@@ -37,7 +37,7 @@ type table struct {
 
 	// newcomer says that the last group has no key yet: most leave no state, and so need none.
 	newcomer bool
-	// leaves says that a piece of work has ended before all that the group's steps have passed has gone on.
+	// leaves says that the group at hand has passed messages that must wait for the next piece of work.
 	leaves bool
 }
 
@@ -66,13 +66,13 @@ func (t *table) admit(key []byte) group {
 	return t.at(t.groups.Len() - 1)
 }
 
-// findOrFile returns the key's group, which is a new one unless it was found.
-func (t *table) findOrFile(key []byte) (_ group, found bool) {
+// findOrRegister returns the key's group, which is a new one unless it was found.
+func (t *table) findOrRegister(key []byte) (_ group, found bool) {
 	g := t.admit(key)
 	if !t.newcomer {
 		return g, true
 	}
-	g.file(key)
+	g.register(key)
 	return g, false
 }
 

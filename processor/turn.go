@@ -130,7 +130,7 @@ func (s turn) Unhold(i int) step.Item {
 
 func (s turn) BlockHeld(i int, why string) {
 	p := s.table.pipeline
-	s.engine.spend(0)
+	s.engine.spendOverhead()
 	s.suspect.displace(s.slot().held.at(s.index(i)))
 	if s.engine.options.Trace || len(p.spec.BlockedTo) > 0 {
 		s.Block(s.Unhold(i), why)

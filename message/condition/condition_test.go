@@ -170,6 +170,7 @@ func TestLargeNumbersCountAlikeOnEveryMachine(t *testing.T) {
 	for _, source := range []string{
 		"payload.s * 1000 == 1767610740000", "payload.s + payload.s > 3000000000", "-payload.s - payload.s < -3000000000.5",
 		"payload.s * 1000 > 50 * 365 * 86400 * 1000", `"é" != "3000000000" && payload.s < 3000000000`, "payload.list[len(payload.list) - 1] == 2",
+		"bitand(payload.list[1] + 2, 4) == 4", "string(payload.s + 1) == '1767610741'", "payload.s < 3_000_000_000 && payload.s < 0xFFFFFFFF", "100000 * 100000 > payload.s",
 	} {
 		parsed, err := Parse(source)
 		if err != nil {

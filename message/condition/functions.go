@@ -18,6 +18,7 @@ var functions = map[string]func(args []value) value{
 		return read(in.reader.Value(&use.Field, &in.message))
 	},
 	"$wide":   wide,
+	"$narrow": narrow,
 	"$age":    age,
 	"$number": func(args []value) value { return asNumber(args[0]) },
 	"$%":      remainder,

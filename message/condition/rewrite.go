@@ -130,7 +130,7 @@ func (r *rewriter) arithmetic(node *ast.Node, n *ast.BinaryNode) {
 		mayBeTexts := strings.ContainsAny(n.Operator, "<>+") && !isLiteralNumber(n.Left) && !isLiteralNumber(n.Right)
 		r.numeric(&n.Left, !mayBeTexts)
 		r.numeric(&n.Right, !mayBeTexts)
-		widenOperand(n)
+		preventOverflow(node, n)
 	}
 	if function := "$" + n.Operator; functions[function] != nil {
 		ast.Patch(node, call(function, n.Left, n.Right))

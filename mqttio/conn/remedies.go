@@ -18,7 +18,7 @@ func withRemedy(err error) error {
 
 func remedyFor(err error) string {
 	if lookup, failed := errors.AsType[*net.DNSError](err); failed && strings.HasSuffix(strings.ToLower(strings.TrimSuffix(lookup.Name, ".")), ".local") {
-		return "names that end in .local are found by multicast DNS, which Weir does not ask; " +
+		return "names that end in .local need multicast DNS, which Weir's static Linux builds do not use; " +
 			"write the broker's IP address in url, or add the name to /etc/hosts"
 	}
 	if mismatch, failed := errors.AsType[x509.HostnameError](err); failed {

@@ -55,7 +55,8 @@ func (t TLS) loadPair() (tls.Certificate, error) {
 		return tls.Certificate{}, err
 	}
 	if bytes.Contains(key, []byte("BEGIN ENCRYPTED")) || bytes.Contains(key, []byte("4,ENCRYPTED")) {
-		return tls.Certificate{}, fmt.Errorf("the key is encrypted, and Weir cannot ask for its passphrase; write a plain copy with: openssl pkey -in %s -out plain.key", t.KeyFile)
+		return tls.Certificate{}, fmt.Errorf("the key is encrypted, and Weir cannot ask for its passphrase; "+
+			"write a plain copy with openssl pkey -in %s -out plain.key, let Weir's user read it, and name it in key_file", t.KeyFile)
 	}
 	return tls.X509KeyPair(certificate, key)
 }

@@ -9,7 +9,7 @@ import (
 	"weir/internal/dev/testbed"
 )
 
-// path is one way through a subject.
+// path is one row of the table: a step, feature or transport to measure.
 type path struct {
 	*subject
 	// passesAll says that every message must come out.
@@ -89,7 +89,7 @@ func (b *bench) timePaths() error {
 	return nil
 }
 
-// pathTrial sends QoS 1 messages from a tenth as many devices as come in a second, and checks that all are taken.
+// pathTrial sends QoS 1 messages at ten a second from each device, and checks that all are taken.
 func (b *bench) pathTrial(p path, l load) (used usage, err error) {
 	const warm, loginTime = time.Second, 300 * time.Millisecond
 	l.devices, l.qos, l.length = l.rate/10, 1, warm+b.length
@@ -103,7 +103,7 @@ func (b *bench) pathTrial(p path, l load) (used usage, err error) {
 		}
 		isTaken := func() bool { return int(r.metric("messages_received_total")) == l.messages() }
 		if !p.passesAll && (!testbed.Until(isTaken) || r.metric("messages_errors_total") > 0) {
-			return fmt.Errorf("%w: not all %d messages were taken", errWrong, l.messages())
+			return fmt.Errorf("%w: not all %d messages were taken, or some were errors", errWrong, l.messages())
 		}
 		return nil
 	})
