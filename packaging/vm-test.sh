@@ -173,6 +173,14 @@ guest_package() {
 	[ -e $override ]
 	dpkg --purge weir
 	ok 'an upgrade keeps the state where the old unit overrode state.dir'
+
+	mkdir -p "$(dirname $override)"
+	printf '[Service]\nExecStart=\nExecStart=/usr/bin/weir run -c /srv/config.yaml\n' >"$(dirname $override)/own.conf"
+	ln -s /etc/weir/config.yaml /srv/
+	upgrade_with ''
+	dpkg --purge weir
+	rm -r "$(dirname $override)"
+	ok 'an upgrade keeps the state of a service that reads another file'
 }
 
 # With no network, the base images are stand-ins: Debian's Mosquitto, and a go that copies the finished binary.

@@ -73,7 +73,7 @@ func (s turn) goOff() clock.Steady {
 }
 
 // follow moves the clock for a message. To start anew only weakens thinning, but it would lose an alarm's count
-// or pass a glitch. So for those steps a message without a time moves nothing, and a count survives one from the past.
+// or pass a glitch. So for those steps a message without a time moves nothing, and nor does a late one move a count.
 func (s turn) follow(m *step.Item) {
 	c := s.clock()
 	judges := s.traits.Screens || s.Countdown != nil
@@ -84,7 +84,7 @@ func (s turn) follow(m *step.Item) {
 		c.last, c.reached = c.now, s.engine.now.Steady
 		return
 	case s.Countdown != nil && m.Time < c.now && s.Timing():
-		c.due, c.now = m.Time.Add(c.due.Sub(c.now)), m.Time
+		return
 	}
 	s.reach(m.Time)
 }

@@ -54,8 +54,8 @@ func (s *Store) wantsCompaction() bool {
 	if s.log.cramped {
 		return history > live/8+s.sizes.Slack/32
 	}
-	// Each compaction writes the live state again. More history spares the disk that, but makes a start longer.
-	return history > live+s.sizes.Slack+min(7*live, 32*s.sizes.Slack)
+	// Each compaction writes the live state again. More history spares the disk that, but makes a start longer, and takes room.
+	return history > live+s.sizes.Slack+min(7*live, 32*s.sizes.Slack, s.log.free/8)
 }
 
 // compact does the next piece of a compaction, starting one if need be. After an

@@ -35,6 +35,8 @@ type logFile struct {
 	reserve func() int64
 	// cramped says that the disk was full, or nearly so, when the log last grew.
 	cramped bool
+	// free is what the disk had left then.
+	free int64
 
 	synced   int64
 	unsynced []byte
@@ -100,9 +102,10 @@ func (l *logFile) checkRoom(growth int64) error {
 	if growth <= 0 || l.reserve == nil {
 		return nil
 	}
-	left, reserve := l.disk.Free()-growth, l.reserve()
-	l.cramped = left < 2*reserve+maxPadding
-	if left < reserve {
+	reserve := l.reserve()
+	l.free = l.disk.Free() - growth
+	l.cramped = l.free < 2*reserve+maxPadding
+	if l.free < reserve {
 		return noRoom(l.disk, reserve)
 	}
 	return nil
