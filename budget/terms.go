@@ -28,13 +28,13 @@ func (t *Terms) Pings(span time.Duration) int64 {
 	return int64(max(0, span)/t.KeepAlive) * t.Ping()
 }
 
-// Goodbye returns what it costs to leave in good order: the status, a last ping and a DISCONNECT.
+// Goodbye returns what it costs to leave in good order: the status, two last pings and a DISCONNECT.
 func (t *Terms) Goodbye() (cost int64) {
 	if t.Will > 0 {
 		cost = t.Cost(t.Will+publishOverhead, t.Will, 1)
 	}
 	if t.Unit == Bytes {
-		cost += t.Ping()
+		cost += 2 * t.Ping()
 	}
 	return cost + t.Closing()
 }

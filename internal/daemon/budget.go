@@ -18,6 +18,8 @@ type spending struct {
 	// told is the state that the log has last given in this period, and hasWarned says that it has foreseen a stop.
 	told      budget.State
 	hasWarned bool
+	// spentBefore is the spending at the turn's start. Straddling is what a turn has spent that outlasted its period, as on a stalled disk.
+	spentBefore, straddling int64
 }
 
 func (s *spending) account() *budget.Account { return s.brokers.uplink.Meter.Account }
@@ -70,9 +72,11 @@ func (s *spending) advance(now clock.Instant) {
 	}
 	if ended, hasEnded := a.Advance(now, s.waitingCost(&a.Terms)); hasEnded {
 		s.told, s.hasWarned = budget.Flowing, false
+		a.Spend(s.straddling) // it may have left in either period
 		s.brokers.uplink.Meter.Secure()
 		s.log.Info("a period of the budget has ended", zap.String("spent", a.Unit.Format(ended.Spent)), zap.Float64("highest_scale", ended.Highest))
 	}
+	s.spentBefore, s.straddling = a.Spent, 0
 	s.engine.SetScale(a.Scale())
 }
 
@@ -81,6 +85,9 @@ func (s *spending) tell() {
 	a := s.account()
 	if a == nil {
 		return
+	}
+	if s.Now() >= a.Deadline() {
+		s.straddling = max(0, a.Spent-s.spentBefore)
 	}
 	if a.State() > s.told || (!s.hasWarned && a.ForeseesStop()) {
 		s.told, s.hasWarned = a.State(), true

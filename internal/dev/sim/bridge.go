@@ -208,7 +208,7 @@ func (b *bridge) checkRetained() {
 		return
 	}
 	isSilentlyLost := func(c *crossing) bool { return c.excused && c.Retained }
-	if !slices.ContainsFunc(b.crossings, isSilentlyLost) {
+	if !slices.ContainsFunc(b.crossings, isSilentlyLost) && !b.weir.hasOldState {
 		b.checkAgreement()
 	}
 	end := b.source.goDown()
@@ -222,10 +222,12 @@ func (b *bridge) checkRetained() {
 
 func (b *bridge) checkAgreement() {
 	here, there := retainedOn(b.source, mirrored), retainedOn(b.uplink, mirrored)
-	// Weir never clears a topic on a guess.
+	// Weir never clears a topic on a guess. A source that has gone back to an older session may resend what a clear had followed.
 	maps.DeleteFunc(there, func(topic, _ string) bool {
 		_, isKept := here[topic]
-		return !isKept && slices.ContainsFunc(b.crossings, func(c *crossing) bool { return c.Topic == topic && c.Payload == "" && (!c.owed || c.excused) })
+		return !isKept && slices.ContainsFunc(b.crossings, func(c *crossing) bool {
+			return c.Topic == topic && c.Payload == "" && (!c.owed || c.excused || b.source.lostState > 0)
+		})
 	})
 	if b.weir.settings.bridging.status == borrowedStatus && b.weir.settings.stateless {
 		delete(here, hubStatus)

@@ -208,3 +208,13 @@ func TestAChangeOfUnitStartsAfresh(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatAStalledDiskDelaysIntoTheNextPeriodCountsThere(t *testing.T) {
+	script(t, metered(plan{limit: 100, inMessages: true}, meteredPipelines), func(r *run) {
+		r.runUntil(budgetPeriod - time.Second)
+		r.weir.stall = 5 * time.Second
+		r.sayNumbers("in/a", 300)
+		r.pass(time.Minute)
+		r.checkBills(0)
+	})
+}

@@ -97,6 +97,7 @@ func (r *run) removeState() func() {
 func (w *weir) undoRemoval() {
 	if w.removed != nil && len(w.disk.File("state.log")) == 0 {
 		w.insertDisk(w.removed)
+		w.hasOldState = true
 	}
 	w.removed = nil
 }

@@ -21,6 +21,8 @@ func (w *weir) checkRest(wait time.Duration) {
 		if len(l.owed) == 0 || l.closed || l.disconnected || w.stopping {
 			continue
 		}
+		mayDrainFormer := !l.hasPaused && w.had("another client id") && w.status().NotReady != ""
+		l.hasPaused = l.hasPaused || mayDrainFormer
 		bytes := 0
 		for _, o := range l.owed {
 			bytes += o.size
@@ -30,8 +32,6 @@ func (w *weir) checkRest(wait time.Duration) {
 			continue
 		}
 		w.checkLimits(w.status())
-		mayDrainFormer := w.had("another client id") && w.status().NotReady != ""
-		l.hasPaused = l.hasPaused || mayDrainFormer
 		if !l.hasPaused {
 			w.failf("Weir waits with %d messages of %d bytes unacknowledged, the first for %v", len(l.owed), bytes, waited)
 		}

@@ -62,7 +62,9 @@ type weir struct {
 	afterTurn func()
 
 	// What the checks have seen of it. lastRead is the bytes of input in the present turn.
-	hasPaused     bool
+	hasPaused bool
+	// hasOldState says that undoRemoval has put back a state which does not know the latest output.
+	hasOldState   bool
 	pausesCounted uint64
 	// cannotWrite says that the log's last word of the disk was a failure, and endedUnsaved that a process has ended so.
 	cannotWrite, endedUnsaved                bool
