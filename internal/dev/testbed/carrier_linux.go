@@ -54,7 +54,8 @@ func (c *Carrier) forward(client *net.TCPConn, target string) {
 // Address returns where the carrier listens.
 func (c *Carrier) Address() string { return c.listener.Addr().String() }
 
-// Billed returns the bytes of all IP packets so far, and the number of connections.
+// Billed returns the bytes of all IP packets so far, and the number of connections. It leaves out the
+// contents of those that it has sent again, which a client's kernel does not count.
 func (c *Carrier) Billed() (bytes int64, connections int) {
 	const header = 52
 	c.mutex.Lock()
@@ -63,7 +64,7 @@ func (c *Carrier) Billed() (bytes int64, connections int) {
 		raw, _ := client.SyscallConn() // it fails only for a nil connection
 		_ = raw.Control(func(fd uintptr) {
 			if info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO); err == nil {
-				bytes += int64(info.Bytes_sent+info.Bytes_received) + header*int64(info.Segs_in+info.Segs_out)
+				bytes += int64(info.Bytes_sent-info.Bytes_retrans+info.Bytes_received) + header*int64(info.Segs_in+info.Segs_out)
 			}
 		})
 	}
