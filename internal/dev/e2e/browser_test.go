@@ -109,7 +109,8 @@ func (p *page) checkLooks(name string) {
 				emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
 			check(p.t, err)
 			p.resize(width)
-			if p.evaluate("document.documentElement.scrollWidth > innerWidth") != "false" {
+			// A chart follows the new width only in the next frame.
+			if !testbed.Until(func() bool { return p.evaluate("document.documentElement.scrollWidth > innerWidth") == "false" }) {
 				p.t.Errorf("%s scrolls sideways at %d pixels", name, width)
 			}
 			backgrounds[p.evaluate("getComputedStyle(document.body).backgroundColor")] = true
