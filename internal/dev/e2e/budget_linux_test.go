@@ -103,6 +103,9 @@ func TestRefusedLoginsTakeLittleOfTheBudget(t *testing.T) {
 }
 
 func TestReplayEstimatesWhatALiveRunIsBilled(t *testing.T) {
+	if underRace() {
+		t.Skip("the race detector slows Weir so much that packets merge, which changes the bill")
+	}
 	const messages = 400
 	for _, batch := range []int{1, 10, 100} {
 		t.Run(fmt.Sprint("batches of ", batch), func(t *testing.T) {
